@@ -1,0 +1,74 @@
+//! The tree of tests that a driver offers, and how it reports on running them.
+
+mod node;
+mod recorder;
+
+pub use node::Node;
+pub use recorder::Recorder;
+
+use crate::model::{Annotations, Ending};
+
+/// A source of tests: another framework, a folder of files, a table made at run time.
+///
+/// A driver is made, listed and run in worker processes, so it may print, hang or crash without
+/// harm to the run. The process that runs a node is seldom the one that listed it.
+///
+/// Listing fails with the [`Ending`] that the suite should have as a whole, such as
+/// [`Ending::Missing`] for an interpreter that is not installed.
+pub trait Driver {
+    /// The top of the tree.
+    fn roots(&self) -> Result<Vec<Node>, Ending>;
+
+    /// The children that are known without running `node`, made with [`Node::child`].
+    /// A node that has none is a test.
+    fn children(&self, node: &Node) -> Result<Vec<Node>, Ending> {
+        let _ = node;
+        Ok(Vec::new())
+    }
+
+    /// What `node` declares. Its children inherit that.
+    fn annotations(&self, node: &Node) -> Annotations {
+        let _ = node;
+        Annotations::new()
+    }
+
+    /// Runs one test, with any children that it turns out to have, and ends with
+    /// [`Recorder::finish`]. All that the process prints meanwhile is the test's output.
+    fn run(&self, node: &Node, recorder: &mut Recorder);
+
+    /// Every test, with its annotations. Override it if there is a quicker way than the walk.
+    fn leaves(&self) -> Result<Vec<(Node, Annotations)>, Ending> {
+        let mut leaves = Vec::new();
+        let mut waiting: Vec<_> =
+            self.roots()?.into_iter().rev().map(|root| (root, Annotations::new())).collect();
+        while let Some((node, outer)) = waiting.pop() {
+            let mut annotations = self.annotations(&node);
+            annotations.inherit(&outer);
+            let children = self.children(&node)?;
+            if children.is_empty() {
+                leaves.push((node, annotations));
+            } else {
+                waiting
+                    .extend(children.into_iter().rev().map(|child| (child, annotations.clone())));
+            }
+        }
+        Ok(leaves)
+    }
+
+    /// Whether [`run_all`](Self::run_all) is quicker than running its nodes one by one, so that
+    /// it should be given many at a time.
+    fn runs_in_batches(&self) -> bool {
+        false
+    }
+
+    /// Runs several tests in any order, calling [`Recorder::start`] before each.
+    ///
+    /// A test that was started and not finished fails. Those that were never started are offered
+    /// again, unless none was: then they fail too.
+    fn run_all(&self, nodes: &[Node], recorder: &mut Recorder) {
+        for (position, node) in nodes.iter().enumerate() {
+            recorder.start(position);
+            self.run(node, recorder);
+        }
+    }
+}

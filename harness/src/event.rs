@@ -1,0 +1,113 @@
+//! What happens in a run, in the order that the supervisor saw it. Reports only translate these.
+
+use std::time::Duration;
+
+use crate::model::{Outcome, Tally, Test, Verdict};
+
+#[derive(Clone, Copy, Debug)]
+pub enum Event<'a> {
+    /// Selection kept or dropped a test. Sent only at verbosity 3, before `RunStarted`.
+    Considered {
+        test: &'a Test,
+        kept: bool,
+        reason: &'a str,
+    },
+    /// `tests` are the selected ones; under `--repeat` each stands there that many times.
+    RunStarted {
+        tests: &'a [Test],
+        filtered_out: usize,
+        shuffle_seed: Option<u64>,
+        workers: usize,
+    },
+    /// Comes once before each `Finished`, even for a test that never runs.
+    Started(&'a Test),
+    /// The test has run for a long time, and goes on.
+    StillRunning {
+        test: &'a Test,
+        elapsed: Duration,
+    },
+    /// A child that had no name until now. `name` is relative to `parent`.
+    Subtest {
+        parent: &'a Test,
+        name: &'a str,
+        verdict: &'a Verdict,
+    },
+    /// A try failed, and another follows. The subtests reported so far belonged to that try.
+    Retrying {
+        test: &'a Test,
+        verdict: &'a Verdict,
+    },
+    /// Comes once for each selected test, and for each entry of `Source::Harness` that a failure
+    /// outside any test adds to the run.
+    Finished {
+        test: &'a Test,
+        verdict: &'a Verdict,
+    },
+    /// Something that the user should know, and that changes no result.
+    Note(&'a str),
+    RunFinished(&'a Summary),
+}
+
+/// Why a run ended before its tests did.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stop {
+    Signal(i32),
+    FailFast,
+    RunTimeout,
+    /// A report could not be written, or workers could not be started.
+    Broken,
+}
+
+/// How many ended in each way.
+#[derive(Clone, Debug, Default)]
+pub struct Counts {
+    pub passed: usize,
+    pub failed: usize,
+    pub ignored: usize,
+    /// How many of `failed` took their process with them.
+    pub crashed: usize,
+    by_outcome: [usize; Outcome::ALL.len()],
+}
+
+impl Counts {
+    pub fn add(&mut self, verdict: &Verdict) {
+        self.by_outcome[verdict.outcome as usize] += 1;
+        match verdict.tally {
+            Tally::Passed => self.passed += 1,
+            Tally::Ignored => self.ignored += 1,
+            Tally::Failed => {
+                self.failed += 1;
+                self.crashed += verdict.failure().is_some_and(|it| it.cause.is_crash()) as usize;
+            }
+        }
+    }
+
+    pub fn of(&self, outcome: Outcome) -> usize {
+        self.by_outcome[outcome as usize]
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Summary {
+    pub tests: Counts,
+    pub subtests: Counts,
+    pub filtered_out: usize,
+    pub elapsed: Duration,
+    pub stop: Option<Stop>,
+    /// How many workers were replaced, by cause.
+    pub replacements: Vec<(&'static str, usize)>,
+}
+
+/// The exit code of a failed run, and of a usage error.
+pub const FAILURE_CODE: i32 = 101;
+
+impl Summary {
+    pub fn exit_code(&self) -> i32 {
+        match self.stop {
+            Some(Stop::Signal(number)) => 128 + number,
+            Some(Stop::FailFast | Stop::RunTimeout | Stop::Broken) => FAILURE_CODE,
+            None if self.tests.failed > 0 => FAILURE_CODE,
+            None => 0,
+        }
+    }
+}

@@ -1,0 +1,19 @@
+//! A test harness for `cargo test`.
+
+// Users import this crate as `core`, so no item here may take a name that `core` has.
+
+mod driver;
+
+mod event;
+
+mod message;
+
+mod model;
+
+mod options;
+
+mod sys;
+
+mod wire;
+
+pub use model::{Annotations, Outcome};

@@ -1,0 +1,65 @@
+//! What running test code tells the supervisor, and the way out of the process for it.
+
+use std::sync::OnceLock;
+
+use crate::model::{Annotations, Attachment, Attempt, Failure};
+use crate::wire::wire;
+
+/// The part of a test that is running. Only the body is held to its budgets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    Setup,
+    Body,
+    Teardown,
+}
+wire!(enum Phase { 0 => Setup, 1 => Body, 2 => Teardown });
+
+/// All but `Started` are about the test that last started.
+#[derive(Clone, Debug)]
+pub enum Message {
+    /// The test at this position of the job begins.
+    Started(u32),
+    /// Its annotations, with conditions evaluated. They replace the listed ones.
+    Evaluated(Box<Annotations>),
+    /// Annotations that came to light as it ran. They go on top of the others.
+    Annotated(Box<Annotations>),
+    /// A test with setups, teardowns or conditions moves on. One without them is all `Body`.
+    Entered(Phase),
+    /// How the body ended, sent before teardowns in case one of them takes the process down.
+    BodyEnded(Box<Attempt>),
+    /// Sent from the panic hook, in case the process does not live to finish the test.
+    Panicked(Failure),
+    /// `name` is relative to the test. A subtest that counts as a failure fails the test.
+    Subtest {
+        name: String,
+        attempt: Box<Attempt>,
+        annotations: Option<Box<Annotations>>,
+    },
+    Attached(Attachment),
+    Finished(Attempt),
+}
+wire!(enum Message {
+    0 => Started(position),
+    1 => Evaluated(annotations),
+    2 => Annotated(annotations),
+    3 => Entered(phase),
+    4 => BodyEnded(attempt),
+    5 => Panicked(failure),
+    6 => Subtest { name, attempt, annotations },
+    7 => Attached(attachment),
+    8 => Finished(attempt),
+});
+
+static OUTBOX: OnceLock<fn(Message)> = OnceLock::new();
+
+/// Says where this process's messages go. The first call decides.
+pub fn deliver_to(outbox: fn(Message)) {
+    OUTBOX.get_or_init(|| outbox);
+}
+
+/// Sends from any thread. Outside a run there is nobody to tell.
+pub fn send(message: Message) {
+    if let Some(outbox) = OUTBOX.get() {
+        outbox(message);
+    }
+}

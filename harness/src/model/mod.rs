@@ -1,0 +1,15 @@
+//! Tests, their annotations, and how an attempt becomes an outcome. Nothing here has an effect.
+
+mod annotations;
+mod attempt;
+mod limits;
+mod outcome;
+mod test;
+mod verdict;
+
+pub use annotations::{Annotations, Mark};
+pub use attempt::{Attachment, Attempt, Cause, Ending, Failure};
+pub use limits::Limits;
+pub use outcome::{Outcome, Tally};
+pub use test::{Location, Source, Target, TargetKind, Test};
+pub use verdict::{Policy, Verdict};

@@ -1,0 +1,138 @@
+//! A test's identity: its names, where it is written and what runs it.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use super::Annotations;
+use crate::wire::{Wire, wire};
+
+/// A place in a source file.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Location {
+    pub file: Cow<'static, str>,
+    pub line: u32,
+    pub column: u32,
+}
+wire!(struct Location { file, line, column });
+
+impl fmt::Display for Location {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}:{}:{}", self.file, self.line, self.column)
+    }
+}
+
+/// Which driver runs a test.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    /// A function of the test binary.
+    Native,
+    /// The mounted suite with this registry key.
+    Suite(u32),
+    /// None: the entry stands for something that failed outside any test, such as a listing.
+    Harness,
+}
+wire!(enum Source { 0 => Native, 1 => Suite(key), 2 => Harness });
+
+/// One listed test. Its text lasts as long as the run, which keeps it cheap to make and to move.
+#[derive(Clone, Debug)]
+pub struct Test {
+    /// As libtest spells it: `parser::tests::empty`.
+    pub name: &'static str,
+    /// The module path (the crate's name at the root), or the name a driver is mounted under.
+    pub suite: &'static str,
+    /// The rest of the name. For a mounted driver, the name of its node.
+    pub case: &'static str,
+    pub location: Option<Location>,
+    pub annotations: &'static Annotations,
+    pub source: Source,
+    /// The driver's own number for it.
+    pub key: u32,
+    /// Whether it may turn out to have children that have no name until it runs.
+    pub may_branch: bool,
+    /// Index of its [`Target`] among those of the run.
+    pub target: u32,
+}
+wire!(struct Test { name, suite, case, location, annotations, source, key, may_branch, target });
+
+impl Wire for &'static Annotations {
+    fn put(&self, out: &mut Vec<u8>) {
+        self.is_plain().put(out);
+        if !self.is_plain() {
+            Annotations::put(self, out);
+        }
+    }
+
+    fn take(input: &mut &[u8]) -> Option<Self> {
+        Some(if bool::take(input)? {
+            Annotations::none()
+        } else {
+            Annotations::take(input)?.leak()
+        })
+    }
+}
+
+impl Test {
+    /// A plain native test, from a name such as `suite::case`. One without `::` is its own suite.
+    pub fn named(name: impl Into<String>) -> Self {
+        let name: &'static str = name.into().leak();
+        let (suite, case) = name.rsplit_once("::").unwrap_or((name, name));
+        Self {
+            name,
+            suite,
+            case,
+            location: None,
+            annotations: Annotations::none(),
+            source: Source::Native,
+            key: 0,
+            may_branch: false,
+            target: 0,
+        }
+    }
+}
+
+/// The kind of cargo target that a test binary was built from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TargetKind {
+    Lib,
+    Bin,
+    Test,
+    Bench,
+    Example,
+}
+wire!(enum TargetKind { 0 => Lib, 1 => Bin, 2 => Test, 3 => Bench, 4 => Example });
+
+/// A test binary, as cargo knows it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Target {
+    pub package: String,
+    pub kind: TargetKind,
+    /// The name that follows `--test` or `--bin`.
+    pub name: String,
+}
+wire!(struct Target { package, kind, name });
+
+impl Target {
+    /// A name that is unique in the workspace, and is nextest's for the same binary.
+    pub fn id(&self) -> String {
+        let Self { package, name, .. } = self;
+        match self.kind {
+            TargetKind::Lib => package.clone(),
+            TargetKind::Test => format!("{package}::{name}"),
+            TargetKind::Bin => format!("{package}::bin/{name}"),
+            TargetKind::Bench => format!("{package}::bench/{name}"),
+            TargetKind::Example => format!("{package}::example/{name}"),
+        }
+    }
+
+    /// The arguments that make `cargo test` run this binary alone.
+    pub fn cargo_arguments(&self) -> Vec<&str> {
+        let flag = match self.kind {
+            TargetKind::Lib => return vec!["-p", &self.package, "--lib"],
+            TargetKind::Bin => "--bin",
+            TargetKind::Test => "--test",
+            TargetKind::Bench => "--bench",
+            TargetKind::Example => "--example",
+        };
+        vec!["-p", &self.package, flag, &self.name]
+    }
+}

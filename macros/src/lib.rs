@@ -1,0 +1,1 @@
+//! The attributes of the `verdicts` test harness. Use them through that crate.
