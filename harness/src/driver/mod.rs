@@ -7,6 +7,20 @@ pub use node::Node;
 pub use recorder::Recorder;
 
 use crate::model::{Annotations, Ending};
+use crate::wire::wire;
+
+/// How a driver's tests are dealt to workers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Batching {
+    /// Each by itself.
+    OneByOne,
+    /// In a few batches for each worker: the driver starts one program for many tests.
+    Split,
+    /// All at once: the driver's program runs them in parallel itself.
+    Whole,
+}
+wire!(enum Batching { 0 => OneByOne, 1 => Split, 2 => Whole });
 
 /// A source of tests: another framework, a folder of files, a table made at run time.
 ///
@@ -55,10 +69,9 @@ pub trait Driver {
         Ok(leaves)
     }
 
-    /// Whether [`run_all`](Self::run_all) is quicker than running its nodes one by one, so that
-    /// it should be given many at a time.
-    fn runs_in_batches(&self) -> bool {
-        false
+    /// How many nodes [`run_all`](Self::run_all) should be given at a time.
+    fn batching(&self) -> Batching {
+        Batching::OneByOne
     }
 
     /// Runs several tests in any order, calling [`Recorder::start`] before each.
