@@ -4,6 +4,8 @@
 
 mod driver;
 
+pub mod drivers;
+
 mod event;
 
 mod message;

@@ -1,6 +1,10 @@
 //! The operating system. All `unsafe` code and all platform conditions live below here.
 
+mod exit;
+
 use std::time::Duration;
+
+pub use exit::fatal_signal;
 
 /// CPU time of this process's threads, and of the children it has waited for.
 pub fn cpu_time() -> Duration {
