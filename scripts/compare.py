@@ -96,7 +96,8 @@ def fetch(crate: str, scratch: Path) -> Path:
         (folder / "lib.rs").touch()
         (folder / "Cargo.toml").write_text(
             '[package]\nname = "compare-fetch"\nedition = "2021"\n[lib]\npath = "lib.rs"\n'
-            f"[workspace]\n[dependencies.{json.dumps(name)}]\n"
+            # This resolver prefers versions that the installed compiler can build.
+            f'[workspace]\nresolver = "3"\n[dependencies.{json.dumps(name)}]\n'
             f"version = {json.dumps(requirement)}\ndefault-features = false\n"
         )
         metadata = json.loads(cargo(folder, "metadata", "--format-version=1").stdout)

@@ -72,7 +72,9 @@ impl Launch {
         };
         let original = |(name, value): (OsString, OsString)| {
             let text = name.to_string_lossy();
-            if text == "OUT_DIR" || SET_FOR_TESTS.iter().any(|prefix| text.starts_with(prefix)) {
+            if matches!(&*text, "CARGO" | "OUT_DIR")
+                || SET_FOR_TESTS.iter().any(|prefix| text.starts_with(prefix))
+            {
                 None
             } else if text.eq_ignore_ascii_case(library_path) {
                 Some((name, without_cargos_entries(&value, target_dir)?))
