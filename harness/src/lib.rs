@@ -8,14 +8,19 @@ pub mod drivers;
 
 mod event;
 
+mod history;
+
 mod message;
 
 mod model;
 
 mod options;
 
+mod select;
+
 mod sys;
 
 mod wire;
 
 pub use model::{Annotations, Outcome};
+pub use select::{Candidate, Filter};

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::model::Policy;
+use crate::model::{Policy, TargetKind};
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -15,6 +15,18 @@ pub struct Options {
     pub history: HistoryOptions,
     /// Each option that was given, with where it came from, for verbosity 3.
     pub in_force: Vec<String>,
+    /// The file that Bazel wants touched, as a sign that its shards are honoured.
+    pub shard_status_file: Option<PathBuf>,
+}
+
+impl Options {
+    /// Settles what depends on the kind of test binary: the limit of `--ensure-time`.
+    pub fn adapt_to(&mut self, kind: TargetKind) {
+        self.policy.critical_time = self.running.critical_times.map(|times| match kind {
+            TargetKind::Lib | TargetKind::Bin => times.unit,
+            TargetKind::Test | TargetKind::Bench | TargetKind::Example => times.integration,
+        });
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -91,6 +103,16 @@ pub struct RunOptions {
     pub regenerate: bool,
     /// From `--option key=value`.
     pub user_options: Vec<(String, String)>,
+    /// Present under `--ensure-time`.
+    pub critical_times: Option<CriticalTimes>,
+}
+
+/// The times at which libtest fails each kind of test.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct CriticalTimes {
+    pub unit: Duration,
+    pub integration: Duration,
+    pub doctest: Duration,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

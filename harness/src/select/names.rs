@@ -1,0 +1,99 @@
+//! libtest's filters: the positional ones and `--skip`, as substrings or under `--exact`.
+
+use super::trie::Trie;
+use crate::model::{Source, Test};
+
+/// The suite that, as under cargo, a positional filter leaves out unless it starts with this.
+const DOCTESTS: &str = "doctests";
+
+pub struct Names {
+    filters: Vec<String>,
+    exact: bool,
+    whole: Trie,
+    /// Each filter again, under the name of every node above it.
+    parents: Trie,
+}
+
+/// Whether `name` is `node`, or below it.
+pub fn is_within(name: &str, node: &str) -> bool {
+    matches!(name.as_bytes().strip_prefix(node.as_bytes()), Some([] | [b':', b':', ..]))
+}
+
+/// The names of the nodes above `name`.
+pub fn ancestors(name: &str) -> impl Iterator<Item = &str> {
+    name.match_indices("::").map(|(at, _)| &name[..at])
+}
+
+impl Names {
+    pub fn new(filters: &[String], exact: bool) -> Option<Self> {
+        if filters.is_empty() {
+            return None;
+        }
+        let (mut whole, mut parents) = (Trie::new(), Trie::new());
+        for (number, filter) in filters.iter().enumerate() {
+            whole.insert(filter, number);
+            ancestors(filter).for_each(|parent| parents.insert(parent, number));
+        }
+        Some(Self { filters: filters.to_vec(), exact, whole, parents })
+    }
+
+    pub fn only_exact(&self) -> Option<&str> {
+        match self.filters.as_slice() {
+            [name] if self.exact => Some(name),
+            _ => None,
+        }
+    }
+
+    /// A filter that matches the test.
+    pub fn matching(&self, test: &Test) -> Option<&str> {
+        self.find(test, &|_| true)
+    }
+
+    /// A positional filter that selects the test, by matching it or by naming a subtest of it.
+    pub fn selecting(&self, test: &Test, is_listed: &dyn Fn(&str) -> bool) -> Option<&str> {
+        let is_doctest = matches!(test.source, Source::Suite(_)) && test.suite == DOCTESTS;
+        let found =
+            self.find(test, &|number| !is_doctest || self.filters[number].starts_with(DOCTESTS));
+        if found.is_some() || !test.may_branch {
+            return found;
+        }
+        // With both `fn a` and `mod a`, the name `a::b` means the test in the module.
+        let below = self.parents.get(test.name).iter().map(|number| self.filters[*number].as_str());
+        below.into_iter().find(|filter| !is_listed(filter))
+    }
+
+    fn find(&self, test: &Test, accept: &dyn Fn(usize) -> bool) -> Option<&str> {
+        let number = if !self.exact {
+            self.whole.find_in(test.name, accept)?
+        } else if let [number, ..] = self.whole.get(test.name) {
+            *number
+        } else {
+            *self.whole.get(function_of(test)?).first()?
+        };
+        Some(&self.filters[number])
+    }
+
+    pub fn might_select_below(&self, suite: &str) -> bool {
+        if self.exact {
+            !self.whole.get(suite).is_empty() || !self.parents.get(suite).is_empty()
+        } else {
+            suite != DOCTESTS || self.filters.iter().any(|filter| filter.starts_with(DOCTESTS))
+        }
+    }
+
+    pub fn match_all_below(&self, suite: &str) -> bool {
+        !self.exact && self.whole.find_in(&format!("{suite}::"), &|_| true).is_some()
+    }
+}
+
+/// The name of the function that a parametrised case belongs to.
+fn function_of(test: &Test) -> Option<&'static str> {
+    let (Source::Native, mut rest) = (test.source, test.case.as_bytes()) else { return None };
+    loop {
+        match rest {
+            [] => return None,
+            [b':', b':', ..] => return test.name.get(..test.name.len().checked_sub(rest.len())?),
+            [_, tail @ ..] => rest = tail,
+        }
+    }
+}
