@@ -16,6 +16,8 @@ mod model;
 
 mod options;
 
+mod report;
+
 mod select;
 
 mod sys;

@@ -1,10 +1,12 @@
 //! The operating system. All `unsafe` code and all platform conditions live below here.
 
 mod exit;
+mod terminal;
 
 use std::time::Duration;
 
 pub use exit::fatal_signal;
+pub use terminal::terminal_width;
 
 /// CPU time of this process's threads, and of the children it has waited for.
 pub fn cpu_time() -> Duration {

@@ -1,0 +1,157 @@
+//! The words that every format shares: a test's name, what happened, and how to run it again.
+
+use std::path::PathBuf;
+
+use super::Run;
+use super::text::{self, put};
+use crate::event::Stop;
+use crate::model::{Attempt, Location, Outcome, Source, Target, Test, Verdict};
+use crate::options::Options;
+
+/// What stands before a test's name: its target, in a run of several.
+#[derive(Clone)]
+pub struct Names {
+    prefixes: Option<Vec<String>>,
+}
+
+impl Names {
+    pub fn new(targets: &[Target]) -> Self {
+        let prefixes = || targets.iter().map(|target| target.id() + " ").collect();
+        Self { prefixes: (targets.len() > 1).then(prefixes) }
+    }
+
+    /// Appends the name of `test` through a format's own `escape`.
+    pub fn push(&self, out: &mut String, test: &Test, escape: fn(&mut String, &str)) {
+        self.push_prefix(out, test, escape);
+        escape(out, test.name);
+    }
+
+    pub fn push_prefix(&self, out: &mut String, test: &Test, escape: fn(&mut String, &str)) {
+        if let Some(prefixes) = &self.prefixes {
+            escape(out, &prefixes[test.target as usize]);
+        }
+    }
+
+    /// The name, on one line.
+    pub fn shown(&self, test: &Test) -> String {
+        let mut name = String::new();
+        self.push(&mut name, test, text::push_inline);
+        name
+    }
+}
+
+/// Whether there is nothing to say but that it passed.
+pub fn is_plain_pass(verdict: &Verdict) -> bool {
+    matches!(verdict.outcome, Outcome::Pass) && !verdict.fails_run()
+}
+
+/// Whether only `--deny` makes it a failure.
+pub fn is_denied(verdict: &Verdict) -> bool {
+    verdict.fails_run() && !verdict.outcome.is_failure()
+}
+
+/// Why the outcome is what it is, apart from any failure's message.
+pub fn reason(verdict: &Verdict) -> Option<String> {
+    match (&verdict.reason, verdict.outcome) {
+        (Some(reason), outcome) if is_denied(verdict) => {
+            Some(format!("{outcome} is denied: {reason}"))
+        }
+        (None, outcome) if is_denied(verdict) => Some(format!("{outcome} is denied")),
+        (Some(reason), Outcome::Upass) => Some(format!("passed, but is marked xfail: {reason}")),
+        (None, Outcome::Upass) => Some("passed, but is marked xfail".into()),
+        (reason, _) => reason.clone(),
+    }
+}
+
+/// The failure's message, or else the reason. A verdict that fails the run always has one.
+pub fn message(verdict: &Verdict) -> Option<String> {
+    let stated = verdict.failure().map(|failure| &failure.message).filter(|it| !it.is_empty());
+    let unexplained = || verdict.fails_run().then(|| verdict.outcome.name().to_owned());
+    stated.cloned().or_else(|| reason(verdict)).or_else(unexplained)
+}
+
+/// Where it failed, or else where it is written.
+pub fn location<'a>(test: &'a Test, verdict: &'a Verdict) -> Option<&'a Location> {
+    verdict.failure().and_then(|failure| failure.location.as_ref()).or(test.location.as_ref())
+}
+
+/// What a try printed, followed by each failure's message that it did not print itself.
+pub fn transcript(attempt: &Attempt) -> String {
+    /// A panic's message is followed by a backtrace and little else.
+    const SEARCHED: usize = 16 << 10;
+    let mut out = String::from_utf8_lossy(&attempt.output).into_owned();
+    let failures = [("", attempt.ending.failure()), ("teardown: ", attempt.teardown.as_deref())];
+    for (label, failure) in failures {
+        let Some(failure) = failure else { continue };
+        let start = attempt.output.len().saturating_sub(SEARCHED + failure.message.len());
+        if !String::from_utf8_lossy(&attempt.output[start..]).contains(&failure.message) {
+            text::end_line(&mut out);
+            put!(out, "{label}{}", failure.message);
+            text::end_line(&mut out);
+        }
+    }
+    out
+}
+
+pub fn stop(stop: Stop) -> String {
+    match stop {
+        Stop::Signal(number) => format!("the run was interrupted by signal {number}"),
+        Stop::FailFast => "the run stopped at its first failure (--fail-fast)".into(),
+        Stop::RunTimeout => "the run took longer than --run-timeout".into(),
+        Stop::Broken => "the run could not go on".into(),
+    }
+}
+
+/// Writes the command that runs one test again.
+pub struct Rerun {
+    targets: Vec<Target>,
+    /// `None` where cargo finds the binary.
+    executable: Option<PathBuf>,
+    options: Options,
+}
+
+impl Rerun {
+    pub fn new(options: &Options, run: &Run) -> Self {
+        let by_cargo = run.under_cargo || run.under_nextest || run.targets.len() > 1;
+        let executable = (!by_cargo).then(|| run.executable.clone());
+        Self { targets: run.targets.clone(), executable, options: options.clone() }
+    }
+
+    pub fn command(&self, test: &Test, verdict: &Verdict) -> String {
+        let mut command = match &self.executable {
+            Some(path) => quote(&path.to_string_lossy()),
+            None => {
+                let target = self.targets[test.target as usize].cargo_arguments();
+                let target: Vec<String> = target.into_iter().map(quote).collect();
+                format!("cargo test {} --", target.join(" "))
+            }
+        };
+        if test.annotations.ignore.is_some() && verdict.outcome != Outcome::Skip {
+            command += " --include-ignored";
+        }
+        if is_denied(verdict) {
+            put!(command, " --deny {}", verdict.outcome.name().to_lowercase());
+        }
+        if let (Outcome::Timeout, Some(limit)) = (verdict.outcome, self.options.policy.timeout) {
+            put!(command, " --timeout {}s", limit.as_secs_f64());
+        }
+        for (key, value) in &self.options.running.user_options {
+            put!(command, " --option {}", quote(&format!("{key}={value}")));
+        }
+        if test.source != Source::Harness {
+            let end_of_flags = if test.name.starts_with('-') { "-- " } else { "" };
+            put!(command, " --exact {end_of_flags}{}", quote(test.name));
+        }
+        command.trim_end_matches(" --").to_owned()
+    }
+}
+
+/// One word for a shell, on one line.
+fn quote(word: &str) -> String {
+    if !word.contains(char::is_control)
+        && let Ok(quoted) = shlex::try_quote(word)
+    {
+        return quoted.into_owned();
+    }
+    format!("$'{}'", word.as_bytes().escape_ascii())
+}

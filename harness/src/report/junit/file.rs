@@ -1,0 +1,257 @@
+//! The `--xml` file, which every test binary of one run adds to, and which is well-formed
+//! whenever it is read.
+//!
+//! A writer holds a lock on the file, and replaces it by renaming. nextest starts a process for
+//! each test, so there that would take quadratic time, and suites are appended in place instead.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use super::xml::{self, FOOTER, Suites, Totals};
+use crate::report::Run;
+
+const SUITE_START: &str = "  <testsuite ";
+const SUITE_END: &str = "  </testsuite>\n";
+/// As many as Linux follows.
+const MOST_LINKS: usize = 40;
+
+enum Destination {
+    /// An ordinary file, with any links to it resolved.
+    Shared(PathBuf),
+    /// A device or pipe, which takes one whole document.
+    Stream(File),
+    /// Our own stdout. Opened again, a file behind it would have two positions.
+    Stdout,
+}
+
+pub struct XmlFile {
+    pub path: PathBuf,
+    /// Whether nextest has run this test before, in this run.
+    pub is_retry: bool,
+    destination: Destination,
+    run_id: Option<String>,
+    in_place: bool,
+    /// Suites in the file that ours will replace.
+    superseded: Option<Suites>,
+}
+
+/// Where a file that belongs to this run has its suites.
+struct Contents {
+    totals: Totals,
+    suites: Range<u64>,
+}
+
+impl XmlFile {
+    pub fn open(path: &Path, run: &Run, is_retry: bool) -> Result<Self, String> {
+        let path = run.workspace_root.join(path);
+        // A test that runs in this process may change the directory.
+        let path = std::path::absolute(&path).unwrap_or(path);
+        let destination = Destination::of(&path).map_err(|error| complaint(&path, error))?;
+        let in_place = run.under_nextest && run.run_id.is_some();
+        Ok(Self {
+            path,
+            is_retry,
+            destination,
+            run_id: run.run_id.clone(),
+            in_place,
+            superseded: None,
+        })
+    }
+
+    /// Clears out any other run, and puts `unfinished` in until [`Self::save`]. Returns the size
+    /// of what this run has written so far.
+    pub fn begin(&mut self, unfinished: Suites) -> Result<usize, String> {
+        let Destination::Shared(path) = &self.destination else { return Ok(0) };
+        // In place, it would leave a gap for every test.
+        let unfinished = if self.in_place { Suites::default() } else { unfinished };
+        let size = self.add(path, &unfinished);
+        self.superseded = Some(unfinished).filter(|suites| !suites.xml.is_empty());
+        size.map_err(|error| complaint(&self.path, error))
+    }
+
+    /// Finds the suite that holds the case starting with `opening`, for [`Self::save`] to remove.
+    pub fn supersede(&mut self, opening: &str) -> Option<String> {
+        let Destination::Shared(path) = &self.destination else { return None };
+        self.is_retry = false;
+        let mut file = lock(path).ok()?;
+        let contents = self.contents(&mut file).ok()??;
+        let (_, xml) = search_back(&mut file, contents.suites, &|tail| {
+            let case = tail.rfind(opening)?;
+            let end = case + tail[case..].find(SUITE_END)? + SUITE_END.len();
+            Some(tail[..case].rfind(SUITE_START)?..end)
+        })
+        .ok()??;
+        self.superseded = Some(Suites { totals: Totals::read(&xml)?, xml: xml.clone() });
+        Some(xml)
+    }
+
+    /// Returns the document if it belongs on stdout.
+    pub fn save(&mut self, suites: &Suites) -> Result<Option<String>, String> {
+        match &self.destination {
+            Destination::Stdout => return Ok(Some(suites.document())),
+            Destination::Stream(stream) => (&mut &*stream).write_all(suites.document().as_bytes()),
+            Destination::Shared(path) => self.add(path, suites).map(drop),
+        }
+        .map(|()| None)
+        .map_err(|error| complaint(&self.path, error))
+    }
+
+    /// Returns the size of the suites that were there.
+    fn add(&self, path: &Path, suites: &Suites) -> io::Result<usize> {
+        let mut file = lock(path)?;
+        let contents = if self.run_id.is_none() { None } else { self.contents(&mut file)? };
+        let Some(Contents { mut totals, suites: present }) = contents else {
+            return replace(path, &mut file, &[&self.header(suites.totals), &suites.xml, FOOTER])
+                .map(|()| 0);
+        };
+        let size = (present.end - present.start) as usize;
+        let mut gap = present.end..present.end;
+        if let Some(old) = &self.superseded
+            && let Some((start, _)) = search_back(&mut file, present.clone(), &|tail| {
+                tail.rfind(&old.xml).map(|start| start..start + old.xml.len())
+            })?
+        {
+            gap = start..start + old.xml.len() as u64;
+            totals.remove(old.totals);
+        }
+        totals.add(suites.totals);
+        if !self.in_place {
+            let before = read_text(&mut file, present.start..gap.start)?;
+            let after = read_text(&mut file, gap.end..present.end)?;
+            replace(
+                path,
+                &mut file,
+                &[&self.header(totals), &before, &after, &suites.xml, FOOTER],
+            )?;
+        } else if !suites.xml.is_empty() {
+            // Blanks may follow the root, so a disk that fills up while they claim the room
+            // leaves the file well-formed.
+            write_at(&mut file, present.end + FOOTER.len() as u64, &" ".repeat(suites.xml.len()))?;
+            write_at(&mut file, present.end, &(suites.xml.clone() + FOOTER))?;
+            write_at(&mut file, gap.start, &" ".repeat((gap.end - gap.start) as usize))?;
+            write_at(&mut file, 0, &self.header(totals))?;
+        }
+        Ok(size)
+    }
+
+    fn header(&self, totals: Totals) -> String {
+        xml::header(self.run_id.as_deref(), totals)
+    }
+
+    /// `None` if the file is another run's, or is not a whole report.
+    fn contents(&self, file: &mut File) -> io::Result<Option<Contents>> {
+        let (start, size) = (self.header(Totals::default()).len() as u64, file.metadata()?.len());
+        let header = String::from_utf8_lossy(&read(file, 0..start.min(size))?).into_owned();
+        let Some(totals) = Totals::read(&header).filter(|it| header == self.header(*it)) else {
+            return Ok(None);
+        };
+        let footer = search_back(file, start..size, &|tail| tail.rfind(FOOTER).map(|at| at..at))?;
+        Ok(footer.map(|(end, _)| Contents { totals, suites: start..end }))
+    }
+}
+
+impl Destination {
+    fn of(path: &Path) -> io::Result<Self> {
+        let (mut path, mut is_descriptor) = (path.to_owned(), false);
+        for _ in 0..MOST_LINKS {
+            if ["/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"]
+                .iter()
+                .any(|it| path == Path::new(it))
+            {
+                return Ok(Self::Stdout);
+            }
+            is_descriptor = path.starts_with("/dev/fd") || path.starts_with("/proc");
+            match fs::read_link(&path) {
+                Ok(target) if !is_descriptor => path = path.with_file_name(target),
+                _ => break,
+            }
+        }
+        if is_descriptor || fs::metadata(&path).is_ok_and(|found| !found.is_file()) {
+            return OpenOptions::new().append(true).open(path).map(Self::Stream);
+        }
+        Ok(Self::Shared(path))
+    }
+}
+
+fn complaint(path: &Path, error: io::Error) -> String {
+    format!("cannot write the XML report {}: {error}", path.display())
+}
+
+fn lock(path: &Path) -> io::Result<File> {
+    let identity = |found: fs::Metadata| (found.len(), found.modified().ok(), found.created().ok());
+    loop {
+        path.parent().map_or(Ok(()), fs::create_dir_all)?;
+        let file =
+            OpenOptions::new().read(true).write(true).create(true).truncate(false).open(path)?;
+        match file.lock() {
+            // Some network file systems have no locks. One writer at a time is still served.
+            Err(error) if error.kind() != io::ErrorKind::Interrupted => return Ok(file),
+            Err(_) => continue,
+            Ok(()) => {}
+        }
+        // The writer that we waited for may have put another file in this one's place.
+        if fs::metadata(path).ok().map(identity) == Some(identity(file.metadata()?)) {
+            return Ok(file);
+        }
+    }
+}
+
+fn replace(path: &Path, locked: &mut File, parts: &[&str]) -> io::Result<()> {
+    let write = |file: &mut File| parts.iter().try_for_each(|part| file.write_all(part.as_bytes()));
+    let draft = path.with_file_name(format!(".verdicts-{}.tmp", std::process::id()));
+    let mut file = match File::create(&draft) {
+        // The file is ours to write, but its folder is not.
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+            locked.set_len(0)?;
+            locked.rewind()?;
+            return write(locked);
+        }
+        file => file?,
+    };
+    // Not every file system keeps permissions.
+    let _ = file.set_permissions(locked.metadata()?.permissions());
+    write(&mut file).and_then(|()| fs::rename(&draft, path)).inspect_err(|_| {
+        let _ = fs::remove_file(&draft);
+    })
+}
+
+/// Gives `find` ever longer tails of `range`, since what is sought is nearly always near the end.
+/// Returns the position and text of what it found.
+fn search_back(
+    file: &mut File,
+    range: Range<u64>,
+    find: &dyn Fn(&str) -> Option<Range<usize>>,
+) -> io::Result<Option<(u64, String)>> {
+    let mut length = 256;
+    loop {
+        let start = range.end.saturating_sub(length).max(range.start);
+        let bytes = read(file, start..range.end)?;
+        let partial = bytes.iter().take_while(|byte| matches!(byte, 0x80..=0xbf)).count();
+        let Ok(tail) = str::from_utf8(&bytes[partial..]) else { return Ok(None) };
+        if let Some(found) = find(tail) {
+            return Ok(Some((start + (partial + found.start) as u64, tail[found].to_owned())));
+        }
+        if start == range.start {
+            return Ok(None);
+        }
+        length *= 8;
+    }
+}
+
+fn read(file: &mut File, range: Range<u64>) -> io::Result<Vec<u8>> {
+    let mut bytes = vec![0; (range.end - range.start) as usize];
+    file.seek(SeekFrom::Start(range.start))?;
+    file.read_exact(&mut bytes)?;
+    Ok(bytes)
+}
+
+fn read_text(file: &mut File, range: Range<u64>) -> io::Result<String> {
+    String::from_utf8(read(file, range)?).map_err(io::Error::other)
+}
+
+fn write_at(file: &mut File, position: u64, text: &str) -> io::Result<()> {
+    file.seek(SeekFrom::Start(position))?;
+    file.write_all(text.as_bytes())
+}
