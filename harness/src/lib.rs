@@ -2,9 +2,17 @@
 
 // Users import this crate as `core`, so no item here may take a name that `core` has.
 
+#[doc(hidden)]
+#[path = "private.rs"]
+pub mod __private;
+
+mod case;
+
 mod driver;
 
 pub mod drivers;
+
+mod entry;
 
 mod event;
 
@@ -16,13 +24,25 @@ mod model;
 
 mod options;
 
+#[doc(hidden)]
+pub mod prelude;
+
+mod registry;
+
 mod report;
 
 mod select;
+
+mod suites;
 
 mod sys;
 
 mod wire;
 
+#[doc(hidden)]
+pub use ::core::*;
+
+pub use case::{Context, Returns, has_env, has_program};
 pub use model::{Annotations, Outcome};
 pub use select::{Candidate, Filter};
+pub use verdicts_macros::{defaults, main, replace_main, setup, suite, teardown, test, test_case};

@@ -1,10 +1,14 @@
 //! The operating system. All `unsafe` code and all platform conditions live below here.
 
+mod collection;
+mod executable;
 mod exit;
 mod terminal;
 
 use std::time::Duration;
 
+pub(crate) use collection::collection;
+pub use executable::is_executable;
 pub use exit::fatal_signal;
 pub use terminal::terminal_width;
 
@@ -23,4 +27,19 @@ pub fn cpu_time() -> Duration {
         }
     }
     total
+}
+
+/// Sets or removes an environment variable.
+pub fn set_env(name: &str, value: Option<&std::ffi::OsStr>) {
+    // SAFETY: it is called between tests, when the harness has no other thread.
+    unsafe {
+        match value {
+            Some(value) => std::env::set_var(name, value),
+            None => std::env::remove_var(name),
+        }
+    }
+}
+
+pub mod baseline {
+    pub fn accept() {}
 }

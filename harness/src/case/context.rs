@@ -1,0 +1,203 @@
+//! What a test can ask of the harness.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock};
+use std::{env, fmt, fs, io, mem, process};
+
+use super::settings::{self, Settings};
+use super::{Returns, lock, marks, say, subtests};
+use crate::message::{Message, send};
+use crate::model::{Attachment, Failure};
+
+type AtEnd = Box<dyn FnOnce() -> Result<(), Failure> + Send>;
+
+/// The running test. A test, setup or teardown gets it by taking a `&Context`.
+///
+/// ```
+/// fn round_trips(cx: &verdicts::Context) {
+///     for text in ["", "plain", "naïve"] {
+///         cx.subtest(format!("{} bytes", text.len()), || {
+///             let file = cx.temp_dir().join("note");
+///             std::fs::write(&file, text)?;
+///             std::fs::read_to_string(file).map(|read| read == text)
+///         });
+///     }
+/// }
+/// ```
+///
+/// A per-worker or per-run setup has a context of its own, which lasts until its teardown.
+#[derive(Clone)]
+pub struct Context(Arc<State>);
+
+struct State {
+    name: String,
+    settings: &'static Settings,
+    temp_dir: OnceLock<PathBuf>,
+    /// The files attached so far, in lower case.
+    attached: Mutex<Vec<String>>,
+    at_end: Mutex<Vec<AtEnd>>,
+}
+
+impl Context {
+    pub(crate) fn new(name: &str) -> Self {
+        Self(Arc::new(State {
+            name: name.to_owned(),
+            settings: settings::get(),
+            temp_dir: OnceLock::new(),
+            attached: Mutex::default(),
+            at_end: Mutex::default(),
+        }))
+    }
+
+    /// The test's full name, such as `parser::tests::empty`.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// An empty folder for this test alone. It is kept if the test fails, and removed otherwise.
+    #[track_caller]
+    pub fn temp_dir(&self) -> &Path {
+        if let Some(folder) = self.0.temp_dir.get() {
+            return folder;
+        }
+        let made = match make_temp_dir(self.name()) {
+            Ok(folder) => folder,
+            Err(error) => marks::fail(format_args!("cannot make a temporary folder: {error}")),
+        };
+        match self.0.temp_dir.set(made.clone()) {
+            // Said now, since a test that crashes gets no later chance.
+            Ok(()) => say(format_args!("temporary folder, kept on failure: {}", made.display())),
+            Err(lost_the_race) => drop(fs::remove_dir(lost_the_race)),
+        }
+        self.temp_dir()
+    }
+
+    /// A small number that no other running test has, for choosing a port or a database.
+    pub fn slot(&self) -> usize {
+        self.settings().slot
+    }
+
+    /// Whether the run has `--display`, so that someone is watching and the test may plot.
+    pub fn display(&self) -> bool {
+        self.settings().display
+    }
+
+    /// The value of the last `--option key=value` with this key.
+    pub fn option(&self, key: &str) -> Option<&str> {
+        let options = &self.settings().user_options;
+        options.iter().rfind(|(name, _)| name == key).map(|(_, value)| value.as_str())
+    }
+
+    /// Saves a file, such as a log or a screenshot, for the reports to link to.
+    ///
+    /// It stays under `target/verdicts/` until a later run of the test replaces it.
+    #[track_caller]
+    pub fn attach(&self, name: impl AsRef<str>, bytes: impl AsRef<[u8]>) {
+        self.save_attachment(name.as_ref(), bytes.as_ref());
+    }
+
+    #[track_caller]
+    fn save_attachment(&self, name: &str, bytes: &[u8]) {
+        let Settings { state_dir, target, .. } = self.settings();
+        let mut hasher = DefaultHasher::new();
+        (target.id(), self.name()).hash(&mut hasher);
+        let folder = format!("{}-{:016x}", file_name(self.name()), hasher.finish());
+        let folder = state_dir.join("attachments").join(folder);
+        let path = folder.join(self.unused_file_name(name));
+        if let Err(error) = fs::create_dir_all(&folder).and_then(|()| fs::write(&path, bytes)) {
+            marks::fail(format_args!("cannot attach {}: {error}", path.display()));
+        }
+        send(Message::Attached(Attachment { name: name.to_owned(), path }));
+    }
+
+    fn unused_file_name(&self, name: &str) -> String {
+        let mut attached = lock(&self.0.attached);
+        let mut file = file_name(name);
+        while attached.contains(&file.to_lowercase()) {
+            file = format!("{}-{file}", attached.len() + 1);
+        }
+        attached.push(file.to_lowercase());
+        file
+    }
+
+    /// Runs a child of this test, reported as `test::name`. Returns false if it failed.
+    ///
+    /// Its failure fails the test, which still goes on. Subtests nest, and may return whatever
+    /// [`Returns`] lists. A name that is used again gets a number: `name #2`.
+    pub fn subtest<R: Returns>(&self, name: impl AsRef<str>, body: impl FnOnce() -> R) -> bool {
+        let mut body = Some(body);
+        subtests::run(name.as_ref(), &mut || body.take().expect("called once")().into_ending())
+    }
+
+    pub(crate) fn settings(&self) -> &'static Settings {
+        self.0.settings
+    }
+
+    /// Puts off `work` until the body and all its subtests have passed. An `Err` fails the test.
+    pub(crate) fn at_end(&self, work: impl FnOnce() -> Result<(), Failure> + Send + 'static) {
+        lock(&self.0.at_end).push(Box::new(work));
+    }
+
+    pub(super) fn reach_end(&self) -> Result<(), Failure> {
+        let waiting = mem::take(&mut *lock(&self.0.at_end));
+        waiting.into_iter().try_for_each(|work| work())
+    }
+
+    /// A folder that cannot be removed is only litter, and no fault of the code under test.
+    pub(super) fn remove_temp_dir(&self) {
+        if let Some(folder) = self.0.temp_dir.get() {
+            let _ = fs::remove_dir_all(folder);
+        }
+    }
+}
+
+impl fmt::Debug for Context {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Context").field("name", &self.name()).finish_non_exhaustive()
+    }
+}
+
+/// Outside `target/`, whose path may be too long for a socket's and lies inside a workspace.
+fn make_temp_dir(test: &str) -> io::Result<PathBuf> {
+    let root = env::var_os("TEST_TMPDIR").map_or_else(env::temp_dir, PathBuf::from);
+    let root = std::path::absolute(root)?;
+    let mut random = fastrand::Rng::with_seed(std::hash::BuildHasher::hash_one(
+        &std::hash::RandomState::new(),
+        process::id(),
+    ));
+    loop {
+        let folder = root.join(format!("verdicts-{}-{:08x}", file_name(test), random.u32(..)));
+        match fs::create_dir(&folder) {
+            Ok(()) => return Ok(folder),
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+            Err(error) => {
+                return Err(io::Error::new(error.kind(), format!("{}: {error}", root.display())));
+            }
+        }
+    }
+}
+
+/// The end of `name`, where the extension is, as a short file name that stays in its folder.
+fn file_name(name: &str) -> String {
+    const LONGEST: usize = 40;
+    let safe = |letter: char| letter.is_ascii_alphanumeric() || matches!(letter, '.' | '-');
+    let whole: String =
+        name.chars().map(|letter| if safe(letter) { letter } else { '_' }).collect();
+    match whole[whole.len().saturating_sub(LONGEST)..].trim_matches('.') {
+        "" => "_".into(),
+        end => end.into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::file_name;
+
+    #[test]
+    fn file_names_are_short_and_stay_in_their_folder() {
+        assert_eq!(file_name("../../é/a b.png"), "_..___a_b.png");
+        assert_eq!([file_name(".."), file_name("")], ["_", "_"]);
+        assert_eq!(file_name(&("x".repeat(300) + ".log")), "x".repeat(36) + ".log");
+    }
+}

@@ -1,0 +1,120 @@
+//! The macros that end or mark the running test, and what they leave behind for it.
+
+use std::fmt::Arguments;
+use std::panic::{self, resume_unwind};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use super::panics::{Stop, located};
+use super::subtests::{self, Children};
+use super::{lock, say};
+use crate::model::{Ending, Failure};
+
+/// Ends the test as SKIP: it has no meaning here. Takes a reason, as format arguments.
+///
+/// It works in a setup too. In a subtest it ends only that subtest.
+///
+/// ```no_run
+/// # let cores = 1;
+/// if cores < 2 {
+///     verdicts::skip!("needs two cores, found {cores}");
+/// }
+/// ```
+#[macro_export]
+macro_rules! skip {
+    () => { $crate::skip!("") };
+    ($($reason:tt)+) => { $crate::__private::skip($crate::__private::format_args!($($reason)+)) };
+}
+
+/// Ends the test as MISSING: it needs something that is not installed or configured.
+///
+/// It is used like [`skip!`]. A run with `--deny missing` fails if any test does this.
+///
+/// ```no_run
+/// let Ok(url) = std::env::var("DATABASE_URL") else {
+///     verdicts::missing!("set DATABASE_URL");
+/// };
+/// ```
+#[macro_export]
+macro_rules! missing {
+    () => { $crate::missing!("") };
+    ($($what:tt)+) => { $crate::__private::missing($crate::__private::format_args!($($what)+)) };
+}
+
+/// Notes that a result is acceptable but not ideal, and goes on. A pass becomes TOLERABLE.
+///
+/// ```
+/// # let error = 1e-7;
+/// if error > 1e-9 {
+///     verdicts::tolerable!("off by {error}");
+/// }
+/// ```
+#[macro_export]
+macro_rules! tolerable {
+    () => { $crate::tolerable!("") };
+    ($($why:tt)+) => { $crate::__private::tolerate($crate::__private::format_args!($($why)+)) };
+}
+
+/// Fails the test, with a message as format arguments.
+///
+/// Unlike a panic, it fails a `#[should_panic]` test too.
+///
+/// ```no_run
+/// # let reply = 500;
+/// verdicts::fail!("the server answered {reply}");
+/// ```
+#[macro_export]
+macro_rules! fail {
+    () => { $crate::fail!("explicit failure") };
+    ($($why:tt)+) => { $crate::__private::fail($crate::__private::format_args!($($why)+)) };
+}
+
+fn stop(ending: Ending) -> ! {
+    resume_unwind(Box::new(Stop(ending)))
+}
+
+pub fn skip(reason: Arguments) -> ! {
+    stop(Ending::Skipped(reason.to_string()))
+}
+
+pub fn missing(reason: Arguments) -> ! {
+    stop(Ending::Missing(reason.to_string()))
+}
+
+#[track_caller]
+pub fn fail(message: Arguments) -> ! {
+    let location = located(panic::Location::caller());
+    let message = message.to_string();
+    // On a thread that the test started, nothing else would show it.
+    say(format_args!("failed at {location}:\n{message}"));
+    stop(Ending::Failed(Failure { location: Some(location), ..Failure::new(message) }))
+}
+
+pub fn tolerate(reason: Arguments) {
+    let reason = reason.to_string();
+    subtests::tolerate(&reason);
+    update(|marks| marks.tolerated = marks.tolerated.take().or(Some(reason)));
+}
+
+/// What has happened to the running test, on any of its threads. A process runs one at a time.
+#[derive(Default)]
+pub struct Marks {
+    /// The first reason given.
+    pub tolerated: Option<String>,
+    pub children: Children,
+}
+
+static MARKS: Mutex<Option<Marks>> = Mutex::new(None);
+/// Spares most tests the lock.
+static IS_MARKED: AtomicBool = AtomicBool::new(false);
+
+pub fn update<T>(change: impl FnOnce(&mut Marks) -> T) -> T {
+    let mut marks = lock(&MARKS);
+    IS_MARKED.store(true, Relaxed);
+    change(marks.get_or_insert_default())
+}
+
+/// Takes the marks made since the last call.
+pub fn take() -> Option<Marks> {
+    if IS_MARKED.swap(false, Relaxed) { lock(&MARKS).take() } else { None }
+}

@@ -1,0 +1,37 @@
+//! Running one test in this process: its setups, its body and its teardowns.
+
+mod conditions;
+mod context;
+mod exports;
+mod levels;
+mod marks;
+mod panics;
+mod returns;
+mod run;
+mod settings;
+mod shared;
+mod subtests;
+
+pub use conditions::{has_env, has_program};
+pub use context::Context;
+pub use exports::withdraw as withdraw_exports;
+pub use marks::{fail, missing, skip, tolerate};
+pub use panics::catch;
+pub use returns::{Returned, Returns};
+pub use run::{Case, ExpectedPanic, run_closure, run_closures_on_main_thread, run_plain};
+pub use settings::{Settings, init};
+pub use shared::{prepare as prepare_shared, start_run_setup, tear_down_shared};
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Tests panic by trade, and none of the state here is left half-changed by one.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Writes a line of the test's output. Unlike `eprintln!`, it survives a closed descriptor.
+fn say(line: std::fmt::Arguments) {
+    use std::io::Write;
+
+    let _ = writeln!(std::io::stderr(), "{line}");
+}

@@ -1,0 +1,129 @@
+//! The panic hook, and turning an unwinding into an [`Ending`].
+
+use std::any::Any;
+use std::cell::{Cell, RefCell};
+use std::panic::{self, AssertUnwindSafe, PanicHookInfo};
+use std::sync::{Arc, Mutex, Weak};
+
+use super::lock;
+use crate::message::{Message, send};
+use crate::model::{Cause, Ending, Failure, Location};
+
+type Hook = Box<dyn Fn(&PanicHookInfo) + Send + Sync>;
+pub type Payload = Box<dyn Any + Send>;
+
+/// The payload with which `skip!` and its kin unwind. It is no panic, and no hook sees it.
+pub struct Stop(pub Ending);
+
+thread_local! {
+    /// Whether a panic on this thread is the test's own, and not that of a thread it started.
+    static IS_WATCHED: Cell<bool> = const { Cell::new(false) };
+    static LAST_PANIC: RefCell<Option<Failure>> = const { RefCell::new(None) };
+}
+
+struct Installed {
+    /// The hook that ours passes panics on to.
+    next: Arc<Hook>,
+    /// Hooks cannot be compared, so ours is known by its address, for as long as it lives.
+    address: usize,
+    alive: Weak<()>,
+}
+
+static INSTALLED: Mutex<Option<Installed>> = Mutex::new(None);
+
+fn address(hook: &Hook) -> usize {
+    (&raw const **hook).addr()
+}
+
+/// Makes sure that our hook is the one in force, in front of whichever is there now.
+pub fn adopt_hook() {
+    reinstate(true);
+}
+
+/// Undoes whatever the last test did to the hook.
+pub fn restore_hook() {
+    reinstate(false);
+}
+
+fn reinstate(adopt: bool) {
+    let mut installed = lock(&INSTALLED);
+    let current = panic::take_hook();
+    let next = match &*installed {
+        Some(ours) if ours.address == address(&current) && ours.alive.strong_count() > 0 => {
+            return panic::set_hook(current);
+        }
+        Some(ours) if !adopt => ours.next.clone(),
+        _ => Arc::new(current),
+    };
+    let (life, chained) = (Arc::new(()), next.clone());
+    let alive = Arc::downgrade(&life);
+    let hook: Hook = Box::new(move |info| {
+        let _owned_by_the_hook = &life;
+        record(info);
+        chained(info);
+    });
+    *installed = Some(Installed { next, address: address(&hook), alive });
+    panic::set_hook(hook);
+}
+
+fn record(info: &PanicHookInfo) {
+    if IS_WATCHED.get() {
+        let failure = Failure { location: info.location().map(located), ..failure(info.payload()) };
+        // It fails in a thread-local's destructor, where the process is about to abort anyway.
+        let _ = LAST_PANIC.try_with(|last| last.replace(Some(failure.clone())));
+        send(Message::Panicked(failure));
+    }
+}
+
+pub fn located(at: &panic::Location) -> Location {
+    Location { file: at.file().to_owned().into(), line: at.line(), column: at.column() }
+}
+
+pub fn text(payload: &(dyn Any + Send)) -> Option<&str> {
+    payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied())
+}
+
+fn failure(payload: &(dyn Any + Send)) -> Failure {
+    Failure::caused(Cause::Panic, text(payload).unwrap_or("Box<dyn Any>"))
+}
+
+/// Counts this thread's panics as the test's from now on, its thread-locals' destructors included.
+pub fn watch_thread() {
+    IS_WATCHED.set(true);
+}
+
+/// Runs `work` on this thread, turning a panic, `skip!`, `missing!` or `fail!` into an ending.
+pub fn catch<T>(work: impl FnOnce() -> T) -> Result<T, Ending> {
+    let was_watched = IS_WATCHED.replace(true);
+    let result = unwinding(work).map_err(ending);
+    IS_WATCHED.set(was_watched);
+    result
+}
+
+pub fn unwinding<T>(work: impl FnOnce() -> T) -> Result<T, Payload> {
+    panic::catch_unwind(AssertUnwindSafe(|| __rust_begin_short_backtrace(work)))
+}
+
+/// The standard library leaves out of a short backtrace all frames below one with this name.
+#[inline(never)]
+fn __rust_begin_short_backtrace<T>(work: impl FnOnce() -> T) -> T {
+    let result = work();
+    // Keeps the call above from becoming a jump, which would lose this frame.
+    std::hint::black_box(());
+    result
+}
+
+/// What an unwinding with this payload means for a test that did not expect it.
+pub fn ending(payload: Payload) -> Ending {
+    let payload = match payload.downcast::<Stop>() {
+        Ok(stop) => return stop.0,
+        Err(payload) => payload,
+    };
+    let unlocated = failure(&*payload);
+    // The hook saw a different panic, or none, if this one was resumed from another thread.
+    let seen = LAST_PANIC.take().filter(|seen| seen.message == unlocated.message);
+    if let Err(from_its_drop) = unwinding(|| drop(payload)) {
+        std::mem::forget(from_its_drop);
+    }
+    Ending::Failed(seen.unwrap_or(unlocated))
+}

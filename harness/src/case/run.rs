@@ -1,0 +1,219 @@
+//! One test from start to finish, on a thread of its own.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Instant;
+use std::{io, thread};
+
+use super::levels::{self, Failures};
+use super::panics::{self, Payload, Stop};
+use super::{Context, marks, settings, shared};
+use crate::driver::Recorder;
+use crate::message::{Message, Phase, send};
+use crate::model::{Attempt, Ending, Failure, Location};
+use crate::registry::{self, Fixtures, Per, Value};
+use crate::sys;
+
+/// What `#[should_panic]` asks for.
+pub struct ExpectedPanic {
+    pub text: Option<&'static str>,
+    pub test: Location,
+}
+
+/// A test, with all that goes around it.
+pub struct Case<'a> {
+    pub name: &'a str,
+    /// The indices of the registry's levels that it is inside.
+    pub levels: &'a [usize],
+    pub main_thread: bool,
+    /// Whether the supervisor was told that the test began in [`Phase::Setup`].
+    pub has_phases: bool,
+    pub expected_panic: Option<ExpectedPanic>,
+    /// An `Err` says that a parameter could not be provided.
+    pub body: &'a (dyn Fn(&Fixtures) -> Result<Ending, Failure> + Sync),
+}
+
+/// Runs a test that has nothing around it. Most tests are such, so this does the least it can.
+pub fn run_plain(name: &str, body: fn()) -> Attempt {
+    let run = move || {
+        timed(&mut || match panics::unwinding(body) {
+            Ok(()) => Ending::Passed,
+            Err(payload) => panics::ending(payload),
+        })
+    };
+    marks::take();
+    let mut attempt = if settings::get().main_thread {
+        on_this_thread(&run)
+    } else {
+        let thread = thread::Builder::new().name(name.to_owned()).spawn(move || {
+            panics::watch_thread();
+            run()
+        });
+        joined(thread.map(thread::JoinHandle::join))
+    };
+    apply_marks(&mut attempt);
+    panics::restore_hook();
+    attempt
+}
+
+static CLOSURES_ON_MAIN_THREAD: AtomicBool = AtomicBool::new(false);
+
+/// Passes the `main_thread` annotation of a mounted suite on to [`run_closure`].
+pub fn run_closures_on_main_thread(wanted: bool) {
+    CLOSURES_ON_MAIN_THREAD.store(wanted, Relaxed);
+}
+
+/// Runs a driver's closure as the test of this full name, and finishes it.
+pub fn run_closure(
+    name: &str,
+    recorder: &mut Recorder,
+    body: &(dyn Fn(&Context) -> Ending + Sync),
+) {
+    let case = Case {
+        name,
+        levels: &[],
+        main_thread: CLOSURES_ON_MAIN_THREAD.load(Relaxed),
+        has_phases: false,
+        expected_panic: None,
+        body: &|fixtures| Ok(body(&*fixtures.get::<Context>()?)),
+    };
+    recorder.conclude(case.run());
+}
+
+impl Case<'_> {
+    pub fn run(&self) -> Attempt {
+        if !self.levels.is_empty()
+            && let Err(ending) = shared::prepare(self.levels)
+        {
+            return Attempt::new(ending);
+        }
+        marks::take();
+        let context = Context::new(self.name);
+        let run = || self.run_phases(&context);
+        let mut attempt = if self.main_thread || context.settings().main_thread {
+            on_this_thread(&run)
+        } else {
+            thread::scope(|scope| {
+                let builder = thread::Builder::new().name(self.name.replace('\0', ""));
+                let thread = builder.spawn_scoped(scope, || {
+                    panics::watch_thread();
+                    run()
+                });
+                joined(thread.map(thread::ScopedJoinHandle::join))
+            })
+        };
+        apply_marks(&mut attempt);
+        panics::restore_hook();
+        if attempt.failure().is_none() {
+            context.remove_temp_dir();
+        }
+        attempt
+    }
+
+    fn run_phases(&self, context: &Context) -> Attempt {
+        let mut fixtures = Fixtures::for_test();
+        fixtures.push(Value::Own(Box::new(context.clone())));
+        let mut entered = Vec::new();
+        let ready = shared::lend(self.levels, &mut fixtures).and_then(|()| {
+            let all = self.levels.iter().map(|&index| &registry::get().scopes.levels[index]);
+            all.filter(|level| level.per == Per::Test).try_for_each(|level| {
+                entered.push((level, fixtures.len()));
+                levels::set_up(level, &mut fixtures, &mut Vec::new())
+            })
+        });
+        let mut attempt = match ready {
+            Ok(()) => self.run_body(&fixtures, context),
+            Err(ending) => Attempt::new(ending),
+        };
+
+        if !entered.is_empty() {
+            send(Message::BodyEnded(Box::new(attempt.clone())));
+            send(Message::Entered(Phase::Teardown));
+        }
+        let mut failures = Failures::new();
+        for (level, base) in entered.into_iter().rev() {
+            levels::tear_down(level, base, &mut fixtures, &mut failures);
+        }
+        attempt.teardown = failures.into_iter().next().map(|(_, failure)| Box::new(failure));
+        attempt
+    }
+
+    fn run_body(&self, fixtures: &Fixtures, context: &Context) -> Attempt {
+        if self.has_phases {
+            send(Message::Entered(Phase::Body));
+        }
+        let mut attempt = timed(&mut || match (
+            panics::unwinding(|| (self.body)(fixtures)),
+            &self.expected_panic,
+        ) {
+            (Ok(Err(no_parameter)), _) => Ending::SetupFailed(no_parameter),
+            (Ok(Ok(ending)), None) => ending,
+            (Ok(Ok(_)), Some(expected)) => expected.unmet(),
+            (Err(payload), Some(expected)) if !payload.is::<Stop>() => expected.judge(payload),
+            (Err(payload), _) => panics::ending(payload),
+        });
+        apply_marks(&mut attempt);
+        if matches!(attempt.ending, Ending::Passed)
+            && let Err(failure) = context.reach_end()
+        {
+            attempt.ending = Ending::Failed(failure);
+        }
+        attempt
+    }
+}
+
+/// The messages are libtest's.
+impl ExpectedPanic {
+    fn unmet(&self) -> Ending {
+        let message = format!("test did not panic as expected at {}", self.test);
+        Ending::Failed(Failure { location: Some(self.test.clone()), ..Failure::new(message) })
+    }
+
+    fn judge(&self, payload: Payload) -> Ending {
+        let mismatch = self.text.and_then(|expected| match panics::text(&*payload) {
+            Some(text) if text.contains(expected) => None,
+            Some(text) => Some(format!(
+                "panic did not contain expected string\n      panic message: {text:?}\n \
+                 expected substring: {expected:?}"
+            )),
+            None => Some(format!(
+                "expected panic with string value,\n found non-string value: `{:?}`\n     \
+                 expected substring: {expected:?}",
+                (*payload).type_id()
+            )),
+        });
+        match (panics::ending(payload), mismatch) {
+            (Ending::Failed(panic), Some(message)) => Ending::Failed(Failure { message, ..panic }),
+            _ => Ending::Passed,
+        }
+    }
+}
+
+pub fn timed(body: &mut dyn FnMut() -> Ending) -> Attempt {
+    let (cpu, wall) = (sys::cpu_time(), Instant::now());
+    let mut attempt = Attempt::new(body());
+    attempt.wall = wall.elapsed();
+    attempt.cpu = sys::cpu_time().saturating_sub(cpu);
+    attempt
+}
+
+fn apply_marks(attempt: &mut Attempt) {
+    if let Some(marks) = marks::take() {
+        attempt.tolerated = attempt.tolerated.take().or(marks.tolerated);
+        marks.children.judge(attempt);
+    }
+}
+
+fn on_this_thread(run: &dyn Fn() -> Attempt) -> Attempt {
+    panics::catch(run).unwrap_or_else(Attempt::new)
+}
+
+/// Joining waits for the thread's thread-locals to be dropped, which is part of the test.
+fn joined(result: io::Result<thread::Result<Attempt>>) -> Attempt {
+    match result {
+        Ok(Ok(attempt)) => attempt,
+        Ok(Err(payload)) => Attempt::new(panics::ending(payload)),
+        Err(error) => Attempt::new(Ending::SetupFailed(Failure::new(format!(
+            "cannot start the test's thread: {error}"
+        )))),
+    }
+}

@@ -1,0 +1,43 @@
+//! What a process must be told before it runs tests.
+
+use std::path::PathBuf;
+use std::sync::Mutex;
+
+use super::{lock, panics};
+use crate::model::{Ending, Target};
+use crate::registry;
+use crate::wire::wire;
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub slot: usize,
+    pub main_thread: bool,
+    pub display: bool,
+    pub regenerate: bool,
+    pub user_options: Vec<(String, String)>,
+    /// `target/verdicts`.
+    pub state_dir: PathBuf,
+    pub target: Target,
+    pub manifest_dir: PathBuf,
+    /// What [`start_run_setup`](super::start_run_setup) gave, by key. A per-run setup that is
+    /// not here runs in this process when a test needs it.
+    pub run_values: Vec<(u32, Result<String, Ending>)>,
+}
+wire!(struct Settings {
+    slot, main_thread, display, regenerate, user_options, state_dir, target, manifest_dir,
+    run_values,
+});
+
+static CURRENT: Mutex<Option<&'static Settings>> = Mutex::new(None);
+
+/// Readies this process to run tests. A later call replaces the settings.
+pub fn init(settings: Settings) {
+    *lock(&CURRENT) = Some(Box::leak(Box::new(settings)));
+    panics::adopt_hook();
+    // Indexed now, so that processes forked from this one need not each do it.
+    registry::get();
+}
+
+pub fn get() -> &'static Settings {
+    lock(&CURRENT).expect("`init` comes before any test")
+}

@@ -1,0 +1,147 @@
+//! The values of per-worker and per-run setups, which outlive a test.
+//!
+//! They are made on the thread that runs the worker, since a test's own soon ends. A level is
+//! named by its index in the registry.
+
+use std::sync::Mutex;
+
+use super::levels::{self, Failures};
+use super::{Context, exports, lock, panics, settings};
+use crate::model::{Ending, Failure};
+use crate::registry::{self, Fixtures, Level, Per, Shared, Value};
+use crate::sys;
+
+/// A level that this process has set up, or tried to.
+struct Kept {
+    index: usize,
+    values: Vec<Shared>,
+    /// The texts of its per-run values, each ended by a NUL.
+    result: Result<String, Ending>,
+    context: Context,
+}
+
+/// In the order made. It is never locked while a user's code runs.
+static KEPT: Mutex<Vec<Kept>> = Mutex::new(Vec::new());
+
+fn level(index: usize) -> &'static Level {
+    &registry::get().scopes.levels[index]
+}
+
+/// The levels whose values the one at `index` can take.
+fn outer_levels(index: usize) -> Vec<usize> {
+    let mut outer = registry::get().scopes.levels_of(level(index).module);
+    outer.retain(|&other| other < index);
+    outer
+}
+
+fn only_shared(indices: &[usize]) -> &[usize] {
+    &indices[..indices.partition_point(|&index| level(index).per != Per::Test)]
+}
+
+/// Sets up those of these levels that are shared and not yet made, and exports their variables.
+pub fn prepare(indices: &[usize]) -> Result<(), Ending> {
+    let indices = only_shared(indices);
+    let texts = indices.iter().map(|&index| obtain(index)).collect::<Result<Vec<_>, _>>()?;
+    exports::withdraw();
+    for (&index, texts) in indices.iter().zip(&texts) {
+        export(level(index), texts);
+    }
+    Ok(())
+}
+
+fn export(level: &Level, texts: &str) {
+    for ((_, setup), text) in level.setups.iter().zip(texts.split_terminator('\0')) {
+        if let Some(name) = setup.env {
+            exports::export(name, text);
+        }
+    }
+}
+
+/// Pushes the values of prepared levels: per-worker ones on loan, and copies of per-run ones.
+pub fn lend(indices: &[usize], fixtures: &mut Fixtures) -> Result<(), Ending> {
+    for &index in only_shared(indices) {
+        if level(index).per == Per::Worker {
+            for kept in lock(&KEPT).iter().filter(|kept| kept.index == index) {
+                kept.values.iter().for_each(|value| fixtures.push(Value::Shared(value.clone())));
+            }
+            continue;
+        }
+        let texts = obtain(index)?;
+        for ((entry, setup), text) in level(index).setups.iter().zip(texts.split('\0')) {
+            if let Some(parse) = setup.parse {
+                fixtures.push(Value::Own(levels::as_setup(entry, || parse(text))?));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// How a level's setups went, whether they ran elsewhere, ran here before, or must run now.
+fn obtain(index: usize) -> Result<String, Ending> {
+    let given = settings::get().run_values.iter().find(|(key, _)| *key as usize == index);
+    let kept = || lock(&KEPT).iter().find(|kept| kept.index == index).map(|k| k.result.clone());
+    given.map(|(_, result)| result.clone()).or_else(kept).unwrap_or_else(|| make(index))
+}
+
+/// The values that the setups and teardowns of a level can take from outside it.
+fn surroundings(index: usize, context: &Context) -> Result<Fixtures, Ending> {
+    let outer = outer_levels(index);
+    prepare(&outer)?;
+    let mut fixtures = Fixtures::for_process();
+    fixtures.push(Value::Own(Box::new(context.clone())));
+    lend(&outer, &mut fixtures)?;
+    Ok(fixtures)
+}
+
+fn make(index: usize) -> Result<String, Ending> {
+    let first = level(index).setups.first();
+    let context = Context::new(first.map_or("teardown", |(entry, _)| registry::get().name(entry)));
+    let mut fixtures = surroundings(index, &context)?;
+    let (base, mut texts) = (fixtures.len(), Vec::new());
+    let result = levels::set_up(level(index), &mut fixtures, &mut texts)
+        .map(|()| texts.iter().flat_map(|text| [text, "\0"]).collect());
+
+    let mut values = Vec::new();
+    while fixtures.len() > base
+        && let Some(Value::Shared(value)) = fixtures.pop()
+    {
+        values.insert(0, value);
+    }
+    lock(&KEPT).push(Kept { index, values, result: result.clone(), context });
+    // What a shared setup does to its process is meant for the tests that follow.
+    sys::baseline::accept();
+    panics::adopt_hook();
+    result
+}
+
+/// Runs the per-run setups with this key in this process, which must then live until
+/// [`tear_down_shared`]. The text means something only to [`Settings`](super::Settings).
+pub fn start_run_setup(key: u32) -> Result<String, Ending> {
+    obtain(key as usize)
+}
+
+/// Tears down all that this process has set up per worker or per run, last first. Returns the
+/// failures, each with the name of the function at fault.
+pub fn tear_down_shared() -> Vec<(String, Failure)> {
+    let mut failures = Failures::new();
+    let next = || lock(&KEPT).pop();
+    while let Some(Kept { index, values, result, context }) = next() {
+        let earlier_failures = failures.len();
+        match surroundings(index, &context) {
+            Ok(mut fixtures) => {
+                export(level(index), result.as_deref().unwrap_or_default());
+                let base = fixtures.len();
+                values.into_iter().for_each(|value| fixtures.push(Value::Shared(value)));
+                levels::tear_down(level(index), base, &mut fixtures, &mut failures);
+            }
+            Err(ending) => {
+                failures.extend(ending.failure().map(|why| (context.name().into(), why.clone())));
+            }
+        }
+        let setup_failed = result.is_err_and(|ending| ending.failure().is_some());
+        if !setup_failed && failures.len() == earlier_failures {
+            context.remove_temp_dir();
+        }
+    }
+    failures
+}

@@ -1,0 +1,19 @@
+//! What the macros' expansions name. None of it is stable.
+
+pub use core;
+pub use std::any::TypeId;
+pub use std::mem::size_of_val;
+pub use std::option::Option::{None, Some};
+pub use std::path::PathBuf;
+pub use std::result::Result::Ok;
+pub use std::string::String;
+pub use std::{compile_error, concat, file, format_args, module_path, option_env, panic};
+
+pub use verdicts_macros::stacked;
+
+pub use crate::case::{Returned, fail, missing, skip, tolerate};
+pub use crate::entry::main;
+pub use crate::registry::{
+    Entry, Function, Kind, Made, Main, Mount, Note, Per, SetUp, Setup, Teardown, Textual, Time,
+    When, Yielded, entry, mount, plain, registration, type_name,
+};

@@ -1,0 +1,108 @@
+//! What `main!` knows about its target.
+
+use std::fs;
+use std::path::Path;
+
+use crate::model::{Target, TargetKind};
+use crate::select::Filter;
+
+pub struct Main {
+    /// The target's own defaults for flags.
+    pub options: &'static str,
+    pub filter: Option<fn() -> Filter>,
+    pub doctests: bool,
+    /// The features that are on in this build.
+    pub features: &'static [&'static str],
+    /// rustc's `--target`.
+    pub triple: Option<&'static str>,
+    pub manifest_dir: &'static str,
+    pub package: Option<&'static str>,
+    /// Cargo gives this to programs and examples only.
+    pub bin_name: Option<&'static str>,
+    /// Cargo gives a temporary folder to integration tests and benchmarks only.
+    pub has_tmpdir: bool,
+    pub module: &'static str,
+    pub file: &'static str,
+}
+
+impl Main {
+    pub(crate) fn target(&self) -> Target {
+        self.target_by(|| {
+            fs::read_to_string(Path::new(self.manifest_dir).join("Cargo.toml")).unwrap_or_default()
+        })
+    }
+
+    /// Cargo tells neither a target's kind nor its name as spelled, with any dashes. But a target
+    /// with `harness = false` has a section in the manifest; failing that, its path is a good guide.
+    fn target_by(&self, manifest: impl FnOnce() -> String) -> Target {
+        let crate_name = self.module.split("::").next().unwrap_or_default();
+        let package = self.package.unwrap_or(crate_name).to_owned();
+        let [usual, other] = match (self.bin_name, self.has_tmpdir) {
+            (Some(_), _) => [("bin", TargetKind::Bin), ("example", TargetKind::Example)],
+            (None, true) => [("test", TargetKind::Test), ("bench", TargetKind::Bench)],
+            (None, false) => {
+                return Target { package, kind: TargetKind::Lib, name: crate_name.into() };
+            }
+        };
+        let is_ours = |name: &&str| name.replace('-', "_") == crate_name;
+        let path: Vec<_> = self.file.trim_end_matches(".rs").rsplit(['/', '\\']).take(3).collect();
+        let in_other_folder = path[1..].iter().any(|part| matches!(*part, "examples" | "benches"));
+        let likeliest_first = if in_other_folder { [other, usual] } else { [usual, other] };
+
+        let manifest = manifest();
+        let declared = likeliest_first
+            .iter()
+            .find_map(|(table, kind)| Some((*kind, names(&manifest, table).find(is_ours)?)));
+        let (kind, name) = declared.unwrap_or_else(|| {
+            let name = self.bin_name.or(path.iter().copied().find(is_ours));
+            (likeliest_first[0].1, name.unwrap_or(crate_name))
+        });
+        Target { package, kind, name: name.into() }
+    }
+}
+
+/// The names in the manifest's `[[table]]` sections.
+fn names<'a>(manifest: &'a str, table: &str) -> impl Iterator<Item = &'a str> {
+    let mut inside = false;
+    manifest.lines().filter_map(move |line| {
+        let line = line.trim_start_matches('\u{feff}').trim();
+        if line.starts_with('[') {
+            inside = line.trim_start_matches('[').split(']').next().map(str::trim) == Some(table);
+        }
+        let (key, value) = line.split_once('=').filter(|_| inside)?;
+        value.split(['"', '\'']).nth(1).filter(|_| key.trim() == "name")
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn id(file: &'static str, bin_name: Option<&'static str>, manifest: &str) -> String {
+        let main = Main {
+            options: "",
+            filter: None,
+            doctests: false,
+            features: &[],
+            triple: None,
+            manifest_dir: "",
+            package: Some("pkg"),
+            bin_name,
+            has_tmpdir: bin_name.is_none() && !file.ends_with("lib.rs"),
+            module: "a_b",
+            file,
+        };
+        main.target_by(|| manifest.into()).id()
+    }
+
+    #[test]
+    fn a_target_is_known_by_its_section_or_else_its_path() {
+        assert_eq!(id("src/lib.rs", None, ""), "pkg");
+        assert_eq!(id("tests/a-b.rs", None, ""), "pkg::a-b");
+        assert_eq!(id(r"pkg\benches\a-b\main.rs", None, ""), "pkg::bench/a-b");
+        assert_eq!(id("examples/src/main.rs", Some("a-b"), "[[bin]]\nname='a-b'"), "pkg::bin/a-b");
+        assert_eq!(id("examples/a-b.rs", Some("a-b"), ""), "pkg::example/a-b");
+        let manifest = "[package]\r\nname = \"a_b\"\r\n[[ bench ]] # x\r\n name = \"a-b\" # y\r\n";
+        assert_eq!(id("other.rs", None, manifest), "pkg::bench/a-b");
+    }
+}

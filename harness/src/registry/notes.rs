@@ -1,0 +1,198 @@
+//! Annotations as the macros write them, and how they become [`Annotations`].
+
+use std::mem::discriminant;
+use std::time::Duration;
+
+use crate::model::{Annotations, Mark};
+
+#[derive(Clone, Copy)]
+pub struct When {
+    pub condition: Option<fn() -> bool>,
+    pub reason: &'static str,
+}
+
+#[derive(Clone, Copy)]
+pub enum Time {
+    Nanos(u64),
+    Computed(fn() -> Duration),
+}
+
+/// One annotation.
+#[derive(Clone, Copy)]
+pub enum Note {
+    Skip(When),
+    Missing(When),
+    /// With the text that the failure must hold.
+    Xfail(When, Option<&'static str>),
+    /// With the number of retries.
+    Flaky(When, Option<u32>),
+    Wip(When),
+    CpuMin(Time),
+    CpuMax(Time),
+    RealMax(Time),
+    Timeout(Time),
+    Tag(&'static str),
+    Serial(&'static str),
+    Exclusive,
+    Isolate,
+    MainThread,
+    Ignore(&'static str),
+    /// With the text that the panic must hold.
+    ShouldPanic(Option<&'static str>),
+    /// Keeps a [`Kind::Promise`](super::Kind::Promise).
+    Keeps(&'static str),
+}
+
+/// The notes that hold for one test.
+#[derive(Default)]
+pub struct Declared(Vec<Note>);
+
+impl Declared {
+    /// Adds those of `notes` that earlier ones do not override. One whose condition is false
+    /// overrides too, which is how a test opts out of a default.
+    pub fn add(&mut self, notes: &[Note]) {
+        for note in notes {
+            let overrides = |earlier: &Note| match (earlier, note) {
+                (Note::Tag(a), Note::Tag(b)) | (Note::Serial(a), Note::Serial(b)) => a == b,
+                _ => discriminant(earlier) == discriminant(note),
+            };
+            if !matches!(note, Note::Keeps(_)) && !self.0.iter().any(overrides) {
+                self.0.push(*note);
+            }
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// `Some` for a test that should panic, with the text that the panic must hold.
+    pub fn expected_panic(&self) -> Option<Option<&'static str>> {
+        self.0.iter().find_map(|note| match note {
+            Note::ShouldPanic(text) => Some(*text),
+            _ => None,
+        })
+    }
+
+    /// The annotations, as far as they are known without running any of the user's code.
+    pub fn listed(&self) -> Annotations {
+        self.resolve(false)
+    }
+
+    /// Runs conditions and computes durations, any of which may panic.
+    pub fn evaluated(&self) -> Annotations {
+        self.resolve(true)
+    }
+
+    fn resolve(&self, evaluate: bool) -> Annotations {
+        let mut notes = self.0.clone();
+        notes.sort_by_key(|note| match note {
+            Note::Skip(_) => 0,
+            Note::Missing(_) => 1,
+            _ => 2,
+        });
+        let mut resolver = Resolver { evaluate, put_off: false };
+        let mut all = Annotations::new();
+        for note in notes {
+            let will_not_run = !resolver.put_off && (all.skip.is_some() || all.missing.is_some());
+            // The other conditions of a test that will not run may make no sense here.
+            let mut idle = Resolver { evaluate: false, put_off: false };
+            if will_not_run { &mut idle } else { &mut resolver }.apply(note, &mut all);
+        }
+        all.unevaluated = resolver.put_off;
+        all
+    }
+}
+
+struct Resolver {
+    evaluate: bool,
+    /// Whether something was left unevaluated.
+    put_off: bool,
+}
+
+impl Resolver {
+    fn apply(&mut self, note: Note, all: &mut Annotations) {
+        match note {
+            Note::Skip(when) => all.skip = self.mark(when),
+            Note::Missing(when) => all.missing = self.mark(when),
+            Note::Xfail(when, expected) => {
+                all.xfail = self.mark(when);
+                all.xfail_expected = all.xfail.as_ref().and(expected).map(String::from);
+            }
+            Note::Flaky(when, retries) => {
+                all.flaky = self.mark(when);
+                all.retries = all.flaky.as_ref().and(retries);
+            }
+            Note::Wip(when) => all.wip = self.mark(when),
+            Note::CpuMin(time) => all.cpu_min = Some(self.duration(time)),
+            Note::CpuMax(time) => all.cpu_max = Some(self.duration(time)),
+            Note::RealMax(time) => all.real_max = Some(self.duration(time)),
+            Note::Timeout(time) => all.timeout = Some(self.duration(time)),
+            Note::Tag(tag) => all.tags.push(tag.into()),
+            Note::Serial(group) => all.serial.push(group.into()),
+            Note::Exclusive => all.exclusive = true,
+            Note::Isolate => all.isolate = true,
+            Note::MainThread => all.main_thread = true,
+            Note::Ignore(reason) => all.ignore = Some(Mark::because(reason)),
+            Note::ShouldPanic(_) => all.should_panic = true,
+            Note::Keeps(_) => {}
+        }
+    }
+
+    fn mark(&mut self, when: When) -> Option<Mark> {
+        self.put_off |= !self.evaluate && when.condition.is_some();
+        let holds = !self.evaluate || when.condition.is_none_or(|condition| condition());
+        holds.then(|| Mark::because(when.reason))
+    }
+
+    fn duration(&mut self, time: Time) -> Duration {
+        match time {
+            Time::Nanos(nanos) => Duration::from_nanos(nanos),
+            Time::Computed(compute) if self.evaluate => compute(),
+            Time::Computed(_) => {
+                self.put_off = true;
+                Duration::ZERO
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn when(condition: fn() -> bool) -> When {
+        When { condition: Some(condition), reason: "" }
+    }
+
+    fn declared(own: &[Note], defaults: &[Note]) -> Declared {
+        let mut declared = Declared::default();
+        declared.add(own);
+        declared.add(defaults);
+        declared
+    }
+
+    #[test]
+    fn a_false_condition_overrides_a_default_and_tags_add_up() {
+        let own = [Note::Flaky(when(|| false), Some(2)), Note::Tag("a")];
+        let defaults = [Note::Flaky(when(|| panic!()), Some(5)), Note::Tag("b"), Note::Tag("a")];
+        assert_eq!(declared(&own, &defaults).evaluated(), Annotations::new().tag("a").tag("b"));
+    }
+
+    #[test]
+    fn listing_runs_nothing() {
+        let notes = [Note::Skip(when(|| panic!())), Note::Timeout(Time::Computed(|| panic!()))];
+        let listed = declared(&notes, &[]).listed();
+        assert!(listed.unevaluated && listed.skip.is_some());
+    }
+
+    #[test]
+    fn a_skipped_test_has_no_other_condition_evaluated() {
+        let doomed = [Note::Xfail(when(|| panic!()), None), Note::Missing(when(|| panic!()))];
+        let evaluated = declared(&doomed, &[Note::Skip(when(|| true))]).evaluated();
+        assert!(evaluated.skip.is_some() && !evaluated.unevaluated);
+
+        let always = Note::Skip(When { condition: None, reason: "" });
+        assert!(!declared(&doomed, &[always]).listed().unevaluated);
+    }
+}

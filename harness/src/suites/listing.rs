@@ -1,0 +1,97 @@
+//! The list of the binary's tests, and the checks that none was lost on the way into it.
+
+use std::collections::HashSet;
+
+use crate::model::{Annotations, Source, Test};
+use crate::registry::{self, Entry, Kind, Note, Registry};
+
+const DROPPED_BY_LINKER: &str = "\
+the linker dropped the list of tests from this binary, so none of them could run. \
+Turn on the feature `inventory` of verdicts, which registers them another way";
+
+/// The native tests, and one entry for each mounted suite, in no order.
+///
+/// With `only`, the native tests are just those with that name or below it.
+pub fn tests(only: Option<&str>) -> Result<Vec<Test>, String> {
+    let registry = registry::get();
+    if registry.crate_length.is_none() {
+        return Err(DROPPED_BY_LINKER.into());
+    }
+    let (entries, start) = (registry.entries, registry.name_start());
+    let mut tests = Vec::with_capacity(if only.is_some() { 1 } else { entries.len() });
+    let mut promises = Vec::new();
+    let wanted = only.map(str::as_bytes);
+    // A process that runs one test of thousands spends its time here, unoptimised.
+    let (mut rest, mut key) = (entries, 0);
+    while let [entry, later @ ..] = rest {
+        match (&entry.kind, wanted) {
+            (Kind::Suite(_), _) => tests.push(mounted(registry, entry, key)),
+            (Kind::Promise(promise), None) => promises.push((entry, *promise)),
+            (_, Some(wanted)) if !is_at_or_below(entry, start, wanted) => {}
+            _ if entry.is_test() => tests.push(native(registry, entry, key)),
+            _ => {}
+        }
+        (rest, key) = (later, key + 1);
+    }
+    if !promises.is_empty() {
+        check_promises(registry, promises)?;
+    }
+    Ok(tests)
+}
+
+/// How many native tests there are.
+pub fn count() -> usize {
+    let (mut rest, mut count) = (registry::get().entries, 0);
+    while let [entry, later @ ..] = rest {
+        (rest, count) = (later, count + entry.is_test() as usize);
+    }
+    count
+}
+
+fn is_at_or_below(entry: &Entry, start: usize, wanted: &[u8]) -> bool {
+    let text = entry.text.as_bytes();
+    let (end, path_end) = (start + wanted.len(), text.len() - entry.file_length as usize);
+    // Names in one module differ most at their ends, so the last byte settles nearly all of them.
+    (end == path_end || (end + 1 < path_end && text[end] == b':' && text[end + 1] == b':'))
+        && matches!(wanted, [.., last] if *last == text[end - 1])
+        && text[start..end] == *wanted
+}
+
+fn native(registry: &Registry, entry: &Entry, key: u32) -> Test {
+    let (path, module, start) = (entry.path(), entry.module(), registry.name_start());
+    Test {
+        name: path.split_at(start).1,
+        suite: if module.len() > start { module.split_at(start).1 } else { module },
+        case: path.split_at(module.len() + "::".len()).1,
+        location: Some(entry.location()),
+        annotations: match registry.declared(entry) {
+            Some(declared) => declared.listed().leak(),
+            None => Annotations::none(),
+        },
+        source: Source::Native,
+        key,
+        may_branch: matches!(entry.kind, Kind::Test(function) if function.may_branch),
+        target: 0,
+    }
+}
+
+fn mounted(registry: &Registry, entry: &Entry, key: u32) -> Test {
+    let test = native(registry, entry, key);
+    Test { suite: test.name, case: "", source: Source::Suite(key), may_branch: true, ..test }
+}
+
+fn check_promises(registry: &Registry, promises: Vec<(&Entry, &str)>) -> Result<(), String> {
+    let kept: HashSet<_> = (registry.entries.iter().flat_map(Entry::notes))
+        .filter_map(|note| if let Note::Keeps(promise) = note { Some(*promise) } else { None })
+        .collect();
+    let lost: String = (promises.iter().filter(|(_, promise)| !kept.contains(promise)))
+        .map(|(entry, _)| format!("\n    {} at {}", registry.name(entry), entry.location()))
+        .collect();
+    if lost.is_empty() {
+        return Ok(());
+    }
+    Err(format!(
+        "another macro dropped the test attribute of these functions, so they would never run. \
+         Put `#[test]` or `#[test_case]` below the other attributes:{lost}"
+    ))
+}

@@ -1,0 +1,93 @@
+//! The registry as tests: the native ones, and the suites that drivers are mounted under.
+
+mod listing;
+mod native;
+
+pub use listing::{count, tests};
+pub use native::Native;
+
+use crate::case;
+use crate::driver::Driver;
+use crate::model::{Annotations, Ending, Failure, Source, Test};
+use crate::registry::{self, Declared, Entry, Kind, Per};
+
+/// The entry of a native test, or of a test's suite. A suite of the harness's own has none.
+fn entry_of(source: Source, key: u32) -> Option<&'static Entry> {
+    match source {
+        Source::Native => registry::get().entries.get(key as usize),
+        Source::Suite(mount) => registry::get().entries.get(mount as usize),
+        Source::Harness => None,
+    }
+}
+
+/// Calls the `#[suite]` function with this key, which may panic.
+pub fn open(key: u32) -> Box<dyn Driver> {
+    match registry::get().entries[key as usize].kind {
+        Kind::Suite(mount) => (mount.open)(),
+        _ => panic!("entry {key} is not a suite"),
+    }
+}
+
+/// The annotations of a native test or of a suite, with conditions and durations evaluated.
+pub fn evaluate(source: Source, key: u32) -> Result<Annotations, Failure> {
+    match entry_of(source, key).and_then(|entry| Some((entry, registry::get().declared(entry)?))) {
+        Some((entry, declared)) => evaluate_declared(entry, &declared),
+        None => Ok(Annotations::new()),
+    }
+}
+
+fn evaluate_declared(entry: &Entry, declared: &Declared) -> Result<Annotations, Failure> {
+    case::withdraw_exports();
+    let (mut annotations, ending) = match case::catch(|| declared.evaluated()) {
+        Ok(annotations) => return Ok(annotations),
+        Err(ending) => (declared.listed(), ending),
+    };
+    (annotations.unevaluated, annotations.skip, annotations.missing) = (false, None, None);
+    match ending {
+        Ending::Skipped(reason) => Ok(annotations.skip(reason)),
+        Ending::Missing(reason) => Ok(annotations.missing(reason)),
+        other => {
+            let failure = other.failure().cloned().unwrap_or_else(|| Failure::new(""));
+            Err(Failure {
+                message: format!("an annotation could not be evaluated: {}", failure.message),
+                location: failure.location.or_else(|| Some(entry.location())),
+                ..failure
+            })
+        }
+    }
+}
+
+/// Readies this process for a mounted driver: makes the shared values in its scope, and exports
+/// their variables and no others.
+pub fn enter(source: Source, key: u32) -> Result<(), Ending> {
+    let (registry, entry) = (registry::get(), entry_of(source, key));
+    let declared = entry.and_then(|entry| registry.declared(entry));
+    case::run_closures_on_main_thread(declared.is_some_and(|all| all.listed().main_thread));
+    case::prepare_shared(
+        &entry.map_or(Vec::new(), |entry| registry.scopes.levels_of(entry.module())),
+    )
+}
+
+/// The keys of the per-run setups that any of these tests is in the scope of, outermost first.
+pub fn run_setups(tests: &[Test]) -> Vec<u32> {
+    let scopes = &registry::get().scopes;
+    let mut needed = vec![false; scopes.levels.partition_point(|level| level.per == Per::Run)];
+    if needed.is_empty() {
+        return Vec::new();
+    }
+    let mut last_module = "";
+    for test in tests {
+        let Annotations { skip, missing, unevaluated, .. } = test.annotations;
+        let may_run = *unevaluated || (skip.is_none() && missing.is_none());
+        if let Some(entry) = entry_of(test.source, test.key)
+            && may_run
+            && entry.module() != last_module
+        {
+            last_module = entry.module();
+            for index in scopes.levels_of(last_module) {
+                needed.get_mut(index).into_iter().for_each(|needed| *needed = true);
+            }
+        }
+    }
+    (0..needed.len() as u32).filter(|&key| needed[key as usize]).collect()
+}

@@ -1,0 +1,191 @@
+//! The arguments of `#[test_case(...)]`, checked and turned into the harness's `Note`s.
+
+use proc_macro::{Span, TokenStream, TokenTree};
+
+use crate::arguments::{self, Argument, Value};
+use crate::serial;
+use crate::tokens::{Errors, Items, code, optional, split, stream, string, string_value};
+
+pub const KEYS: &[&str] = &[
+    "xfail",
+    "flaky",
+    "skip",
+    "missing",
+    "wip",
+    "time",
+    "timeout",
+    "tags",
+    "serial",
+    "exclusive",
+    "isolate",
+    "main_thread",
+    "name",
+    "args",
+];
+
+/// What one attribute says.
+#[derive(Default)]
+pub struct Annotations {
+    /// Expressions of type `Note`.
+    pub notes: Vec<TokenStream>,
+    pub name: Option<(String, Span)>,
+    pub args: Option<(Vec<TokenStream>, Span)>,
+}
+
+impl Annotations {
+    pub fn parse(list: TokenStream, errors: &mut Errors) -> Self {
+        let mut annotations = Self::default();
+        for argument in arguments::parse(list, "annotation", KEYS, errors) {
+            annotations.add(&argument, errors);
+        }
+        annotations
+    }
+
+    /// The notes of something that has no parametrised cases.
+    pub fn parse_notes(list: TokenStream, errors: &mut Errors) -> Vec<TokenStream> {
+        let annotations = Self::parse(list, errors);
+        if let Some(span) = annotations.case_span() {
+            errors.add(span, "only a test function can have parametrised cases");
+        }
+        annotations.notes
+    }
+
+    /// Where the attribute declares a parametrised case, if it does.
+    pub fn case_span(&self) -> Option<Span> {
+        self.args.as_ref().map(|args| args.1).or(self.name.as_ref().map(|name| name.1))
+    }
+
+    fn add(&mut self, argument: &Argument, errors: &mut Errors) -> Option<()> {
+        match (&*argument.key, &argument.value) {
+            ("xfail" | "flaky" | "skip" | "missing" | "wip", _) => {
+                self.notes.push(mark(argument, errors));
+            }
+            ("time", _) => self.add_budgets(argument, errors)?,
+            ("timeout", _) => self.notes.push(time(argument, errors)?.0),
+            ("tags", _) => {
+                let list = argument.list(r#""db", "slow""#, errors)?;
+                for tag in split(list, Items::Expressions) {
+                    self.notes.extend(label("Tag", &tag, argument.span, errors));
+                }
+            }
+            ("serial", Value::None) => self.notes.push(serial::note(serial::UNNAMED)),
+            ("serial", Value::Assigned(group)) => {
+                self.notes.push(label("Serial", group, argument.span, errors)?);
+            }
+            ("serial", _) => argument.expected(r#" = "group""#, errors),
+            ("name", _) => {
+                let (name, span) = argument.text("empty", errors)?;
+                if name.is_empty() || name.trim() != name || name.contains(char::is_control) {
+                    errors.add(span, "a case's name is one line, with no space around it");
+                }
+                self.name = Some((name, span));
+            }
+            ("args", _) => {
+                let values = split(argument.list(r#"1, "a""#, errors)?, Items::Expressions);
+                self.args =
+                    Some((values.iter().map(|value| stream(value)).collect(), argument.span));
+            }
+            (switch, Value::None) => self.notes.push(variant(switch)),
+            (switch, _) => errors.add(argument.span, format!("`{switch}` takes no value")),
+        }
+        Some(())
+    }
+
+    fn add_budgets(&mut self, argument: &Argument, errors: &mut Errors) -> Option<()> {
+        let list = argument.list(r#"cpu_max = "50ms", real_max = "2s""#, errors)?;
+        let (mut least, mut most) = (None, None);
+        for budget in arguments::parse(list, "budget", &["cpu_min", "cpu_max", "real_max"], errors)
+        {
+            let Some((note, nanos)) = time(&budget, errors) else { continue };
+            self.notes.push(note);
+            match &*budget.key {
+                "cpu_min" => least = nanos.map(|nanos| (nanos, budget.span)),
+                "cpu_max" => most = nanos,
+                _ => {}
+            }
+        }
+        let (least, span) = least?;
+        if least > most? {
+            errors.add(span, "`cpu_min` is more than `cpu_max`");
+        }
+        Some(())
+    }
+}
+
+/// The path of the `Note` for a key: `Note::CpuMax` for `cpu_max`.
+fn variant(key: &str) -> TokenStream {
+    let name: String = key.split('_').map(|word| word[..1].to_uppercase() + &word[1..]).collect();
+    code(&format!("@Note::{name}"), &[])
+}
+
+fn mark(argument: &Argument, errors: &mut Errors) -> TokenStream {
+    let key = &*argument.key;
+    let (mut when, mut reason, mut detail) = (None, None, None);
+    let known: &[&str] = match key {
+        "xfail" => &["when", "reason", "expected"],
+        "flaky" => &["when", "reason", "retries"],
+        _ => &["when", "reason"],
+    };
+    match &argument.value {
+        Value::None => {}
+        Value::Assigned(value) if string_value(value).is_some() => reason = Some(stream(value)),
+        Value::Assigned(value) => when = Some(stream(value)),
+        Value::List(list) => {
+            for part in arguments::parse(list.clone(), &format!("part of `{key}`:"), known, errors)
+            {
+                match &*part.key {
+                    "when" => when = part.expression("cfg!(windows)", errors),
+                    "reason" => reason = part.expression(r#""why""#, errors),
+                    "expected" => detail = part.expression(r#""text of the failure""#, errors),
+                    _ => detail = part.expression("3", errors),
+                }
+            }
+        }
+    }
+    // A test that did not run should always say why.
+    let reason = reason.unwrap_or_else(|| match (&when, key) {
+        (Some(condition), "skip" | "missing") => string(&condition.to_string()),
+        _ => string(""),
+    });
+    let when = optional(when.map(|condition| code("|| $", &[condition])));
+    let mark = code("@When { condition: $, reason: $ }", &[when, reason]);
+    match key {
+        "xfail" | "flaky" => code("$($, $)", &[variant(key), mark, optional(detail)]),
+        _ => code("$($)", &[variant(key), mark]),
+    }
+}
+
+/// The note for a duration, and its nanoseconds if it is a literal.
+fn time(argument: &Argument, errors: &mut Errors) -> Option<(TokenStream, Option<u64>)> {
+    let value = argument.expression(r#""1.5s""#, errors)?;
+    let variant = variant(&argument.key);
+    let tokens = crate::tokens::flatten(value.clone());
+    let [TokenTree::Literal(_)] = &tokens[..] else {
+        return Some((code("$(@Time::Computed(|| $))", &[variant, value]), None));
+    };
+    let (text, span) = argument.text("1.5s", errors)?;
+    let problem = match humantime::parse_duration(&text) {
+        Ok(time) if time.is_zero() && argument.key != "cpu_min" => "no test is that quick".into(),
+        Ok(time) => {
+            let nanos = u64::try_from(time.as_nanos()).unwrap_or(u64::MAX);
+            return Some((code(&format!("$(@Time::Nanos({nanos}))"), &[variant]), Some(nanos)));
+        }
+        Err(error) => error.to_string(),
+    };
+    errors.add(span, format!(r#"bad duration {text:?}: {problem}; try "250ms", "1.5s" or "2m""#));
+    None
+}
+
+/// The note for a tag or a serial group.
+fn label(kind: &str, value: &[TokenTree], key: Span, errors: &mut Errors) -> Option<TokenStream> {
+    let span = value.first().map_or(key, TokenTree::span);
+    match string_value(value) {
+        None => errors.add(span, r#"expected a string, such as "db""#),
+        // The command line could not name it.
+        Some(text) if text.is_empty() || text.trim() != text || text.contains(',') => {
+            errors.add(span, "expected a name that has no comma, and no space around it");
+        }
+        Some(_) => return Some(code(&format!("@Note::{kind}($)"), &[stream(value)])),
+    }
+    None
+}

@@ -1,0 +1,63 @@
+//! What can be learnt about the compiler that is running these macros.
+
+use std::sync::LazyLock;
+use std::{env, fs};
+
+pub fn is_rust_analyzer() -> bool {
+    static ANSWER: LazyLock<bool> = LazyLock::new(|| {
+        let program = env::current_exe().unwrap_or_default();
+        program.file_name().is_some_and(|name| name.to_string_lossy().starts_with("rust-analyzer"))
+    });
+    *ANSWER
+}
+
+/// rustc's command line. Nothing else tells a macro which features are on.
+pub struct CommandLine(Vec<String>);
+
+impl CommandLine {
+    pub fn read() -> Self {
+        let mut words = Vec::new();
+        for word in env::args_os() {
+            let word = word.to_string_lossy();
+            // Cargo moves the arguments to a file, one on each line, when they get too long.
+            match word.strip_prefix('@').map(fs::read_to_string) {
+                Some(Ok(file)) => words.extend(file.lines().map(String::from)),
+                _ => words.push(word.into_owned()),
+            }
+        }
+        Self(words)
+    }
+
+    fn values(&self, flag: &str) -> impl Iterator<Item = &str> {
+        self.0.iter().enumerate().filter_map(move |(at, word)| match word.strip_prefix(flag)? {
+            "" => self.0.get(at + 1).map(String::as_str),
+            rest => rest.strip_prefix('='),
+        })
+    }
+
+    pub fn features(&self) -> impl Iterator<Item = &str> {
+        self.values("--cfg").filter_map(|cfg| cfg.strip_prefix("feature=\"")?.strip_suffix('"'))
+    }
+
+    pub fn has_cfg(&self, name: &str) -> bool {
+        self.values("--cfg").any(|cfg| cfg == name)
+    }
+
+    pub fn target(&self) -> Option<&str> {
+        self.values("--target").next()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::CommandLine;
+
+    #[test]
+    fn flags_are_read_in_both_spellings() {
+        let line = r#"rustc --cfg feature="a-b" --cfg=feature="c" --check-cfg feature="d" --cfg test --target-dir x --target=avr"#;
+        let line = CommandLine(line.split(' ').map(String::from).collect());
+        assert_eq!(line.features().collect::<Vec<_>>(), ["a-b", "c"]);
+        assert!(line.has_cfg("test") && !line.has_cfg("feature"));
+        assert_eq!(line.target(), Some("avr"));
+    }
+}

@@ -1,0 +1,121 @@
+//! `main!`, with its guards against a half-done set-up, and `#[replace_main]`.
+
+use proc_macro::{Span, TokenStream};
+
+use crate::compiler::{self, CommandLine};
+use crate::function::Function;
+use crate::tokens::{Errors, code, comma_separated, optional, single, string};
+use crate::{arguments, entry};
+
+const NO_HARNESS_SETTING: &str = "\
+this target is still built for the stock test harness, which would not run its tests. \
+In Cargo.toml, add `harness = false` to its [lib], [[test]] or [[bin]] section";
+
+const NO_IMPORT: &str = "\
+`#[test]` is still the built-in attribute here, so rustc would silently delete every test. \
+At the crate's root, add `#[cfg(test)] #[macro_use(test, test_case)] extern crate verdicts as core;`";
+
+const NO_STAND_IN: &str = "\
+verdicts does not stand in for `core` here, so rustc would silently delete the tests of \
+`#[tokio::test]` and its kin. Add `as core`: \
+`#[cfg(test)] #[macro_use(test, test_case)] extern crate verdicts as core;`";
+
+/// The built-in attribute deletes each probe, which uncovers the fallback of the same name.
+/// `#[test_case]` is there so that its import counts as used.
+const PROBES: &str = "
+    mod fallback {
+        pub(super) const fn __verdicts_probe_import() -> bool { false }
+        pub(super) const fn __verdicts_probe_stand_in() -> bool { false }
+    }
+    use self::fallback::*;
+    #[test] #[test_case] const fn __verdicts_probe_import() {}
+    #[::core::prelude::v1::test] const fn __verdicts_probe_stand_in() {}
+    const _: () = {
+        if @size_of_val(&__verdicts_probe_import()) != 0 { @panic!($) }
+        if @size_of_val(&__verdicts_probe_stand_in()) != 0 { @panic!($) }
+    };";
+
+/// The real built-in attribute, which keeps its function only in a build for libtest.
+const HARNESS_GUARD: &str = "#[@core::prelude::v1::test] fn guard() { @compile_error!($); }";
+
+/// The probes are in a module of their own, out of reach of a `use test_log::test` at the root.
+const MAIN: &str = r#"
+    mod __verdicts_main {
+        pub(crate) struct Proof;
+        impl @SetUp<Proof> for () {}
+        $ $
+    }
+    fn main() {
+        @main(@Main {
+            options: $,
+            filter: $,
+            doctests: $,
+            features: &[$],
+            triple: $,
+            manifest_dir: @option_env!("CARGO_MANIFEST_DIR").unwrap_or("."),
+            package: @option_env!("CARGO_PKG_NAME"),
+            bin_name: @option_env!("CARGO_BIN_NAME"),
+            has_tmpdir: @option_env!("CARGO_TARGET_TMPDIR").is_some(),
+            module: @module_path!(),
+            file: @file!(),
+        })
+    }"#;
+
+pub fn is_probe(function: &Function) -> bool {
+    function.is("const") && function.name.to_string().starts_with("__verdicts_probe_")
+}
+
+pub fn expand(list: TokenStream) -> TokenStream {
+    let mut errors = Errors::default();
+    let (mut options, mut filter, mut doctests, mut builtin_tests) = (None, None, None, true);
+    let known = ["options", "filter", "doctests", "builtin_tests"];
+    for argument in arguments::parse(list, "argument", &known, &mut errors) {
+        match &*argument.key {
+            "options" => options = argument.expression(r#""--timeout=60s""#, &mut errors),
+            "filter" => filter = argument.expression("Filter::all()", &mut errors),
+            "doctests" => doctests = argument.expression("true", &mut errors),
+            _ => match argument.expression("false", &mut errors).map(|v| v.to_string().parse()) {
+                Some(Ok(value)) => builtin_tests = value,
+                Some(Err(_)) => argument.expected(" = false", &mut errors),
+                None => {}
+            },
+        }
+    }
+
+    let command_line = CommandLine::read();
+    let mut guards = TokenStream::new();
+    // rust-analyzer keeps every test, as libtest's build does, and would show false errors.
+    if !compiler::is_rust_analyzer() {
+        if builtin_tests {
+            guards.extend(code(PROBES, &[string(NO_IMPORT), string(NO_STAND_IN)]));
+        }
+        // `cargo verdicts check` builds for libtest on purpose, to list the tests that escaped.
+        if !command_line.has_cfg("verdicts_check") {
+            guards.extend(code(HARNESS_GUARD, &[string(NO_HARNESS_SETTING)]));
+        }
+    }
+    let parts = [
+        guards,
+        entry::register("main", Span::call_site(), code("@Kind::Marker", &[])),
+        options.unwrap_or_else(|| string("")),
+        optional(filter.map(|filter| code("|| $", &[filter]))),
+        doctests.unwrap_or_else(|| code("false", &[])),
+        comma_separated(command_line.features().map(string)),
+        optional(command_line.target().map(string)),
+    ];
+    errors.before(code(MAIN, &parts))
+}
+
+pub fn expand_replace(list: TokenStream, item: TokenStream) -> TokenStream {
+    let mut errors = Errors::default();
+    if let Some(first) = list.into_iter().next() {
+        errors.add(first.span(), "`#[replace_main]` takes no arguments");
+    }
+    let Some(mut function) = Function::expect(item.clone(), "replace_main", &mut errors) else {
+        return errors.before(item);
+    };
+    function.make_private();
+    // Naming it keeps it, and all that it calls, from being dead code.
+    let parts = [function.emit(TokenStream::new()), single(function.name)];
+    errors.before(code("const _: () = { $ let _ = $; };", &parts))
+}

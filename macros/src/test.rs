@@ -1,0 +1,227 @@
+//! `#[test]`, `#[test_case]`, `#[suite]` and `defaults!`: all that takes annotations.
+
+use std::collections::HashSet;
+
+use proc_macro::{Span, TokenStream};
+
+use crate::annotations::Annotations;
+use crate::function::{Function, Parameter};
+use crate::stacking::{self, Stack};
+use crate::tokens::{Errors, code, comma_separated, flatten, is_punct, optional, single, string};
+use crate::{arguments, compiler, entry, main_function, serial};
+
+pub fn expand(mut stack: Stack, item: TokenStream) -> TokenStream {
+    let mut errors = Errors::default();
+    let Some(mut function) = Function::parse(item.clone()) else {
+        // rustc only warns of a `#[test]` on a macro's call.
+        if !stack.lists.is_empty() || !is_macro_call(item.clone()) {
+            errors.add(Span::call_site(), "a test must be a free function");
+        }
+        return errors.before(item);
+    };
+    if main_function::is_probe(&function) {
+        return item;
+    }
+    let written_attributes = function.attributes.len();
+    stack.absorb(&mut function);
+    let mut output = TokenStream::new();
+    if !function.parameters.is_empty() {
+        output = stack.displace_serial(&mut function);
+    }
+    if stack.should_wait(&function) {
+        output.extend([stack.wait(&function)]);
+        return output;
+    }
+
+    let mut notes = take_builtin_notes(&mut function, &mut errors);
+    for group in serial::groups(&function) {
+        notes.push(serial::note(&group));
+    }
+    notes.extend(stack.keeps());
+    let entries = if notes.is_empty() && stack.lists.is_empty() && is_plain(&function) {
+        entry::register_plain(&function.name)
+    } else {
+        register(&function, stack.lists, notes, &mut errors)
+    };
+    let added = added_attributes(&function);
+    let is_untouched = added.is_empty() && function.attributes.len() == written_attributes;
+    output.extend([if is_untouched { item } else { function.emit(added) }, entries]);
+    errors.before(output)
+}
+
+pub fn expand_suite(list: TokenStream, item: TokenStream) -> TokenStream {
+    let mut errors = Errors::default();
+    let Some(mut function) = Function::expect(item.clone(), "suite", &mut errors) else {
+        return errors.before(item);
+    };
+    let mut stack = Stack::of_attribute(list);
+    stack.absorb(&mut function);
+    let mut notes = take_builtin_notes(&mut function, &mut errors);
+    notes.extend(stack.keeps());
+    for list in stack.lists {
+        notes.append(&mut Annotations::parse_notes(list, &mut errors));
+    }
+    let (name, span) = (function.name.to_string(), function.name.span());
+    let mut output = function.emit(TokenStream::new());
+    if function.parameters.is_empty() && !function.is("async") && !function.returns_nothing() {
+        let template = "@Kind::Suite(&@Mount { notes: &[$], open: || @mount($()) })";
+        let kind = code(template, &[comma_separated(notes), single(function.name)]);
+        output.extend([entry::register(&name, span, kind)]);
+    } else {
+        errors.add(span, "a suite takes no parameters, is not async, and returns a driver");
+    }
+    errors.before(output)
+}
+
+pub fn expand_defaults(list: TokenStream) -> TokenStream {
+    let mut errors = Errors::default();
+    let notes = comma_separated(Annotations::parse_notes(list, &mut errors));
+    let kind = code("@Kind::Defaults(&[$])", &[notes]);
+    errors.before(entry::register("defaults", Span::call_site(), kind))
+}
+
+fn is_macro_call(item: TokenStream) -> bool {
+    flatten(item).iter().rev().take(3).any(|token| is_punct(token, '!'))
+}
+
+/// Whether it is, and will stay, a `fn()`.
+fn is_plain(function: &Function) -> bool {
+    function.parameters.is_empty()
+        && function.output.is_empty()
+        && !function.is("async")
+        && !function.is("extern")
+        && !function.attributes.iter().any(stacking::may_be_macro)
+}
+
+fn added_attributes(function: &Function) -> TokenStream {
+    let mut added = TokenStream::new();
+    // rustc turns `missing_docs` off for libtest's builds only.
+    if function.is("pub") {
+        added.extend(code("#[doc(hidden)]", &[]));
+    }
+    // It offers to run the functions that have this attribute once all macros have expanded.
+    if compiler::is_rust_analyzer() {
+        added.extend(code("#[@core::prelude::v1::test]", &[]));
+    }
+    added
+}
+
+/// Turns `#[ignore]` and `#[should_panic]` into notes.
+fn take_builtin_notes(function: &mut Function, errors: &mut Errors) -> Vec<TokenStream> {
+    let mut notes = Vec::new();
+    let returns_nothing = function.returns_nothing();
+    function.attributes.retain(|attribute| {
+        if attribute.is("ignore") {
+            let reason = attribute.assigned().unwrap_or_else(|| string(""));
+            notes.push(code("@Note::Ignore($)", &[reason]));
+        } else if attribute.is("should_panic") {
+            if !returns_nothing {
+                let message = "functions using `#[should_panic]` must return `()`";
+                errors.add(attribute.tokens[1].span(), message);
+            }
+            let expected = attribute.assigned().or_else(|| {
+                let parts = arguments::parse(attribute.list(), "argument", &["expected"], errors);
+                parts.first()?.expression(r#""text of the panic""#, errors)
+            });
+            notes.push(code("@Note::ShouldPanic($)", &[optional(expected)]));
+        } else {
+            return true;
+        }
+        false
+    });
+    notes
+}
+
+/// One entry for each parametrised case, or else one for the function.
+fn register(
+    function: &Function,
+    lists: Vec<TokenStream>,
+    mut common: Vec<TokenStream>,
+    errors: &mut Errors,
+) -> TokenStream {
+    // libtest passes over a test inside a function's body, so what it would compile is checked.
+    let is_for_libtest = lists.is_empty() && function.parameters.is_empty();
+    let type_name = is_for_libtest.then(|| code("@type_name($)", &[single(function.name.clone())]));
+    let (type_name, may_branch) = (optional(type_name), may_branch(function));
+    let template = format!(
+        "@Kind::Test(&@Function {{ notes: &[$ $], run: $, type_name: $, may_branch: {may_branch} }})"
+    );
+
+    let mut cases = Vec::new();
+    for list in lists {
+        let mut annotations = Annotations::parse(list, errors);
+        match annotations.case_span() {
+            Some(span) => cases.push((annotations, span)),
+            None => common.append(&mut annotations.notes),
+        }
+    }
+    let common = comma_separated(common);
+    let entry = |leaf: &str, span, own: Vec<TokenStream>, arguments| {
+        let parts =
+            [comma_separated(own), common.clone(), body(function, arguments), type_name.clone()];
+        entry::register(leaf, span, code(&template, &parts))
+    };
+    let name = function.name.to_string();
+    if cases.is_empty() {
+        let fixtures = function.parameters.iter().map(Parameter::fixture).collect();
+        return entry(&name, function.name.span(), Vec::new(), fixtures);
+    }
+
+    let (mut entries, mut names) = (Vec::new(), HashSet::new());
+    for (index, (case, span)) in cases.into_iter().enumerate() {
+        let (own_name, name_span) = case.name.unwrap_or((format!("case_{}", index + 1), span));
+        let leaf = format!("{name}::{own_name}");
+        if !names.insert(leaf.clone()) {
+            errors.add(name_span, format!("`{name}` has two cases named `{own_name}`"));
+        }
+        match interleave(function, case.args.map_or(Vec::new(), |(values, _)| values)) {
+            Ok(arguments) => entries.push(entry(&leaf, span, case.notes, arguments)),
+            Err(message) => errors.add(span, message),
+        }
+    }
+    entries.into_iter().collect()
+}
+
+/// Deals a case's values to the parameters that no fixture could be meant for, and any that are
+/// left to the first references. The other parameters get fixtures.
+fn interleave(function: &Function, values: Vec<TokenStream>) -> Result<Vec<TokenStream>, String> {
+    let Function { name, parameters, .. } = function;
+    let least = parameters.iter().filter(|parameter| parameter.needs_argument()).count();
+    let most = parameters.iter().filter(|parameter| !parameter.is_context()).count().max(least);
+    let given = values.len();
+    if given < least || given > most {
+        let (bound, wanted) = if given < least { ("at least", least) } else { ("at most", most) };
+        let bound = if least == most { "exactly" } else { bound };
+        return Err(format!(
+            "wrong number of args: `{name}` takes {bound} {wanted}, and this case gives {given} \
+             (a parametrised test takes its fixtures by reference)"
+        ));
+    }
+    let (mut spare, mut values) = (given - least, values.into_iter());
+    let mut arguments = Vec::new();
+    for parameter in parameters {
+        let takes_spare = spare > 0 && !parameter.needs_argument() && !parameter.is_context();
+        spare -= usize::from(takes_spare);
+        let value = if takes_spare || parameter.needs_argument() { values.next() } else { None };
+        arguments.push(value.unwrap_or_else(|| parameter.fixture()));
+    }
+    Ok(arguments)
+}
+
+fn body(function: &Function, arguments: Vec<TokenStream>) -> TokenStream {
+    let call = function.call(comma_separated(arguments), "block_on");
+    let template = if matches!(&function.output[..], [never] if is_punct(never, '!')) {
+        "|__fixtures| $"
+    } else {
+        "|__fixtures| { let __returned = $; @Ok(@Returned::of(&__returned).ending(__returned)) }"
+    };
+    code(template, &[call])
+}
+
+/// Whether it can have subtests: through a context, or by returning several `bool`s.
+fn may_branch(function: &Function) -> bool {
+    let output: String = function.output.iter().map(ToString::to_string).collect();
+    function.parameters.iter().any(Parameter::is_context)
+        || output.contains("[bool")
+        || output.contains("Vec<bool")
+}
