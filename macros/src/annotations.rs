@@ -4,7 +4,9 @@ use proc_macro::{Span, TokenStream, TokenTree};
 
 use crate::arguments::{self, Argument, Value};
 use crate::serial;
-use crate::tokens::{Errors, Items, code, optional, split, stream, string, string_value};
+use crate::tokens::{
+    Errors, Items, as_written, code, flatten, optional, split, stream, string, string_value,
+};
 
 pub const KEYS: &[&str] = &[
     "xfail",
@@ -144,7 +146,7 @@ fn mark(argument: &Argument, errors: &mut Errors) -> TokenStream {
     }
     // A test that did not run should always say why.
     let reason = reason.unwrap_or_else(|| match (&when, key) {
-        (Some(condition), "skip" | "missing") => string(&condition.to_string()),
+        (Some(condition), "skip" | "missing") => string(&as_written(condition.clone())),
         _ => string(""),
     });
     let when = optional(when.map(|condition| code("|| $", &[condition])));
@@ -159,7 +161,7 @@ fn mark(argument: &Argument, errors: &mut Errors) -> TokenStream {
 fn time(argument: &Argument, errors: &mut Errors) -> Option<(TokenStream, Option<u64>)> {
     let value = argument.expression(r#""1.5s""#, errors)?;
     let variant = variant(&argument.key);
-    let tokens = crate::tokens::flatten(value.clone());
+    let tokens = flatten(value.clone());
     let [TokenTree::Literal(_)] = &tokens[..] else {
         return Some((code("$(@Time::Computed(|| $))", &[variant, value]), None));
     };

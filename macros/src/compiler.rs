@@ -3,11 +3,20 @@
 use std::sync::LazyLock;
 use std::{env, fs};
 
+fn is_program(prefix: &str) -> bool {
+    let program = env::current_exe().unwrap_or_default();
+    program.file_name().is_some_and(|name| name.to_string_lossy().starts_with(prefix))
+}
+
 pub fn is_rust_analyzer() -> bool {
-    static ANSWER: LazyLock<bool> = LazyLock::new(|| {
-        let program = env::current_exe().unwrap_or_default();
-        program.file_name().is_some_and(|name| name.to_string_lossy().starts_with("rust-analyzer"))
-    });
+    static ANSWER: LazyLock<bool> = LazyLock::new(|| is_program("rust-analyzer"));
+    *ANSWER
+}
+
+/// Whether this is clippy, with `cfg(test)` on.
+pub fn is_clippy_on_tests() -> bool {
+    static ANSWER: LazyLock<bool> =
+        LazyLock::new(|| is_program("clippy-driver") && CommandLine::read().has_cfg("test"));
     *ANSWER
 }
 

@@ -72,7 +72,7 @@ pub fn expand(list: TokenStream) -> TokenStream {
     for argument in arguments::parse(list, "argument", &known, &mut errors) {
         match &*argument.key {
             "options" => options = argument.expression(r#""--timeout=60s""#, &mut errors),
-            "filter" => filter = argument.expression("Filter::all()", &mut errors),
+            "filter" => filter = argument.expression("Filter::not_red()", &mut errors),
             "doctests" => doctests = argument.expression("true", &mut errors),
             _ => match argument.expression("false", &mut errors).map(|v| v.to_string().parse()) {
                 Some(Ok(value)) => builtin_tests = value,

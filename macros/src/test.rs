@@ -99,6 +99,10 @@ fn added_attributes(function: &Function) -> TokenStream {
     if function.is("pub") {
         added.extend(code("#[doc(hidden)]", &[]));
     }
+    // Clippy spares tests from several lints, and knows them by libtest's marker or by this.
+    if compiler::is_clippy_on_tests() {
+        added.extend(code("#[cfg(test)] #[allow(clippy::missing_const_for_fn)]", &[]));
+    }
     // It offers to run the functions that have this attribute once all macros have expanded.
     if compiler::is_rust_analyzer() {
         added.extend(code("#[@core::prelude::v1::test]", &[]));
@@ -210,6 +214,7 @@ fn interleave(function: &Function, values: Vec<TokenStream>) -> Result<Vec<Token
 
 fn body(function: &Function, arguments: Vec<TokenStream>) -> TokenStream {
     let call = function.call(comma_separated(arguments), "block_on");
+    // Anything after a call that never returns would be reported as unreachable.
     let template = if matches!(&function.output[..], [never] if is_punct(never, '!')) {
         "|__fixtures| $"
     } else {

@@ -125,6 +125,20 @@ pub fn split(list: TokenStream, items: Items) -> Vec<Vec<TokenTree>> {
     parts
 }
 
+/// The text of `tokens` with a space only where the source has one, unlike `to_string`.
+pub fn as_written(tokens: TokenStream) -> String {
+    let (mut text, mut end) = (String::new(), None);
+    for token in flatten(tokens) {
+        let span = token.span();
+        if end.is_some_and(|end| end != (span.line(), span.column())) {
+            text.push(' ');
+        }
+        text += &token.to_string().replace('\n', " ");
+        end = Some((span.end().line(), span.end().column()));
+    }
+    text
+}
+
 /// The value of `tokens`, if they are one string literal.
 pub fn string_value(tokens: &[TokenTree]) -> Option<String> {
     match &flatten(stream(tokens))[..] {

@@ -34,6 +34,22 @@ impl Returns for () {
     }
 }
 
+/// Names the type `!`, which a closure such as `|| todo!()` returns.
+pub trait Function {
+    type Output;
+}
+
+impl<R> Function for fn() -> R {
+    type Output = R;
+}
+
+#[doc(hidden)]
+impl Returns for <fn() -> ! as Function>::Output {
+    fn into_ending(self) -> Ending {
+        self
+    }
+}
+
 impl Returns for bool {
     fn into_ending(self) -> Ending {
         if self { Ending::Passed } else { Ending::failed("the test returned false") }
