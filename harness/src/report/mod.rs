@@ -11,6 +11,8 @@ mod style;
 mod subtests;
 mod tap;
 mod terminal;
+#[cfg(test)]
+mod tests;
 mod text;
 
 use std::env;
@@ -65,6 +67,8 @@ struct Surroundings {
     on_github: bool,
     github_checkout: Option<PathBuf>,
     is_nextest_retry: bool,
+    /// Which round of `cargo nextest run --stress-count` this is.
+    stress_round: Option<u32>,
 }
 
 /// The format on stdout.
@@ -98,14 +102,16 @@ pub struct Reports {
 impl Reports {
     /// Fails if a file that was asked for cannot be written.
     pub fn open(options: &Options, run: Run) -> Result<Self, String> {
+        let from_nextest =
+            |name| env::var(name).ok().filter(|_| run.under_nextest)?.parse::<u32>().ok();
         let surroundings = Surroundings {
             stdout: Box::new(io::stdout()),
             stderr: Box::new(io::stderr()),
             style: Style::of_stdout(options.reports.color, &run.workspace_root),
             on_github: env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true"),
             github_checkout: env::var_os("GITHUB_WORKSPACE").map(PathBuf::from),
-            is_nextest_retry: run.under_nextest
-                && env::var_os("NEXTEST_ATTEMPT").is_some_and(|it| it != "1"),
+            is_nextest_retry: from_nextest("NEXTEST_ATTEMPT").is_some_and(|attempt| attempt > 1),
+            stress_round: from_nextest("NEXTEST_STRESS_CURRENT"),
         };
         Self::open_in(options, &run, surroundings)
     }
@@ -118,8 +124,8 @@ impl Reports {
             chosen.xml.as_ref().map(|path| XmlFile::open(path, run, around.is_nextest_retry));
         let mut junit = None;
         if file.is_some() || chosen.format == Format::Junit {
-            let junit = junit.insert(Junit::new(options, &run.targets, file.transpose()?));
-            junit.begin(options, &run.targets)?;
+            let ids = junit::suite_names(&run.targets, around.stress_round);
+            junit.insert(Junit::new(options, &ids, file.transpose()?)).begin(options, &ids)?;
         }
         let has_bar = style.interactive
             && chosen.format == Format::Pretty

@@ -90,7 +90,7 @@ impl Case<'_> {
             // However many tries there are, together they get the room of one.
             let output =
                 text::excerpt(&attempt.output, self.limit / (self.verdict.earlier.len() + 1));
-            put!(out, "<system-out>{}</system-out>", escape_output(&output));
+            put!(out, "<system-out>{}</system-out>", xml::escape_text(&output));
         }
         put!(out, "</{element}>\n");
     }
@@ -100,7 +100,10 @@ impl Case<'_> {
         let attempt = &self.verdict.attempt;
         put!(out, "      <system-out>outcome: {outcome}\n");
         if unmarked {
-            out.push_str(&escape_output(&text::excerpt(self.explanation().as_bytes(), self.limit)));
+            out.push_str(&xml::escape_text(&text::excerpt(
+                self.explanation().as_bytes(),
+                self.limit,
+            )));
             text::end_line(out);
         }
         for file in &attempt.attachments {
@@ -108,7 +111,7 @@ impl Case<'_> {
             put!(out, "[[ATTACHMENT|{}]]\n", xml::escape_text(&path));
         }
         if self.show_output || !describe::is_plain_pass(self.verdict) {
-            out.push_str(&escape_output(&text::excerpt(&attempt.output, self.limit)));
+            out.push_str(&xml::escape_text(&text::excerpt(&attempt.output, self.limit)));
         }
         out.push_str("</system-out>\n");
     }
@@ -120,11 +123,6 @@ impl Case<'_> {
     fn attribute(&self, text: &str) -> String {
         xml::escape_attribute(&text::excerpt(text.as_bytes(), self.limit.min(LONGEST_ATTRIBUTE)))
     }
-}
-
-/// Jenkins and GitLab would publish any file that a printed marker names.
-fn escape_output(output: &str) -> String {
-    xml::escape_text(output).replace("[[ATTACHMENT|", "[[ATTACHMENT |")
 }
 
 fn trace(failure: &Failure) -> String {

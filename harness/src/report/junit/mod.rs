@@ -26,6 +26,12 @@ use crate::event::Event;
 use crate::model::{Attempt, Ending, Failure, Policy, Source, Target, Test, Verdict};
 use crate::options::Options;
 
+/// Each round of a stress run has the same tests and the same run id, so it needs its own suites.
+pub fn suite_names(targets: &[Target], stress_round: Option<u32>) -> Vec<String> {
+    let round = stress_round.map(|round| format!("@stress-{round}")).unwrap_or_default();
+    targets.iter().map(|target| target.id() + &round).collect()
+}
+
 /// Gives a name that was seen before a number.
 #[derive(Default)]
 struct Unique(HashMap<String, usize>);
@@ -69,14 +75,14 @@ pub struct Junit {
 }
 
 impl Junit {
-    pub fn new(options: &Options, targets: &[Target], file: Option<XmlFile>) -> Self {
-        let suite = |target: &Target| {
-            let id = xml::escape_attribute(&target.id());
+    pub fn new(options: &Options, ids: &[String], file: Option<XmlFile>) -> Self {
+        let suite = |id: &String| {
+            let id = xml::escape_attribute(id);
             Suite { after_name: format!(r#"" classname="{id}" time=""#), id, ..Suite::default() }
         };
         let repeats = options.running.repeat.is_some();
         Self {
-            suites: targets.iter().map(suite).collect(),
+            suites: ids.iter().map(suite).collect(),
             subtests: Held::new(repeats),
             repeats,
             show_output: options.reports.show_output,
@@ -88,15 +94,15 @@ impl Junit {
 
     /// Claims the file. Until `take_suites` is saved there it shows an error for each target, so
     /// that a run that is killed outright leaves a red report.
-    pub fn begin(&mut self, options: &Options, targets: &[Target]) -> Result<(), String> {
+    pub fn begin(&mut self, options: &Options, ids: &[String]) -> Result<(), String> {
         let Some(file) = &mut self.file else { return Ok(()) };
-        let mut unfinished = Self::new(options, targets, None);
+        let mut unfinished = Self::new(options, ids, None);
         let test = Test::named("(unfinished run)");
         let failure =
             Failure::new("the tests are still running, or were killed with their harness");
         let attempt = Attempt::new(Ending::SetupFailed(failure));
         let verdict = Verdict::new(test.annotations, attempt, Vec::new(), &Policy::default());
-        for target in 0..targets.len() as u32 {
+        for target in 0..ids.len() as u32 {
             unfinished.finished(&Test { target, ..test.clone() }, &verdict);
         }
         self.used = file.begin(unfinished.take_suites(Duration::ZERO))?;

@@ -83,9 +83,15 @@ pub fn between<'a>(xml: &'a str, start: &str, end: &str) -> Option<&'a str> {
 }
 
 pub fn escape_text(text: &str) -> String {
-    text::printable(text, false).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+    let text = text::printable(text, false);
+    // Jenkins and GitLab would publish any file that a printed marker names.
+    let text = text.replace("[[ATTACHMENT|", "[[ATTACHMENT |");
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }
 
 pub fn escape_attribute(text: &str) -> String {
+    if text::is_plain(text) {
+        return text.to_owned();
+    }
     escape_text(text).replace('"', "&quot;").replace('\n', "&#10;").replace('\t', "&#9;")
 }

@@ -2,7 +2,7 @@
 
 use termcolor::Color as Hue;
 
-use crate::model::{Test, Verdict};
+use crate::model::{Location, Test, Verdict};
 use crate::report::describe;
 use crate::report::style::Style;
 use crate::report::subtests::Subtest;
@@ -92,13 +92,9 @@ pub fn of_failure(
     block
 }
 
-fn push_verdict(
-    out: &mut String,
-    style: &Style,
-    verdict: &Verdict,
-    at: Option<&crate::model::Location>,
-) {
-    out.push_str(&style.paint(Hue::Red, verdict.outcome.name()));
+fn push_verdict(out: &mut String, style: &Style, verdict: &Verdict, at: Option<&Location>) {
+    let word = if describe::is_denied(verdict) { "FAILED" } else { verdict.outcome.name() };
+    out.push_str(&style.paint(Hue::Red, word));
     if let Some(failure) = verdict.failure() {
         put!(out, " ({})", failure.cause.name());
     }

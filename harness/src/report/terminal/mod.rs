@@ -18,7 +18,7 @@ use super::style::{self, Style};
 use super::subtests::Held;
 use super::text::{self, put};
 use crate::event::{Event, Summary};
-use crate::model::{Outcome, Test, Verdict};
+use crate::model::{Outcome, Tally, Test, Verdict};
 use crate::options::{Format, Options};
 
 pub struct Terminal {
@@ -141,7 +141,7 @@ impl Terminal {
         if let Some(slowest) = &mut self.slowest {
             slowest.consider(&self.names, test, verdict);
         }
-        if failed || !matches!(self.successes, None if self.failed_subtests.is_empty()) {
+        if failed || self.successes.is_some() || !self.failed_subtests.is_empty() {
             self.keep_block(out, test, verdict);
         }
     }
@@ -156,7 +156,7 @@ impl Terminal {
                     blocks::of_failure(&self.style, test, verdict, &subtests, &rerun),
                 )
             }
-            Some(successes) if verdict.tally == crate::model::Tally::Passed => {
+            Some(successes) if verdict.tally == Tally::Passed => {
                 (successes, blocks::of_success(&self.style, verdict))
             }
             _ => return,

@@ -5,7 +5,7 @@ use std::time::{Instant, SystemTime};
 
 use super::closing;
 use crate::event::{Counts, Event};
-use crate::model::Test;
+use crate::model::{Source, Test};
 use crate::report::describe::Names;
 use crate::report::text::{self, put};
 
@@ -59,7 +59,7 @@ impl Suites {
     }
 
     fn of(&mut self, test: &Test) -> Option<&mut Suite> {
-        let listed = test.source != crate::model::Source::Harness;
+        let listed = test.source != Source::Harness;
         self.0.get_mut(&(test.target, test.suite)).filter(|suite| listed && suite.unfinished > 0)
     }
 }
