@@ -16,7 +16,7 @@ const STAMP: usize = 2;
 pub struct Past {
     /// The rows, end to end, as they are stored.
     pub(super) words: Vec<u64>,
-    /// The rows' names, end to end. Only those who write or show history load them.
+    /// The rows' names, end to end.
     pub(super) names: Vec<u8>,
     /// Where in `words` each fingerprint's row starts.
     index: Index,
@@ -49,7 +49,11 @@ impl Past {
     }
 
     pub fn latest(&self, test: &Test) -> Option<Latest> {
-        let at = self.index.get(fingerprint(test.name))?;
+        self.latest_named(test.name)
+    }
+
+    pub(super) fn latest_named(&self, name: &str) -> Option<Latest> {
+        let at = self.index.get(fingerprint(name))?;
         Some(Score(self.words[at + SCORE]).unpack())
     }
 

@@ -11,5 +11,5 @@ pub use annotations::{Annotations, Mark};
 pub use attempt::{Attachment, Attempt, Cause, Ending, Failure};
 pub use limits::Limits;
 pub use outcome::{Outcome, Tally};
-pub use test::{Location, Source, Target, TargetKind, Test};
+pub use test::{Location, Source, Target, TargetKind, Test, is_within};
 pub use verdict::{Policy, Verdict};

@@ -90,6 +90,11 @@ impl Test {
     }
 }
 
+/// Whether `name` is `node`, or below it.
+pub fn is_within(name: &str, node: &str) -> bool {
+    matches!(name.as_bytes().strip_prefix(node.as_bytes()), Some([] | [b':', b':', ..]))
+}
+
 /// The kind of cargo target that a test binary was built from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TargetKind {

@@ -14,11 +14,6 @@ pub struct Names {
     parents: Trie,
 }
 
-/// Whether `name` is `node`, or below it.
-pub fn is_within(name: &str, node: &str) -> bool {
-    matches!(name.as_bytes().strip_prefix(node.as_bytes()), Some([] | [b':', b':', ..]))
-}
-
 /// The names of the nodes above `name`.
 pub fn ancestors(name: &str) -> impl Iterator<Item = &str> {
     name.match_indices("::").map(|(at, _)| &name[..at])

@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use super::Candidate;
 use super::expression::Expressions;
-use super::names::{Names, is_within};
+use super::names::Names;
 use super::shard::Shards;
 use crate::history::Past;
-use crate::model::{Target, Test};
+use crate::model::{Target, Test, is_within};
 use crate::options::MaxTime;
 
 pub enum Rule {
