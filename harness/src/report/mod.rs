@@ -2,6 +2,7 @@
 
 mod describe;
 mod github;
+pub mod history;
 mod json;
 mod junit;
 mod list;
