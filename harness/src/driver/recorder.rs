@@ -59,6 +59,10 @@ impl Recorder {
         self.conclude(Attempt { wall, cpu, ..Attempt::new(ending) });
     }
 
+    pub(crate) fn is_running(&self) -> bool {
+        self.started.is_some()
+    }
+
     pub(crate) fn conclude(&mut self, attempt: Attempt) {
         self.started = None;
         send(Message::Finished(attempt));

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::Ending;
 use crate::wire::wire;
 
 /// An annotation that is present, with its reason if it gave one.
@@ -132,6 +133,17 @@ impl Annotations {
         ]
         .into_iter()
         .filter_map(|(name, present)| present.then_some(name))
+    }
+
+    /// How the test ends without running, if it is `skip` or `missing`.
+    pub(crate) fn excuse(&self) -> Option<Ending> {
+        let reason = |mark: &Mark| mark.reason.clone().unwrap_or_default();
+        match (&self.skip, &self.missing) {
+            _ if self.unevaluated => None,
+            (Some(mark), _) => Some(Ending::Skipped(reason(mark))),
+            (_, Some(mark)) => Some(Ending::Missing(reason(mark))),
+            (None, None) => None,
+        }
     }
 
     pub(crate) fn has_tag(&self, tag: &str) -> bool {

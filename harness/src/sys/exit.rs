@@ -1,6 +1,16 @@
-//! What an exit status says beyond its code.
+//! How a process ended.
 
 use std::process::ExitStatus;
+
+use crate::wire::wire;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Code(i32),
+    /// A signal's number, or on Windows an exception's code.
+    Signal(i32),
+}
+wire!(enum Exit { 0 => Code(code), 1 => Signal(number) });
 
 /// The signal that killed the process, where there are signals.
 #[cfg(unix)]

@@ -1,0 +1,79 @@
+//! The order in which tests start.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::time::Duration;
+
+use crate::model::{Source, Test};
+
+/// Tests that are quicker than this cannot hold up a run, and keep their order.
+const BRIEF: Duration = Duration::from_millis(2);
+/// With several binaries, a worker that changes over must be replaced, which brief tests do not repay.
+const BRIEF_AMONG_BINARIES: Duration = Duration::from_millis(20);
+/// A test with no history might be long, so it goes before those known to be brief.
+const UNKNOWN: Duration = Duration::from_millis(100);
+
+#[derive(Clone, Copy, Debug)]
+pub enum Order {
+    Shuffled { seed: u64 },
+    /// So that the run ends when its longest test, or its longest serial group, does.
+    LongestFirst,
+}
+
+/// Reorders `tests`, and their `expected` times with them. Those are empty if there is no history.
+pub fn arrange(tests: &mut Vec<Test>, expected: &mut Vec<Option<Duration>>, how: Order) {
+    let order = match how {
+        Order::Shuffled { seed } => {
+            let mut order: Vec<usize> = (0..tests.len()).collect();
+            fastrand::Rng::with_seed(seed).shuffle(&mut order);
+            order
+        }
+        Order::LongestFirst => match longest_first(tests, expected) {
+            Some(order) => order,
+            None => return,
+        },
+    };
+    if !expected.is_empty() {
+        *expected = order.iter().map(|&index| expected[index]).collect();
+    }
+    *tests = order.iter().map(|&index| tests[index].clone()).collect();
+}
+
+/// `None` if the order stands.
+fn longest_first(tests: &[Test], expected: &[Option<Duration>]) -> Option<Vec<usize>> {
+    let several_binaries = tests.first()?.target != tests.last()?.target;
+    let brief = if several_binaries { BRIEF_AMONG_BINARIES } else { BRIEF };
+    let (mut early, mut late) = (Vec::new(), Vec::new());
+    let mut chains: HashMap<&str, Duration> = HashMap::new();
+    for (index, test) in tests.iter().enumerate() {
+        let time = match (expected.get(index), test.source) {
+            (Some(Some(time)), _) => *time,
+            (None, Source::Native) if test.annotations.serial.is_empty() => Duration::ZERO,
+            _ => UNKNOWN,
+        };
+        if test.annotations.exclusive {
+            late.push(index);
+        } else if time >= brief || !test.annotations.serial.is_empty() {
+            early.push((index, time));
+            for group in &test.annotations.serial {
+                *chains.entry(group).or_default() += time;
+            }
+        }
+    }
+    if early.is_empty() && late.is_empty() {
+        return None;
+    }
+    // Whoever starts a member of a serial group starts the wait for all the rest.
+    early.sort_by_cached_key(|&(index, time)| {
+        let chain = tests[index].annotations.serial.iter().map(|group| chains[&**group]).max();
+        Reverse(chain.unwrap_or(time))
+    });
+    let mut moved = vec![false; tests.len()];
+    let mut order: Vec<usize> = early.into_iter().map(|(index, _)| index).collect();
+    for &index in order.iter().chain(&late) {
+        moved[index] = true;
+    }
+    order.extend((0..tests.len()).filter(|&index| !moved[index]));
+    order.extend(late);
+    Some(order)
+}

@@ -1,0 +1,130 @@
+//! Sorts tests into lanes and jobs.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use super::Job;
+use crate::driver::Batching;
+use crate::model::{Limits, Policy, Source, Test};
+
+/// Enough batches to even out the load, and few enough that starting programs costs little.
+const BATCHES_PER_WORKER: u32 = 4;
+/// A batch known to be quicker than this would not repay the start of its program.
+const SMALLEST_BATCH: Duration = Duration::from_millis(100);
+
+/// What decides how tests are dealt out.
+pub struct Planner<'a> {
+    pub workers: usize,
+    /// For each binary.
+    pub policies: &'a [Policy],
+    /// For each binary, whether it asked for a single worker.
+    pub single: &'a [bool],
+    pub batching: &'a dyn Fn(&Test) -> Batching,
+    /// Empty if there is no history.
+    pub expected: &'a [Option<Duration>],
+    pub isolate: bool,
+    pub fail_fast: bool,
+    /// A process that is killed loses the coverage of all the tests it ran.
+    pub protect_coverage: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Plan {
+    /// Ranks, for each binary.
+    pub lanes: Vec<Vec<usize>>,
+    pub jobs: Vec<Job>,
+    /// The names of the serial groups; `None` for one that holds a binary to a single worker.
+    pub groups: Vec<Option<String>>,
+}
+
+impl Planner<'_> {
+    /// Plans the tests at `ranks`, which ascend.
+    pub fn plan(&self, tests: &[Test], ranks: &[usize]) -> Plan {
+        let binaries = self.single.len();
+        let mut plan =
+            Plan { lanes: vec![Vec::new(); binaries], jobs: Vec::new(), groups: vec![None; binaries] };
+        let mut group_numbers: HashMap<&str, usize> = HashMap::new();
+        let mut batches: Vec<(Job, Batching)> = Vec::new();
+        let mut batch_numbers = HashMap::new();
+
+        for &rank in ranks {
+            let test = &tests[rank];
+            let (lane, annotations) = (test.target as usize, test.annotations);
+            let single = self.single[lane];
+            let fresh = annotations.isolate
+                || (self.protect_coverage
+                    && (annotations.unevaluated || Limits::of(annotations, &self.policies[lane]).any()));
+            let constrained = !annotations.is_plain()
+                && (annotations.exclusive
+                    || !annotations.serial.is_empty()
+                    || needs_quiet(test)
+                    // Even its pass may fail the run.
+                    || self.fail_fast);
+            let native = matches!(test.source, Source::Native);
+            if native && !(single || fresh || constrained) {
+                plan.lanes[lane].push(rank);
+                continue;
+            }
+
+            let mut groups: Vec<usize> = (annotations.serial.iter())
+                .map(|name| {
+                    *group_numbers.entry(name).or_insert_with(|| {
+                        plan.groups.push(Some(name.clone()));
+                        plan.groups.len() - 1
+                    })
+                })
+                .chain(single.then_some(lane))
+                .collect();
+            groups.sort_unstable();
+            groups.dedup();
+            let job = Job { tests: vec![rank], lane, groups, exclusive: annotations.exclusive, fresh };
+            let batching = if native { Batching::OneByOne } else { (self.batching)(test) };
+            let alone = batching == Batching::OneByOne
+                || annotations.isolate
+                || (self.isolate && batching == Batching::Split);
+            if alone {
+                plan.jobs.push(job);
+                continue;
+            }
+            let kind = (lane, test.suite, job.groups.clone(), job.exclusive);
+            let number = *batch_numbers.entry(kind).or_insert(batches.len());
+            match batches.get_mut(number) {
+                Some((batch, _)) => batch.tests.push(rank),
+                None => batches.push((job, batching)),
+            }
+        }
+        for (job, batching) in batches {
+            let divisible = self.workers > 1 && job.groups.is_empty() && !job.exclusive;
+            if batching == Batching::Split && divisible {
+                self.split(job, &mut plan.jobs);
+            } else {
+                plan.jobs.push(job);
+            }
+        }
+        plan
+    }
+
+    /// Cuts a job into parts of about equal expected time.
+    fn split(&self, mut job: Job, jobs: &mut Vec<Job>) {
+        let time = |rank: usize| self.expected.get(rank).copied().flatten().unwrap_or(SMALLEST_BATCH);
+        let ranks = std::mem::take(&mut job.tests);
+        let total: Duration = ranks.iter().map(|&rank| time(rank)).sum();
+        let share = (total / (BATCHES_PER_WORKER * self.workers as u32)).max(SMALLEST_BATCH);
+        let mut filled = share;
+        for rank in ranks {
+            if filled + time(rank) / 2 >= share {
+                jobs.push(job.clone());
+                filled = Duration::ZERO;
+            }
+            filled += time(rank);
+            if let Some(part) = jobs.last_mut() {
+                part.tests.push(rank);
+            }
+        }
+    }
+}
+
+/// Whether other threads' CPU time would change the test's outcome.
+pub fn needs_quiet(test: &Test) -> bool {
+    test.annotations.cpu_max.is_some() || test.annotations.cpu_min.is_some()
+}

@@ -1,0 +1,180 @@
+//! Plays whole runs against simulated workers, in simulated time.
+
+use std::time::Duration;
+
+use super::*;
+use crate::driver::Batching;
+use crate::model::{Annotations, Policy, Source, Test};
+
+#[derive(Clone, Copy, Debug)]
+struct Span {
+    rank: usize,
+    start: u64,
+    end: u64,
+}
+
+struct Suite {
+    tests: Vec<Test>,
+    milliseconds: Vec<u64>,
+    single: Vec<bool>,
+}
+
+impl Suite {
+    fn arranged(mut tests: Vec<Test>, times: &[u64], single: Vec<bool>, workers: usize) -> Self {
+        let mut expected = times.iter().map(|&time| Some(Duration::from_millis(time))).collect();
+        if workers > 1 {
+            arrange(&mut tests, &mut expected, Order::LongestFirst);
+        }
+        let milliseconds = expected.iter().map(|time| time.unwrap().as_millis() as u64).collect();
+        Self { tests, milliseconds, single }
+    }
+
+    fn random(random: &mut fastrand::Rng, workers: usize) -> Self {
+        let binaries = random.usize(1..4);
+        let count = random.usize(0..60);
+        let tests = (0..count).map(|index| {
+            let mut annotations = Annotations::new();
+            for group in ["a", "b", "c"] {
+                if random.u8(..7) == 0 {
+                    annotations = annotations.serial(group);
+                }
+            }
+            annotations.exclusive = random.u8(..15) == 0;
+            annotations.isolate = random.u8(..15) == 0;
+            let mounted = workers > 1 && random.u8(..4) == 0;
+            Test {
+                annotations: annotations.leak(),
+                target: (index * binaries / count) as u32,
+                source: if mounted { Source::Suite(0) } else { Source::Native },
+                ..Test::named(format!("suite::test_{index}"))
+            }
+        });
+        let tests: Vec<Test> = tests.collect();
+        let times: Vec<u64> = (0..count).map(|_| 1 + (random.u64(..500) >> random.u8(..9))).collect();
+        let single = (0..binaries).map(|_| random.u8(..4) == 0).collect();
+        Self::arranged(tests, &times, single, workers)
+    }
+
+    fn play(&self, workers: usize) -> Vec<Span> {
+        let expected: Vec<_> =
+            self.milliseconds.iter().map(|&time| Some(Duration::from_millis(time))).collect();
+        let plan = Planner {
+            workers,
+            policies: &vec![Policy::default(); self.single.len()],
+            single: &self.single,
+            batching: &|_| Batching::Split,
+            expected: &expected,
+            isolate: false,
+            fail_fast: false,
+            protect_coverage: false,
+        }
+        .plan(&self.tests, &(0..self.tests.len()).collect::<Vec<_>>());
+        let mut drawn = vec![0; plan.lanes.len()];
+        let mut schedule = Schedule::new(plan.lanes, plan.jobs, plan.groups.len());
+        let (mut spans, mut now) = (Vec::new(), 0);
+        // Each with when it is next free, and how many tests of its job it has begun.
+        let mut busy: Vec<(Work, u64, usize)> = Vec::new();
+        loop {
+            while busy.len() < workers
+                && let Some(work) = schedule.next()
+            {
+                busy.push((work, now, 0));
+            }
+            let Some(turn) = (0..busy.len()).min_by_key(|&index| busy[index].1) else { break };
+            let (work, free_at, begun) = &mut busy[turn];
+            now = *free_at;
+            let next = match work {
+                Work::Run(job) => job.tests.get(*begun).copied(),
+                Work::Draw { lane, .. } if drawn[*lane] < schedule.limit(*lane) => {
+                    drawn[*lane] += 1;
+                    schedule.advance(*lane, drawn[*lane]);
+                    Some(schedule.lane(*lane)[drawn[*lane] - 1])
+                }
+                Work::Draw { .. } => None,
+            };
+            if let Some(rank) = next {
+                schedule.arrive(work);
+                *begun += 1;
+                *free_at = now + self.milliseconds[rank];
+                spans.push(Span { rank, start: now, end: *free_at });
+            } else {
+                schedule.end(work);
+                busy.swap_remove(turn);
+            }
+        }
+        assert!(schedule.is_drained());
+        spans
+    }
+}
+
+#[test]
+fn every_test_runs_once_and_never_beside_one_that_it_excludes() {
+    for seed in 0..400 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let workers = random.usize(1..6);
+        let suite = Suite::random(&mut random, workers);
+        let spans = suite.play(workers);
+
+        let mut ranks: Vec<usize> = spans.iter().map(|span| span.rank).collect();
+        if workers > 1 {
+            ranks.sort_unstable();
+        }
+        assert_eq!(ranks, (0..suite.tests.len()).collect::<Vec<_>>(), "seed {seed}");
+
+        for (index, first) in spans.iter().enumerate() {
+            for second in spans[index + 1..].iter().filter(|second| second.start < first.end) {
+                let (a, b) = (&suite.tests[first.rank], &suite.tests[second.rank]);
+                let clash = a.annotations.exclusive
+                    || b.annotations.exclusive
+                    || a.annotations.serial.iter().any(|group| b.annotations.serial.contains(group))
+                    || (a.target == b.target && suite.single[a.target as usize]);
+                assert!(!clash, "seed {seed}: {} ran beside {}", a.name, b.name);
+            }
+        }
+    }
+}
+
+fn length_of_run(annotate: impl Fn(usize) -> Annotations, times: &[u64], workers: usize) -> u64 {
+    let tests = (0..times.len())
+        .map(|index| Test { annotations: annotate(index).leak(), ..Test::named(format!("t{index}")) });
+    let spans = Suite::arranged(tests.collect(), times, vec![false], workers).play(workers);
+    spans.iter().map(|span| span.end).max().unwrap()
+}
+
+#[test]
+fn a_long_test_that_is_last_by_name_starts_first() {
+    let mut times = vec![10; 100];
+    times.push(1000);
+    assert_eq!(length_of_run(|_| Annotations::new(), &times, 2), 1000);
+}
+
+#[test]
+fn a_serial_group_of_short_tests_starts_before_longer_free_ones() {
+    let times = [vec![50; 20], vec![10; 100]].concat();
+    let annotate = |index| if index < 20 { Annotations::new() } else { Annotations::new().serial("db") };
+    assert_eq!(length_of_run(annotate, &times, 2), 1000);
+}
+
+#[test]
+fn a_group_that_someone_outside_holds_delays_only_its_own_tests() {
+    let job = |rank, groups| Job { tests: vec![rank], groups, ..Job::default() };
+    let mut schedule = Schedule::new(vec![vec![]], vec![job(0, vec![0]), job(1, vec![])], 1);
+    schedule.occupy(0);
+    assert_eq!(schedule.next(), Some(Work::Run(job(1, vec![]))));
+    assert_eq!(schedule.next(), None);
+    assert!(!schedule.is_drained());
+    schedule.vacate(0);
+    assert_eq!(schedule.next(), Some(Work::Run(job(0, vec![0]))));
+    assert!(schedule.is_drained());
+}
+
+#[test]
+fn a_seed_fixes_the_shuffle() {
+    let shuffled = |seed| {
+        let mut tests: Vec<Test> = (0..20).map(|index| Test::named(format!("t{index}"))).collect();
+        arrange(&mut tests, &mut Vec::new(), Order::Shuffled { seed });
+        tests.iter().map(|test| test.name).collect::<Vec<_>>()
+    };
+    assert_eq!(shuffled(7), shuffled(7));
+    assert_ne!(shuffled(7), shuffled(8));
+}

@@ -1,0 +1,171 @@
+//! Notices when a test has changed its process in a way that the next test would see.
+
+use std::ffi::OsString;
+use std::sync::{Mutex, PoisonError};
+
+use super::{blank, identity, os, signals};
+
+static BASELINE: Mutex<Option<Baseline>> = Mutex::new(None);
+
+struct Baseline {
+    /// Addresses of the environment's entries: while they stand, so do the values.
+    entries: Vec<usize>,
+    variables: Vec<(OsString, OsString)>,
+    place: Place,
+    settings: Settings,
+}
+
+/// Takes the process as it is now to be the way that tests should find it.
+pub fn accept() {
+    let baseline = Baseline {
+        entries: entries(),
+        variables: variables(),
+        place: Place::now(),
+        settings: Settings::now(),
+    };
+    *BASELINE.lock().unwrap_or_else(PoisonError::into_inner) = Some(baseline);
+}
+
+/// What has changed since [`accept`]. Looking `thoroughly` takes some thirty system calls more.
+pub fn change(thoroughly: bool) -> Option<&'static str> {
+    let mut guard = BASELINE.lock().unwrap_or_else(PoisonError::into_inner);
+    let Some(baseline) = &mut *guard else { return None };
+    if !has_entries(&baseline.entries) {
+        if variables() != baseline.variables {
+            return Some("changed the environment");
+        }
+        baseline.entries = entries();
+    }
+    let place = Place::now();
+    if place.directory != baseline.place.directory {
+        return Some("changed the directory");
+    }
+    if place.descriptors != baseline.place.descriptors {
+        return Some("changed a standard descriptor");
+    }
+    // SAFETY: takes no pointer. An alarm left set would kill a later test.
+    unsafe { libc::alarm(0) };
+    if thoroughly && Settings::now() != baseline.settings {
+        return Some("changed signals, limits or permissions");
+    }
+    None
+}
+
+fn variables() -> Vec<(OsString, OsString)> {
+    let mut variables: Vec<_> = std::env::vars_os().collect();
+    variables.sort_unstable();
+    variables
+}
+
+/// Includes the null that ends the list.
+fn entries() -> Vec<usize> {
+    let list = os::environment().cast::<usize>();
+    let mut entries = Vec::new();
+    while entries.last() != Some(&0) {
+        // SAFETY: the list ends with a null, and nothing past that is read.
+        entries.push(if list.is_null() { 0 } else { unsafe { *list.add(entries.len()) } });
+    }
+    entries
+}
+
+fn has_entries(expected: &[usize]) -> bool {
+    let list = os::environment().cast::<usize>();
+    let (first, count) = (expected.as_ptr(), expected.len());
+    // A plain loop over addresses, since this runs unoptimised after every test.
+    let mut offset = 0;
+    while !list.is_null() && offset < count * size_of::<usize>() {
+        // SAFETY: every entry so far was equal and not the last, so the list has this one too.
+        let same = unsafe {
+            *((list as usize + offset) as *const usize) == *((first as usize + offset) as *const usize)
+        };
+        if !same {
+            return false;
+        }
+        offset += size_of::<usize>();
+    }
+    !list.is_null()
+}
+
+type Identity = (libc::dev_t, libc::ino_t);
+
+struct Place {
+    directory: Identity,
+    descriptors: [Option<Identity>; 3],
+}
+
+impl Place {
+    fn now() -> Self {
+        let mut status = blank!(libc::stat);
+        // SAFETY: the name is a C string, and the call only writes to `status`.
+        unsafe { libc::stat(c".".as_ptr(), &mut status) };
+        Self {
+            directory: (status.st_dev, status.st_ino),
+            descriptors: [identity(0), identity(1), identity(2)],
+        }
+    }
+}
+
+#[derive(PartialEq)]
+struct Settings([u64; 64]);
+
+impl Settings {
+    fn now() -> Self {
+        let mut values = [0; 64];
+        let mut count = 0;
+        let mut note = |value: u64| {
+            values[count] = value;
+            count += 1;
+        };
+        // Only whether each is ignored: runtimes install lasting handlers that do no harm.
+        for signal in [
+            libc::SIGHUP,
+            libc::SIGINT,
+            libc::SIGQUIT,
+            libc::SIGPIPE,
+            libc::SIGALRM,
+            libc::SIGTERM,
+            libc::SIGCHLD,
+            libc::SIGUSR1,
+            libc::SIGUSR2,
+        ] {
+            note((signals::disposition(signal).sa_sigaction == libc::SIG_IGN) as u64);
+        }
+        for signal in [libc::SIGSEGV, libc::SIGBUS, libc::SIGABRT] {
+            note(signals::disposition(signal).sa_sigaction as u64);
+        }
+        let (mut limit, mut timer) = (blank!(libc::rlimit), blank!(libc::itimerval));
+        let mut blocked = blank!(libc::sigset_t);
+        // SAFETY: the calls only write to `limit`, `timer` and `blocked`; the mask is put back.
+        unsafe {
+            for resource in [
+                libc::RLIMIT_AS,
+                libc::RLIMIT_CPU,
+                libc::RLIMIT_DATA,
+                libc::RLIMIT_FSIZE,
+                libc::RLIMIT_NOFILE,
+                libc::RLIMIT_NPROC,
+                libc::RLIMIT_STACK,
+            ] {
+                libc::getrlimit(resource, &mut limit);
+                note(limit.rlim_cur as u64);
+            }
+            for clock in [libc::ITIMER_VIRTUAL, libc::ITIMER_PROF] {
+                os::getitimer(clock, &mut timer);
+                note((timer.it_value.tv_sec != 0 || timer.it_value.tv_usec != 0) as u64);
+            }
+            libc::pthread_sigmask(libc::SIG_BLOCK, std::ptr::null(), &mut blocked);
+            note(*(&raw const blocked).cast::<u32>() as u64);
+            let mask = libc::umask(0o077);
+            libc::umask(mask);
+            note(mask as u64);
+            note(libc::geteuid() as u64);
+            note(libc::getegid() as u64);
+            note(libc::getpgrp() as u64);
+            note(libc::fcntl(1, libc::F_GETFL) as u64);
+            for descriptor in 0..3 {
+                note(libc::fcntl(descriptor, libc::F_GETFD) as u64);
+            }
+        }
+        Self(values)
+    }
+}

@@ -1,0 +1,298 @@
+//! A worker as the supervisor holds it: a process that leads a group of its own.
+
+use std::ffi::OsString;
+use std::io::{self, PipeReader, Read, Write};
+use std::os::fd::{AsRawFd, RawFd};
+use std::os::unix::fs::MetadataExt;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{Reaper, SharedMemory, Signals, blank, check, os, process, signals};
+use crate::sys::Exit;
+
+/// A program, as it was when the run began.
+#[derive(Clone, Debug)]
+pub struct Executable {
+    path: PathBuf,
+    version: Option<(u64, i64, i64)>,
+    is_own: bool,
+}
+
+impl Executable {
+    pub fn own() -> io::Result<Self> {
+        let path = std::env::current_exe()?;
+        let version = version(os::OWN_EXECUTABLE.map_or(&path, Path::new));
+        Ok(Self { path, version, is_own: true })
+    }
+
+    pub fn at(path: PathBuf) -> Self {
+        Self { version: version(&path), path, is_own: false }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Where the same code is to be found now.
+    fn unchanged(&self) -> io::Result<&Path> {
+        match os::OWN_EXECUTABLE {
+            _ if version(&self.path) == self.version => Ok(&self.path),
+            Some(original) if self.is_own => Ok(Path::new(original)),
+            _ => Err(io::Error::other("the test binary was rebuilt or removed during the run")),
+        }
+    }
+}
+
+fn version(path: &Path) -> Option<(u64, i64, i64)> {
+    path.metadata().ok().map(|file| (file.ino(), file.mtime(), file.mtime_nsec()))
+}
+
+/// How to start a worker.
+pub struct Launch<'a> {
+    pub executable: &'a Executable,
+    /// Makes the arguments from the token that [`Link::connect`](super::Link::connect) takes.
+    pub arguments: &'a dyn Fn(&str) -> Vec<String>,
+    /// What the executable does with that token, for when it cannot be started again.
+    pub serve: fn(&str) -> !,
+    pub directory: Option<&'a Path>,
+    pub variables: &'a [(OsString, OsString)],
+    pub capture: bool,
+    /// If the supervisor is killed, this worker is given time to finish by itself.
+    pub patient: bool,
+    pub memories: [&'a SharedMemory; 2],
+}
+
+#[derive(Debug)]
+pub struct Child {
+    pid: libc::pid_t,
+    channel: UnixStream,
+    /// False once the other end has closed, after which `poll` would never block.
+    channel_open: bool,
+    output: Option<PipeReader>,
+    reaper: Arc<Reaper>,
+    /// `None` once it has been waited for.
+    place: Option<usize>,
+}
+
+impl Child {
+    pub fn spawn(launch: Launch, reaper: &Arc<Reaper>) -> io::Result<Self> {
+        let (channel, far_channel) = UnixStream::pair()?;
+        let pipe = launch.capture.then(io::pipe).transpose()?;
+        let (output, far_output) = pipe.unzip();
+        if let Some(output) = &output {
+            os::enlarge_pipe(output.as_raw_fd());
+            // SAFETY: takes no pointer.
+            check(unsafe { libc::fcntl(output.as_raw_fd(), libc::F_SETFL, libc::O_NONBLOCK) })?;
+        }
+        let [first, second] = launch.memories.map(|memory| descriptor(memory.file.as_ref()));
+        let inherited = [far_channel.as_raw_fd(), descriptor(output.as_ref()), first, second];
+        let token = format!(
+            "{}:{}:{}:{first}:{second}",
+            std::process::id(),
+            inherited[0],
+            inherited[1]
+        );
+
+        let pid = if launch.executable.is_own && needs_fork() {
+            let unwanted = [channel.as_raw_fd(), reaper.lifeline().unwrap_or(-1)];
+            fork(&launch, &token, far_output, unwanted)?
+        } else {
+            // The supervisor starts processes from one thread, so no other child sees these.
+            set_inheritable(&inherited, true);
+            let spawned = execute(&launch, &token, far_output);
+            set_inheritable(&inherited, false);
+            spawned?
+        };
+        let place = reaper.remember(pid, launch.patient);
+        let mut child =
+            Self { pid, channel, channel_open: true, output, reaper: reaper.clone(), place };
+        if place.is_none() {
+            child.reap();
+            return Err(io::Error::other("too many workers"));
+        }
+        Ok(child)
+    }
+
+    pub fn id(&self) -> u32 {
+        self.pid as u32
+    }
+
+    /// Blocks if the worker is not reading. A worker that has died is found by `poll_exit`.
+    pub fn send(&mut self, bytes: &[u8]) {
+        let _ = self.channel.write_all(bytes);
+    }
+
+    /// Takes output that is already there, without waiting.
+    pub fn read_output(&mut self, buffer: &mut [u8]) -> usize {
+        let Some(output) = &mut self.output else { return 0 };
+        let read = output.read(buffer);
+        if matches!(read, Ok(0)) {
+            self.output = None;
+        }
+        read.unwrap_or(0)
+    }
+
+    /// CPU time of `pid`, which is the worker or a process that it forked.
+    pub fn cpu_time(&self, pid: u32) -> Option<Duration> {
+        os::cpu_time_of(pid)
+    }
+
+    /// Asks the worker and all that it started to end.
+    pub fn terminate(&self) {
+        self.signal(libc::SIGTERM);
+    }
+
+    pub fn kill(&self) {
+        self.signal(libc::SIGKILL);
+    }
+
+    pub fn suspend(&self) {
+        self.signal(libc::SIGSTOP);
+    }
+
+    pub fn resume(&self) {
+        self.signal(libc::SIGCONT);
+    }
+
+    fn signal(&self, signal: libc::c_int) {
+        if self.place.is_some() {
+            self.signal_unreaped(signal);
+        }
+    }
+
+    fn signal_unreaped(&self, signal: libc::c_int) {
+        // SAFETY: the child has not been waited for, so its id, which is that of the group made
+        // for it, cannot have gone to another process. A test may have moved it to another group.
+        unsafe {
+            libc::killpg(self.pid, signal);
+            if libc::getpgid(self.pid) != self.pid {
+                libc::kill(self.pid, signal);
+            }
+        }
+    }
+
+    /// If the worker has ended, kills what it left in its group and says how it ended.
+    pub fn poll_exit(&mut self) -> Option<Exit> {
+        self.place?;
+        let mut info = blank!(libc::siginfo_t);
+        let flags = libc::WEXITED | libc::WSTOPPED | libc::WNOHANG | libc::WNOWAIT;
+        // SAFETY: only writes to `info`, whose fields stay zero if there is nothing to report.
+        let changed = unsafe {
+            libc::waitid(libc::P_PID, self.pid as libc::id_t, &mut info, flags) == 0
+                && info.si_pid() != 0
+        };
+        match info.si_code {
+            _ if !changed => None,
+            // A test that stops its own process would otherwise hold up the run for ever.
+            libc::CLD_STOPPED => {
+                self.resume();
+                None
+            }
+            _ => Some(self.reap()),
+        }
+    }
+
+    fn reap(&mut self) -> Exit {
+        self.signal_unreaped(libc::SIGKILL);
+        if let Some(place) = self.place.take() {
+            self.reaper.forget(place);
+        }
+        process::wait_for(self.pid)
+    }
+}
+
+impl Drop for Child {
+    fn drop(&mut self) {
+        if self.place.is_some() {
+            self.reap();
+        }
+    }
+}
+
+fn descriptor(file: Option<&impl AsRawFd>) -> RawFd {
+    file.map_or(-1, AsRawFd::as_raw_fd)
+}
+
+fn set_inheritable(descriptors: &[RawFd], inheritable: bool) {
+    let flags = if inheritable { 0 } else { libc::FD_CLOEXEC };
+    for &descriptor in descriptors.iter().filter(|&&descriptor| descriptor >= 0) {
+        // SAFETY: takes no pointer.
+        unsafe { libc::fcntl(descriptor, libc::F_SETFD, flags) };
+    }
+}
+
+/// Under a target runner such as Valgrind or QEMU, `exec` would escape the runner.
+fn needs_fork() -> bool {
+    static HOSTED: std::sync::LazyLock<bool> = std::sync::LazyLock::new(os::is_hosted);
+    *HOSTED && os::survives_fork()
+}
+
+fn execute(launch: &Launch, token: &str, output: Option<io::PipeWriter>) -> io::Result<libc::pid_t> {
+    let mut command = Command::new(launch.executable.unchanged()?);
+    command.arg0(&launch.executable.path).args((launch.arguments)(token));
+    command.envs(launch.variables.iter().map(|(name, value)| (name, value)));
+    command.process_group(0).stdin(Stdio::null());
+    if let Some(directory) = launch.directory {
+        command.current_dir(directory);
+    }
+    if let Some(output) = output {
+        command.stdout(output.try_clone()?).stderr(output);
+    }
+    #[expect(clippy::zombie_processes, reason = "`Child::reap` waits for it by its id")]
+    let child = command.spawn()?;
+    Ok(child.id() as libc::pid_t)
+}
+
+fn fork(
+    launch: &Launch,
+    token: &str,
+    output: Option<io::PipeWriter>,
+    unwanted: [RawFd; 2],
+) -> io::Result<libc::pid_t> {
+    let nothing = std::fs::File::open("/dev/null")?;
+    // SAFETY: this process has one thread, so the child may do anything. It never returns, so
+    // the owners of the descriptors that it closes or takes over never use them again.
+    unsafe {
+        let pid = check(libc::fork())?;
+        libc::setpgid(pid, pid);
+        if pid != 0 {
+            return Ok(pid);
+        }
+        signals::restore_defaults();
+        libc::dup2(nothing.as_raw_fd(), 0);
+        if let Some(output) = output {
+            libc::dup2(output.as_raw_fd(), 1);
+            libc::dup2(output.as_raw_fd(), 2);
+        }
+        for descriptor in unwanted {
+            libc::close(descriptor);
+        }
+    }
+    (launch.serve)(token)
+}
+
+/// Sleeps until a signal comes, a worker rings, there is output (if `for_output`), or time is up.
+pub fn wait(children: &mut [&mut Child], signals: &Signals, for_output: bool, time: Duration) {
+    let watch = |fd| libc::pollfd { fd, events: libc::POLLIN, revents: 0 };
+    let mut watched = Vec::with_capacity(1 + 2 * children.len());
+    watched.push(watch(signals.descriptor()));
+    for child in children.iter() {
+        watched.push(watch(if child.channel_open { child.channel.as_raw_fd() } else { -1 }));
+        watched.push(watch(if for_output { descriptor(child.output.as_ref()) } else { -1 }));
+    }
+    let milliseconds = time.as_micros().div_ceil(1000) as libc::c_int;
+    // SAFETY: the pointer and length are those of `watched`.
+    unsafe { libc::poll(watched.as_mut_ptr(), watched.len() as libc::nfds_t, milliseconds) };
+    if watched[0].revents != 0 {
+        signals.acknowledge();
+    }
+    for (index, child) in children.iter_mut().enumerate() {
+        if watched[1 + 2 * index].revents != 0 {
+            child.channel_open = matches!(child.channel.read(&mut [0; 256]), Ok(1..));
+        }
+    }
+}

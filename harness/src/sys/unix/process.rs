@@ -1,0 +1,150 @@
+//! This process: its clock, environment, forks and exit.
+
+use std::ffi::OsStr;
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::PathBuf;
+use std::sync::Once;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use super::{blank, check, os};
+use crate::sys::Exit;
+
+/// CPU time of this process's threads, and of the children it has waited for.
+pub fn cpu_time() -> Duration {
+    if cfg!(miri) {
+        return Duration::ZERO;
+    }
+    let (mut own, mut children) = (blank!(libc::timespec), blank!(libc::rusage));
+    // SAFETY: the calls only write to their arguments.
+    unsafe {
+        libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut own);
+        libc::getrusage(libc::RUSAGE_CHILDREN, &mut children);
+    }
+    let (user, system) = (children.ru_utime, children.ru_stime);
+    Duration::new(
+        (own.tv_sec + user.tv_sec + system.tv_sec) as u64,
+        own.tv_nsec as u32 + (user.tv_usec + system.tv_usec) as u32 * 1000,
+    )
+}
+
+/// Sets or removes a variable. Only for the moments when no test is running.
+pub fn set_env(name: &str, value: Option<&OsStr>) {
+    // SAFETY: the harness has no other thread that reads the environment through C. One that an
+    // earlier test left running might, which is the risk that any test that sets a variable takes.
+    unsafe {
+        match value {
+            Some(value) => std::env::set_var(name, value),
+            None => std::env::remove_var(name),
+        }
+    }
+}
+
+/// A folder under the system's temporary one that only this user can write to.
+pub fn private_temp_dir() -> io::Result<PathBuf> {
+    // SAFETY: takes no pointer.
+    let user = unsafe { libc::geteuid() };
+    let path = std::env::temp_dir().join(format!("verdicts-{user}"));
+    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&path)?;
+    if path.symlink_metadata()?.uid() != user {
+        return Err(io::Error::other(format!("{} belongs to another user", path.display())));
+    }
+    Ok(path)
+}
+
+/// Writes out what Rust and C have buffered.
+pub fn flush_output() {
+    let _ = io::stdout().flush();
+    if !cfg!(miri) {
+        // SAFETY: the stream is the C library's own.
+        unsafe { libc::fflush(os::C_STDOUT) };
+    }
+}
+
+/// Ends the process without running exit handlers.
+pub fn exit_at_once(code: i32) -> ! {
+    // SAFETY: takes no pointer.
+    unsafe { libc::_exit(code) }
+}
+
+/// Runs `handler` if the process calls `exit`, before the handlers that were registered earlier.
+pub fn on_exit(handler: extern "C" fn()) {
+    if !cfg!(miri) {
+        // SAFETY: the handler is a function of this program, which is never unloaded.
+        unsafe { libc::atexit(handler) };
+    }
+}
+
+static STRAY_FORK: AtomicBool = AtomicBool::new(false);
+
+/// Makes [`is_stray_fork`] work.
+pub fn watch_for_forks() {
+    extern "C" fn mark() {
+        STRAY_FORK.store(true, Relaxed);
+    }
+    static WATCHING: Once = Once::new();
+    // SAFETY: the handler only stores to an atomic.
+    WATCHING.call_once(|| _ = cfg!(miri) || unsafe { libc::pthread_atfork(None, None, Some(mark)) } == 0);
+}
+
+/// Whether this process is a copy that a test forked, which must not speak for the test.
+pub fn is_stray_fork() -> bool {
+    STRAY_FORK.load(Relaxed)
+}
+
+/// Whether this process writes a coverage profile, or checks for leaks, as it exits.
+pub fn is_instrumented() -> bool {
+    // LLVM's profile runtime sets the variable as the program starts.
+    std::env::var_os("__LLVM_PROFILE_RT_INIT_ONCE").is_some()
+        // SAFETY: the name is a C string, and the address is only compared.
+        || !unsafe { libc::dlsym(libc::RTLD_DEFAULT, c"__lsan_do_leak_check".as_ptr()) }.is_null()
+}
+
+/// Whether [`in_fork`] is safe, and loses nothing.
+pub fn can_fork() -> bool {
+    os::survives_fork() && !is_instrumented()
+}
+
+/// Runs `work` in a copy of this process, and waits for the copy to end. Needs [`can_fork`].
+///
+/// The copy runs the exit handlers that it registered itself, but not those it inherited: they
+/// pair with constructors that ran once, here.
+pub fn in_fork(work: &mut dyn FnMut()) -> io::Result<Exit> {
+    static DONE: AtomicBool = AtomicBool::new(false);
+    extern "C" fn skip_inherited_handlers() {
+        if DONE.load(Relaxed) {
+            // SAFETY: null means every stream.
+            unsafe { libc::fflush(std::ptr::null_mut()) };
+            exit_at_once(0);
+        }
+    }
+    // SAFETY: the caller has checked that this process has one thread.
+    let pid = check(unsafe { libc::fork() })?;
+    if pid != 0 {
+        return Ok(wait_for(pid));
+    }
+    STRAY_FORK.store(false, Relaxed);
+    os::die_with_parent();
+    on_exit(skip_inherited_handlers);
+    work();
+    DONE.store(true, Relaxed);
+    std::process::exit(0)
+}
+
+/// Waits for a child to end, and continues it if it stops.
+pub(super) fn wait_for(pid: libc::pid_t) -> Exit {
+    let mut status = 0;
+    loop {
+        // SAFETY: only writes to `status`.
+        match check(unsafe { libc::waitpid(pid, &mut status, libc::WUNTRACED) }) {
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(_) => return Exit::Code(-1),
+            // SAFETY: the child has not been waited for to its end, so the id is still its.
+            Ok(_) if libc::WIFSTOPPED(status) => _ = unsafe { libc::kill(pid, libc::SIGCONT) },
+            Ok(_) if libc::WIFSIGNALED(status) => return Exit::Signal(libc::WTERMSIG(status)),
+            Ok(_) => return Exit::Code(libc::WEXITSTATUS(status)),
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! The signals that steer a run, turned into flags and a wake-up.
+
+use std::io::{self, Read};
+use std::os::fd::{AsRawFd, RawFd};
+use std::os::unix::net::UnixStream;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32};
+
+use super::{blank, os};
+
+static WAKE: AtomicI32 = AtomicI32::new(-1);
+static FIRST_INTERRUPT: AtomicI32 = AtomicI32::new(0);
+static INTERRUPTS: AtomicU32 = AtomicU32::new(0);
+static SUSPEND: AtomicBool = AtomicBool::new(false);
+
+const ALWAYS_HANDLED: [libc::c_int; 3] = [libc::SIGINT, libc::SIGTERM, libc::SIGCHLD];
+/// `nohup`, for one, has already asked for these to be ignored.
+const HANDLED_UNLESS_IGNORED: [libc::c_int; 3] = [libc::SIGHUP, libc::SIGQUIT, libc::SIGTSTP];
+
+extern "C" fn note(signal: libc::c_int) {
+    match signal {
+        libc::SIGCHLD => {}
+        libc::SIGTSTP => SUSPEND.store(true, SeqCst),
+        _ => {
+            let _ = FIRST_INTERRUPT.compare_exchange(0, signal, SeqCst, SeqCst);
+            INTERRUPTS.fetch_add(1, SeqCst);
+        }
+    }
+    // SAFETY: `write` is async-signal-safe, and the interrupted code gets its errno back.
+    unsafe {
+        let errno = *os::errno();
+        libc::write(WAKE.load(SeqCst), c"".as_ptr().cast(), 1);
+        *os::errno() = errno;
+    }
+}
+
+pub(super) fn disposition(signal: libc::c_int) -> libc::sigaction {
+    let mut action = blank!(libc::sigaction);
+    // SAFETY: with no new action, the call only writes to `action`.
+    unsafe { libc::sigaction(signal, std::ptr::null(), &mut action) };
+    action
+}
+
+/// `handler` is `SIG_DFL`, `SIG_IGN`, or a function of the shape that `flags` ask for.
+pub(super) fn handle(signal: libc::c_int, handler: libc::sighandler_t, flags: libc::c_int) {
+    let mut action = blank!(libc::sigaction);
+    action.sa_sigaction = handler;
+    action.sa_flags = flags | libc::SA_RESTART;
+    // SAFETY: every caller passes one of the handlers described above.
+    unsafe { libc::sigaction(signal, &action, std::ptr::null_mut()) };
+}
+
+/// Undoes [`Signals::install`] in a forked copy of the supervisor.
+pub(super) fn restore_defaults() {
+    for signal in ALWAYS_HANDLED.into_iter().chain(HANDLED_UNLESS_IGNORED) {
+        if disposition(signal).sa_sigaction != libc::SIG_IGN {
+            handle(signal, libc::SIG_DFL, 0);
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Signals {
+    woken: UnixStream,
+}
+
+impl Signals {
+    pub fn install() -> io::Result<Self> {
+        let (wake, woken) = UnixStream::pair()?;
+        wake.set_nonblocking(true)?;
+        woken.set_nonblocking(true)?;
+        WAKE.store(std::os::fd::IntoRawFd::into_raw_fd(wake), SeqCst);
+        let wanted = |signal: &libc::c_int| disposition(*signal).sa_sigaction != libc::SIG_IGN;
+        let mut handled = blank!(libc::sigset_t);
+        for signal in ALWAYS_HANDLED.into_iter().chain(HANDLED_UNLESS_IGNORED.into_iter().filter(wanted))
+        {
+            handle(signal, note as *const () as libc::sighandler_t, 0);
+            // SAFETY: only writes to `handled`.
+            unsafe { libc::sigaddset(&mut handled, signal) };
+        }
+        // SAFETY: only reads `handled`. Whoever started this process may have blocked them.
+        unsafe { libc::pthread_sigmask(libc::SIG_UNBLOCK, &handled, std::ptr::null_mut()) };
+        Ok(Self { woken })
+    }
+
+    /// The number of the first request to stop, and how many there have been.
+    pub fn interrupts(&self) -> Option<(i32, u32)> {
+        let count = INTERRUPTS.load(SeqCst);
+        (count > 0).then(|| (FIRST_INTERRUPT.load(SeqCst), count))
+    }
+
+    /// Whether Ctrl-Z has been pressed since the last call.
+    pub fn take_suspend(&self) -> bool {
+        SUSPEND.swap(false, SeqCst)
+    }
+
+    /// Stops this process, and returns when it is continued.
+    pub fn suspend_self(&self) {
+        // SAFETY: takes no pointer.
+        unsafe { libc::raise(libc::SIGSTOP) };
+    }
+
+    pub(super) fn descriptor(&self) -> RawFd {
+        self.woken.as_raw_fd()
+    }
+
+    pub(super) fn acknowledge(&self) {
+        let _ = (&self.woken).read(&mut [0; 256]);
+    }
+}
+
+/// Such as `SIGSEGV (invalid memory reference)`.
+pub fn describe_signal(number: i32) -> String {
+    let (name, meaning) = match number {
+        libc::SIGABRT => ("SIGABRT", "aborted"),
+        libc::SIGALRM => ("SIGALRM", "alarm clock"),
+        libc::SIGBUS => ("SIGBUS", "access to undefined memory"),
+        libc::SIGFPE => ("SIGFPE", "erroneous arithmetic"),
+        libc::SIGHUP => ("SIGHUP", "hung up"),
+        libc::SIGILL => ("SIGILL", "illegal instruction"),
+        libc::SIGINT => ("SIGINT", "interrupted"),
+        libc::SIGKILL => ("SIGKILL", "killed, perhaps for lack of memory"),
+        libc::SIGPIPE => ("SIGPIPE", "broken pipe"),
+        libc::SIGQUIT => ("SIGQUIT", "quit"),
+        libc::SIGSEGV => ("SIGSEGV", "invalid memory reference"),
+        libc::SIGSYS => ("SIGSYS", "bad system call"),
+        libc::SIGTERM => ("SIGTERM", "terminated"),
+        libc::SIGTRAP => ("SIGTRAP", "trap"),
+        libc::SIGUSR1 => ("SIGUSR1", "user-defined"),
+        libc::SIGUSR2 => ("SIGUSR2", "user-defined"),
+        libc::SIGXCPU => ("SIGXCPU", "over its CPU limit"),
+        libc::SIGXFSZ => ("SIGXFSZ", "over its file size limit"),
+        _ => return format!("signal {number}"),
+    };
+    format!("{name} ({meaning})")
+}

@@ -1,0 +1,80 @@
+//! Queues of tests in shared memory, from which workers help themselves.
+//!
+//! Waking the supervisor for each test would cost more than most tests take. There is one lane
+//! for each test binary. A cell holds a test's key and, once claimed, its worker's id, so a test
+//! is never taken without a trace of who took it.
+
+use std::io;
+use std::sync::atomic::Ordering::SeqCst;
+
+use crate::sys::SharedMemory;
+
+/// A cache line for each lane.
+const HEADER: usize = 8;
+const FIRST_CELL: usize = 0;
+/// No cell before this one is unclaimed.
+const CURSOR: usize = 1;
+/// Workers stop here, and ask the supervisor.
+const LIMIT: usize = 2;
+const OWNER_SHIFT: u32 = 32;
+
+#[derive(Debug)]
+pub struct Lanes(pub SharedMemory);
+
+impl Lanes {
+    /// Closed lanes that hold these keys.
+    pub fn new(lanes: &[Vec<u64>]) -> io::Result<Self> {
+        let mut next = HEADER * lanes.len();
+        let memory = SharedMemory::new(next + lanes.iter().map(Vec::len).sum::<usize>())?;
+        for (lane, keys) in lanes.iter().enumerate() {
+            memory.write(HEADER * lane + FIRST_CELL, &[next as u64]);
+            memory.write(next, keys);
+            next += keys.len();
+        }
+        Ok(Self(memory))
+    }
+
+    pub fn cursor(&self, lane: usize) -> usize {
+        self.0.atomics()[HEADER * lane + CURSOR].load(SeqCst) as usize
+    }
+
+    pub fn set_limit(&self, lane: usize, limit: usize) {
+        self.0.atomics()[HEADER * lane + LIMIT].store(limit as u64, SeqCst);
+    }
+
+    /// Takes the next test: its position in the lane, and its key.
+    pub fn claim(&self, lane: usize, worker: u32) -> Option<(usize, u32)> {
+        let words = self.0.atomics();
+        let header = HEADER * lane;
+        let first = words[header + FIRST_CELL].load(SeqCst) as usize;
+        loop {
+            let position = words[header + CURSOR].load(SeqCst);
+            if position >= words[header + LIMIT].load(SeqCst) {
+                return None;
+            }
+            let cell = &words[first + position as usize];
+            let key = cell.load(SeqCst) as u32;
+            let claimed = key as u64 | (worker as u64) << OWNER_SHIFT;
+            let won = cell.compare_exchange(key as u64, claimed, SeqCst, SeqCst).is_ok();
+            words[header + CURSOR].fetch_max(position + 1, SeqCst);
+            if won {
+                return Some((position as usize, key));
+            }
+        }
+    }
+
+    /// The first of `positions` that `worker` has claimed.
+    pub fn claimed_by(
+        &self,
+        lane: usize,
+        worker: u32,
+        positions: std::ops::Range<usize>,
+    ) -> Option<usize> {
+        let words = self.0.atomics();
+        let first = words[HEADER * lane + FIRST_CELL].load(SeqCst) as usize;
+        positions
+            .map(|position| (position, (words[first + position].load(SeqCst) >> OWNER_SHIFT) as u32))
+            .take_while(|&(_, owner)| owner != 0)
+            .find_map(|(position, owner)| (owner == worker).then_some(position))
+    }
+}

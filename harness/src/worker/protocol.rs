@@ -1,0 +1,108 @@
+//! What the supervisor and a worker say to each other.
+//!
+//! A worker is briefed once. After that it gets one [`Command`] for each [`Notice::Idle`].
+
+use crate::case::Settings;
+use crate::driver::{Batching, Node};
+use crate::drivers::Doctests;
+use crate::message::Message;
+use crate::model::{Annotations, Ending, Failure, Source};
+use crate::wire::{Wire, wire};
+
+/// The key of the mount that [`Briefing::guest`] describes.
+pub const GUEST: u32 = u32::MAX;
+
+/// A driver that the run mounts, rather than the program's own code.
+#[derive(Clone, Debug)]
+pub enum Guest {
+    Doctests(Doctests),
+}
+wire!(enum Guest { 0 => Doctests(driver) });
+
+#[derive(Clone, Debug)]
+pub struct Briefing {
+    pub settings: Settings,
+    pub guest: Option<Guest>,
+    pub run_ignored: bool,
+    /// Each process runs one test.
+    pub isolate: bool,
+    /// Asks again after any test that might have failed, so that nothing starts after it.
+    pub cautious: bool,
+    /// Stays clean, and forks the processes that do the work, where that is possible.
+    pub template: bool,
+    /// Holds per-run setups, and tears them down even if the supervisor is killed.
+    pub host: bool,
+    /// Unique in the run, and never 0.
+    pub id: u32,
+    pub lane: usize,
+}
+wire!(struct Briefing { settings, guest, run_ignored, isolate, cautious, template, host, id, lane });
+
+#[derive(Debug)]
+pub enum Command {
+    /// Take tests from the lane until it offers no more.
+    Draw,
+    Run(Batch),
+    List { mount: u32, evaluate: bool },
+    /// Run these per-run setups, and keep their values.
+    SetUp(Vec<u32>),
+    /// Make way for a fresh process.
+    Renew,
+    Dismiss,
+}
+wire!(enum Command {
+    0 => Draw,
+    1 => Run(batch),
+    2 => List { mount, evaluate },
+    3 => SetUp(keys),
+    4 => Renew,
+    5 => Dismiss,
+});
+
+#[derive(Debug)]
+pub struct Batch {
+    pub source: Source,
+    pub nodes: Vec<Node>,
+    /// The process must run nothing after it.
+    pub isolate: bool,
+    /// Its CPU time matters, so no thread left by an earlier test may be using any.
+    pub needs_quiet: bool,
+}
+wire!(struct Batch { source, nodes, isolate, needs_quiet });
+
+#[derive(Debug)]
+pub struct Listing {
+    pub leaves: Vec<(Node, Annotations)>,
+    pub batching: Batching,
+}
+wire!(struct Listing { leaves, batching });
+
+#[derive(Debug)]
+pub enum Notice {
+    Message(Message),
+    /// Waits for a command. `used` says whether this process has run a test.
+    Idle { used: bool },
+    /// Gives up its work and ends. If it was forked from a template, another follows.
+    Retiring { cause: Option<String> },
+    Listed(Result<Listing, Ending>),
+    Provided(u32, Result<String, Ending>),
+    /// A teardown of a per-worker or per-run setup failed.
+    TeardownFailed(String, Failure),
+}
+wire!(enum Notice {
+    0 => Message(message),
+    1 => Idle { used },
+    2 => Retiring { cause },
+    3 => Listed(listing),
+    4 => Provided(key, value),
+    5 => TeardownFailed(name, failure),
+});
+
+/// A briefing or command as it is sent: its length, then itself.
+pub fn packet(value: &impl Wire) -> Vec<u8> {
+    let mut bytes = vec![0; size_of::<u64>()];
+    value.put(&mut bytes);
+    let length = (bytes.len() - size_of::<u64>()) as u64;
+    bytes[..size_of::<u64>()].copy_from_slice(&length.to_le_bytes());
+    bytes
+}
