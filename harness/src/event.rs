@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::model::{Outcome, Tally, Test, Verdict};
+use crate::model::{Ending, Outcome, Tally, Test, Verdict};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Event<'a> {
@@ -56,6 +56,19 @@ pub enum Stop {
     RunTimeout,
     /// A report could not be written, or workers could not be started.
     Broken,
+}
+
+impl Stop {
+    /// The ending of a test that it cuts short, or keeps from starting.
+    pub fn ending(self) -> Ending {
+        let reason = match self {
+            Stop::Signal(_) => "interrupted",
+            Stop::FailFast => "--fail-fast",
+            Stop::RunTimeout => "--run-timeout",
+            Stop::Broken => "the run could not go on",
+        };
+        Ending::Cancelled(reason.into())
+    }
 }
 
 /// How many ended in each way.

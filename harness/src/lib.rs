@@ -31,13 +31,19 @@ mod registry;
 
 mod report;
 
+mod schedule;
+
 mod select;
 
 mod suites;
 
+mod supervisor;
+
 mod sys;
 
 mod wire;
+
+mod worker;
 
 #[doc(hidden)]
 pub use ::core::*;

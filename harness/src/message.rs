@@ -2,6 +2,8 @@
 
 use std::sync::OnceLock;
 
+use crate::event::FAILURE_CODE;
+use crate::sys;
 use crate::model::{Annotations, Attachment, Attempt, Failure};
 use crate::wire::wire;
 
@@ -49,6 +51,15 @@ wire!(enum Message {
     7 => Attached(attachment),
     8 => Finished(attempt),
 });
+
+impl Message {
+    /// For a copy of the process that a test forked: it exits if it has returned from the test.
+    pub fn end_stray_fork(self) {
+        if let Message::Finished(attempt) = self {
+            sys::exit_at_once(if attempt.failure().is_some() { FAILURE_CODE } else { 0 });
+        }
+    }
+}
 
 static OUTBOX: OnceLock<fn(Message)> = OnceLock::new();
 

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::model::Location;
+use crate::model::{Location, Test};
 use crate::wire::wire;
 
 /// A test or a group of tests, named from the driver's root down: `Parser::empty`.
@@ -19,6 +19,12 @@ impl Node {
     /// A node with this whole name.
     pub fn new(name: impl Into<Cow<'static, str>>) -> Self {
         Self { name: name.into(), key: 0, location: None, may_branch: false }
+    }
+
+    /// The node that a listed test came from.
+    pub(crate) fn of(test: &Test) -> Self {
+        let Test { case, key, may_branch, .. } = *test;
+        Self { name: case.into(), key, location: test.location.clone(), may_branch }
     }
 
     /// A node below this one.

@@ -48,6 +48,14 @@ pub enum Work {
 }
 
 impl Work {
+    /// A job with no tests, under the same constraints.
+    pub fn job_like(&self) -> Job {
+        match self {
+            Work::Draw { lane, .. } => Job { lane: *lane, ..Job::default() },
+            Work::Run(job) => Job { tests: Vec::new(), groups: job.groups.clone(), ..*job },
+        }
+    }
+
     pub fn lane(&self) -> usize {
         match self {
             Work::Draw { lane, .. } | Work::Run(Job { lane, .. }) => *lane,

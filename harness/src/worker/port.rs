@@ -7,7 +7,6 @@ use std::time::Duration;
 
 use super::protocol::Notice;
 use super::ring::{self, Flag, Ring};
-use crate::event::FAILURE_CODE;
 use crate::message::{self, Message};
 use crate::model::{Attempt, Ending};
 use crate::sys::{self, Link};
@@ -74,11 +73,7 @@ impl Port {
 
     fn forward(&self, message: Message) {
         if sys::is_stray_fork() {
-            // A copy that a test forked has returned from the test.
-            if let Message::Finished(attempt) = message {
-                sys::exit_at_once(if attempt.failure().is_some() { FAILURE_CODE } else { 0 });
-            }
-            return;
+            return message.end_stray_fork();
         }
         match message {
             Message::Started(position) => self.started(position as usize),

@@ -1,0 +1,132 @@
+//! The `main` of a test binary: from its arguments to its exit code.
+
+mod catalog;
+mod site;
+mod survey;
+
+use std::env;
+use std::ffi::OsString;
+use std::io::{self, Write};
+
+use crate::event::FAILURE_CODE;
+use crate::model::{Limits, Source};
+use crate::options::{self, Action, Isolation, Options, Sources};
+use crate::registry::Main;
+use crate::report::{self, Reports};
+use crate::supervisor::{self, Binary, Selected, Supervision, Venue};
+use crate::sys::{self, Link};
+use crate::worker;
+use site::{Site, Starter};
+use survey::Survey;
+
+pub fn main(main: Main) -> ! {
+    let mut arguments: Vec<OsString> = env::args_os().skip(1).collect();
+    if let Some(token) = arguments.first().and_then(|first| first.to_str()?.strip_prefix(worker::ROLE)) {
+        if Link::is_addressee(token) {
+            worker::serve(token);
+        }
+        // A test has started its own binary again, with the arguments that it found.
+        arguments.remove(0);
+    }
+    let code = act(&main, arguments).unwrap_or_else(|problem| {
+        let _ = writeln!(io::stderr(), "error: {problem}");
+        FAILURE_CODE
+    });
+    std::process::exit(code)
+}
+
+fn act(main: &Main, arguments: Vec<OsString>) -> Result<i32, String> {
+    let site = Site::survey(main).map_err(|error| format!("cannot find this test binary: {error}"))?;
+    let (variable, nested) = (&|name: &str| env::var_os(name), site.is_nested());
+    let options = options::parse(Sources { defaults: main.options, arguments, variable, nested })?;
+    let print = |text: &str| io::stdout().write_all(text.as_bytes()).map(|()| 0).map_err(unwritable);
+    match options.action {
+        Action::Help => print(&options::help()),
+        Action::Version => print(concat!("verdicts ", env!("CARGO_PKG_VERSION"), "\n")),
+        Action::List => list(Survey::new(main, &site, options)),
+        Action::History => Err("no history".into()),
+        Action::Run => run(Survey::new(main, &site, options)),
+    }
+}
+
+fn unwritable(error: io::Error) -> String {
+    format!("cannot write to stdout: {error}")
+}
+
+fn list(mut survey: Survey) -> Result<i32, String> {
+    let (binary, selected) = survey.select()?;
+    report::list(&survey.options, &[survey.target], &selected.tests).map_err(unwritable)?;
+    let mut code = 0;
+    for test in selected.tests.iter().filter(|test| test.source == Source::Harness) {
+        let attempt = &binary.foregone[test.key as usize];
+        if let Some(failure) = attempt.failure() {
+            let output = String::from_utf8_lossy(&attempt.output);
+            let _ = writeln!(io::stderr(), "error: cannot list `{}`: {}\n{output}", test.name, failure.message);
+            // nextest would run nothing at all. It will run the entry instead, and that fails.
+            code = if survey.site.starter == Starter::Nextest { 0 } else { FAILURE_CODE };
+        }
+    }
+    Ok(code)
+}
+
+fn run(mut survey: Survey) -> Result<i32, String> {
+    let Survey { main, site, options, .. } = &survey;
+    let under_nextest = site.starter == Starter::Nextest;
+    if let Some(path) = &options.shard_status_file {
+        std::fs::write(path, "").map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+    }
+    let reports = Reports::open(options, report::Run {
+        targets: vec![survey.target.clone()],
+        workspace_root: report::needs_workspace_root(options).then(|| site.workspace_root(main)).unwrap_or_default(),
+        run_id: options.reports.xml.as_ref().and_then(|_| site.run_id()),
+        under_nextest,
+        under_cargo: site.starter == Starter::Cargo,
+        executable: site.executable.path().into(),
+    })?;
+    if !options.selection.exact && options.running.isolation != Isolation::None {
+        survey.crew()?;
+    }
+
+    let (mut binary, selected) = survey.select()?;
+    if under_nextest && survey.options.selection.exact && selected.tests.is_empty() {
+        return Err("the test that nextest listed is no longer there".into());
+    }
+    let venue = match supervision(&survey, &mut binary, &selected) {
+        Some(supervision) => Venue::ThisProcess(supervision),
+        None => Venue::Workers(survey.take_crew()?),
+    };
+    Ok(supervisor::run(&survey.options, vec![(binary, selected)], reports, venue))
+}
+
+/// How closely to watch tests in this process; `None` if they need workers.
+fn supervision(survey: &Survey, binary: &mut Binary, selected: &Selected) -> Option<Supervision> {
+    let Options { running, selection, reports, .. } = &survey.options;
+    let lone = match &selected.tests[..] {
+        [test] if selection.exact && test.source == Source::Native && !survey.has_crew() => Some(test),
+        _ => None,
+    };
+    if lone.is_some() && survey.site.starter == Starter::OwnTest {
+        return Some(Supervision::Plain);
+    }
+    if running.isolation != Isolation::None {
+        let annotations = lone.filter(|_| running.no_capture)?.annotations;
+        // All of these must mean something even if the test crashes or hangs.
+        let needs_worker = annotations.xfail.is_some()
+            || annotations.flaky.is_some()
+            || annotations.retries.unwrap_or(binary.policy.retries) > 0
+            || Limits::of(annotations, &binary.policy).any()
+            || !binary.run_setups.is_empty()
+            || running.repeat.is_some_and(|rounds| rounds > 1)
+            || running.run_timeout.is_some()
+            || reports.xml.is_some();
+        if !needs_worker {
+            return Some(Supervision::Exits);
+        }
+    }
+    if cfg!(miri) || sys::is_debugged() {
+        // Time spent at a breakpoint is nobody's fault.
+        binary.policy.time_scale = f64::INFINITY;
+        return Some(Supervision::Exits);
+    }
+    (running.isolation == Isolation::None).then_some(Supervision::Watched)
+}

@@ -1,0 +1,176 @@
+//! From options to the tests that they select, and all else that a run needs of this binary.
+
+use std::env;
+
+use super::catalog::Catalog;
+use super::site::{Site, Starter};
+use crate::case::{self, Settings};
+use crate::drivers::Doctests;
+use crate::history::Past;
+use crate::model::{Attempt, Ending, Outcome, Source, Target, Test};
+use crate::options::{Action, Ignored, Isolation, Options};
+use crate::registry::Main;
+use crate::select::Selection;
+use crate::suites;
+use crate::supervisor::{self, Binary, Crew, Program, Selected};
+use crate::worker::Runner;
+use crate::worker::protocol::{Briefing, GUEST, Guest, Listing};
+
+const DEFAULT_MAX_OUTPUT: usize = 1 << 20;
+
+pub struct Survey<'a> {
+    pub main: &'a Main,
+    pub site: &'a Site,
+    pub options: Options,
+    pub target: Target,
+    /// Made when first needed: running one test, or listing, seldom needs one.
+    crew: Option<Crew>,
+}
+
+impl<'a> Survey<'a> {
+    pub fn new(main: &'a Main, site: &'a Site, mut options: Options) -> Self {
+        let target = main.target();
+        options.adapt_to(target.kind);
+        if site.starter == Starter::Nextest && options.action == Action::Run {
+            // These chose the list that nextest works from, and history has moved on since.
+            let selection = &mut options.selection;
+            (selection.only_failed, selection.skip_failed) = (false, false);
+            (selection.max_time, selection.shard) = (None, None);
+        }
+        site.shield_tests();
+        Self { main, site, options, target, crew: None }
+    }
+
+    pub fn has_crew(&self) -> bool {
+        self.crew.is_some()
+    }
+
+    pub fn take_crew(&mut self) -> Result<Crew, String> {
+        let start = || Crew::new(self.options.running.run_timeout);
+        self.crew.take().map_or_else(start, Ok).map_err(|error| format!("cannot start workers: {error}"))
+    }
+
+    pub fn crew(&mut self) -> Result<&mut Crew, String> {
+        let crew = self.take_crew()?;
+        Ok(self.crew.insert(crew))
+    }
+
+    pub fn select(&mut self) -> Result<(Binary, Selected), String> {
+        let selection = Selection::new(&self.options.selection, self.main.filter.map(|make| make()))?;
+        let program = self.program();
+        let explain = self.options.reports.verbosity >= 3 && self.options.action == Action::Run;
+        let Catalog { tests, foregone, batching, passed_over } =
+            Catalog::gather(&selection, self.main.doctests, explain, &mut |mounts| self.list(&program, mounts))?;
+
+        let past = Past::none();
+        let (known, mut considered) = (tests.len() + passed_over, Vec::new());
+        let mut note = |test: &Test, kept, reason: &str| considered.push((test.clone(), kept, reason.into()));
+        let mut tests = selection.apply(tests, &self.target, &past, explain.then_some(&mut note));
+        if self.options.selection.ignored == Ignored::Only {
+            tests.retain(|test| self.counts_as_ignored(test));
+        }
+        let expected = if past.is_empty() { Vec::new() } else { past.expected(&tests) };
+        let binary = Binary {
+            run_setups: self.run_setups(&tests, &program),
+            policy: self.options.policy.clone(),
+            single: self.options.running.threads == Some(1),
+            lock_dir: (!self.site.is_nested()).then(|| program.briefing.settings.state_dir.join("locks")),
+            program,
+            batching,
+            foregone,
+        };
+        Ok((binary, Selected { filtered_out: known - tests.len(), tests, expected, considered }))
+    }
+
+    fn list(&mut self, program: &Program, mounts: &[Test]) -> Result<Vec<Result<Listing, Attempt>>, String> {
+        let evaluate = self.options.action == Action::Run || self.options.selection.ignored == Ignored::Only;
+        if self.options.running.isolation != Isolation::None {
+            let policy = self.options.policy.clone();
+            return Ok(supervisor::list(self.crew()?, program, &policy, mounts, evaluate));
+        }
+        case::init(program.briefing.settings.clone());
+        let mut runner = Runner::new(program.briefing.guest.clone(), program.briefing.run_ignored);
+        let list = |mount: &Test| {
+            let key = if let Source::Suite(key) = mount.source { key } else { GUEST };
+            runner.list(key, evaluate).map_err(Attempt::new)
+        };
+        Ok(mounts.iter().map(list).collect())
+    }
+
+    /// nextest reports as skipped whatever `--list --ignored` names, so this is where `skip` and
+    /// `missing` keep their meaning. One that is denied, or whose condition panics, must run.
+    fn counts_as_ignored(&self, test: &Test) -> bool {
+        let evaluated;
+        let mut annotations = test.annotations;
+        if annotations.ignore.is_some() || test.source == Source::Harness {
+            return annotations.ignore.is_some() || self.options.action == Action::Run;
+        }
+        if annotations.unevaluated {
+            evaluated = suites::evaluate(test.source, test.key).unwrap_or_default();
+            annotations = &evaluated;
+        }
+        let outcome = match annotations.excuse() {
+            Some(Ending::Missing(_)) => Outcome::Missing,
+            Some(_) => Outcome::Skip,
+            None => return false,
+        };
+        self.options.action == Action::Run || !self.options.policy.deny.contains(&outcome)
+    }
+
+    fn run_setups(&self, tests: &[Test], program: &Program) -> Vec<u32> {
+        let needed = suites::run_setups(tests);
+        if needed.is_empty() || self.options.running.bench_only {
+            return Vec::new();
+        }
+        let will_run = |test: &&Test| {
+            test.annotations.excuse().is_none()
+                && (test.annotations.ignore.is_none() || program.briefing.run_ignored)
+        };
+        suites::run_setups(&tests.iter().filter(will_run).cloned().collect::<Vec<_>>())
+    }
+
+    fn program(&self) -> Program {
+        let Self { main, site, options: Options { running, selection, .. }, .. } = self;
+        let under_nextest = site.starter == Starter::Nextest;
+        let nextest_slot = env::var("NEXTEST_TEST_GLOBAL_SLOT").ok().filter(|_| under_nextest);
+        let settings = Settings {
+            slot: nextest_slot.and_then(|slot| slot.parse().ok()).unwrap_or(0),
+            main_thread: running.main_thread,
+            display: running.display,
+            regenerate: running.regenerate,
+            user_options: running.user_options.clone(),
+            state_dir: site.scratch_dir(),
+            target: self.target.clone(),
+            manifest_dir: main.manifest_dir.into(),
+            run_values: Vec::new(),
+        };
+        let guest = main.doctests.then(|| {
+            Guest::Doctests(Doctests {
+                manifest_dir: main.manifest_dir.into(),
+                features: main.features.iter().map(|&feature| feature.into()).collect(),
+                triple: main.triple.map(Into::into),
+                executable: site.executable.path().into(),
+                as_one_test: under_nextest,
+                threads: running.threads,
+            })
+        });
+        Program {
+            executable: site.executable.clone(),
+            directory: None,
+            variables: Vec::new(),
+            capture: !running.no_capture,
+            max_output: running.max_output.unwrap_or(DEFAULT_MAX_OUTPUT),
+            briefing: Briefing {
+                settings,
+                guest,
+                run_ignored: selection.ignored != Ignored::Skip,
+                isolate: running.isolation == Isolation::Process,
+                cautious: running.fail_fast,
+                template: false,
+                host: false,
+                id: 0,
+                lane: 0,
+            },
+        }
+    }
+}
