@@ -3,8 +3,8 @@
 use std::sync::OnceLock;
 
 use crate::event::FAILURE_CODE;
-use crate::sys;
 use crate::model::{Annotations, Attachment, Attempt, Failure};
+use crate::sys;
 use crate::wire::wire;
 
 /// The part of a test that is running. Only the body is held to its budgets.

@@ -3,8 +3,8 @@
 use crate::driver::Batching;
 use crate::model::{Attempt, Source, Test};
 use crate::select::{self, Selection};
-use crate::suites;
 use crate::worker::protocol::{GUEST, Listing};
+use crate::{registry, suites};
 
 pub struct Catalog {
     /// In order of name.
@@ -20,11 +20,16 @@ pub type Lister<'a> = &'a mut dyn FnMut(&[Test]) -> Result<Vec<Result<Listing, A
 
 impl Catalog {
     /// `list` is called only if a mounted suite could hold a selected test.
-    pub fn gather(selection: &Selection, doctests: bool, explain: bool, list: Lister) -> Result<Self, String> {
+    pub fn gather(
+        selection: &Selection,
+        doctests: bool,
+        explain: bool,
+        list: Lister,
+    ) -> Result<Self, String> {
         let only = selection.only_name().filter(|_| !explain);
         let mut tests = suites::tests(only)?;
         let mut mounts: Vec<Test> = Vec::new();
-        if suites::has_mounts() {
+        if registry::get().has_mounts {
             mounts.extend(tests.extract_if(.., |test| test.source != Source::Native));
         }
         let passed_over = if only.is_some() { suites::count() - tests.len() } else { 0 };
@@ -50,7 +55,8 @@ impl Catalog {
             Err(attempt) => {
                 let key = self.foregone.len() as u32;
                 self.foregone.push(attempt);
-                let entry = Test { source: Source::Harness, key, case: mount.name, ..mount.clone() };
+                let entry =
+                    Test { source: Source::Harness, key, case: mount.name, ..mount.clone() };
                 return self.tests.push(entry);
             }
         };
@@ -84,7 +90,8 @@ impl Catalog {
                 && first.name.len() == second.name.len()
                 && first.name == second.name
             {
-                let places = [first, second].map(|test| test.location.as_ref().map(|at| format!("\n    {at}")));
+                let places = [first, second]
+                    .map(|test| test.location.as_ref().map(|at| format!("\n    {at}")));
                 let places: String = places.into_iter().flatten().collect();
                 return Err(format!("two tests are named `{}`{places}", first.name));
             }

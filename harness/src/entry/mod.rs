@@ -21,7 +21,9 @@ use survey::Survey;
 
 pub fn main(main: Main) -> ! {
     let mut arguments: Vec<OsString> = env::args_os().skip(1).collect();
-    if let Some(token) = arguments.first().and_then(|first| first.to_str()?.strip_prefix(worker::ROLE)) {
+    if let Some(token) =
+        arguments.first().and_then(|first| first.to_str()?.strip_prefix(worker::ROLE))
+    {
         if Link::is_addressee(token) {
             worker::serve(token);
         }
@@ -36,10 +38,12 @@ pub fn main(main: Main) -> ! {
 }
 
 fn act(main: &Main, arguments: Vec<OsString>) -> Result<i32, String> {
-    let site = Site::survey(main).map_err(|error| format!("cannot find this test binary: {error}"))?;
+    let site =
+        Site::survey(main).map_err(|error| format!("cannot find this test binary: {error}"))?;
     let (variable, nested) = (&|name: &str| env::var_os(name), site.is_nested());
     let options = options::parse(Sources { defaults: main.options, arguments, variable, nested })?;
-    let print = |text: &str| io::stdout().write_all(text.as_bytes()).map(|()| 0).map_err(unwritable);
+    let print =
+        |text: &str| io::stdout().write_all(text.as_bytes()).map(|()| 0).map_err(unwritable);
     match options.action {
         Action::Help => print(&options::help()),
         Action::Version => print(concat!("verdicts ", env!("CARGO_PKG_VERSION"), "\n")),
@@ -61,7 +65,12 @@ fn list(mut survey: Survey) -> Result<i32, String> {
         let attempt = &binary.foregone[test.key as usize];
         if let Some(failure) = attempt.failure() {
             let output = String::from_utf8_lossy(&attempt.output);
-            let _ = writeln!(io::stderr(), "error: cannot list `{}`: {}\n{output}", test.name, failure.message);
+            let _ = writeln!(
+                io::stderr(),
+                "error: cannot list `{}`: {}\n{output}",
+                test.name,
+                failure.message
+            );
             // nextest would run nothing at all. It will run the entry instead, and that fails.
             code = if survey.site.starter == Starter::Nextest { 0 } else { FAILURE_CODE };
         }
@@ -73,16 +82,22 @@ fn run(mut survey: Survey) -> Result<i32, String> {
     let Survey { main, site, options, .. } = &survey;
     let under_nextest = site.starter == Starter::Nextest;
     if let Some(path) = &options.shard_status_file {
-        std::fs::write(path, "").map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+        std::fs::write(path, "")
+            .map_err(|error| format!("cannot write {}: {error}", path.display()))?;
     }
-    let reports = Reports::open(options, report::Run {
-        targets: vec![survey.target.clone()],
-        workspace_root: report::needs_workspace_root(options).then(|| site.workspace_root(main)).unwrap_or_default(),
-        run_id: options.reports.xml.as_ref().and_then(|_| site.run_id()),
-        under_nextest,
-        under_cargo: site.starter == Starter::Cargo,
-        executable: site.executable.path().into(),
-    })?;
+    let reports = Reports::open(
+        options,
+        report::Run {
+            targets: vec![survey.target.clone()],
+            workspace_root: report::needs_workspace_root(options)
+                .then(|| site.workspace_root(main))
+                .unwrap_or_default(),
+            run_id: options.reports.xml.as_ref().and_then(|_| site.run_id()),
+            under_nextest,
+            under_cargo: site.starter == Starter::Cargo,
+            executable: site.executable.path().into(),
+        },
+    )?;
     if !options.selection.exact && options.running.isolation != Isolation::None {
         survey.crew()?;
     }
@@ -102,7 +117,9 @@ fn run(mut survey: Survey) -> Result<i32, String> {
 fn supervision(survey: &Survey, binary: &mut Binary, selected: &Selected) -> Option<Supervision> {
     let Options { running, selection, reports, .. } = &survey.options;
     let lone = match &selected.tests[..] {
-        [test] if selection.exact && test.source == Source::Native && !survey.has_crew() => Some(test),
+        [test] if selection.exact && test.source == Source::Native && !survey.has_crew() => {
+            Some(test)
+        }
         _ => None,
     };
     if lone.is_some() && survey.site.starter == Starter::OwnTest {

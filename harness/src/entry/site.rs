@@ -36,17 +36,25 @@ impl Site {
     pub fn survey(main: &Main) -> io::Result<Self> {
         let executable = Executable::own()?;
         // Both variables are inherited, so they prove nothing unless they are about this package.
-        let about_us = env::var_os("CARGO_MANIFEST_DIR").is_some_and(|dir| dir == main.manifest_dir);
+        let about_us =
+            env::var_os("CARGO_MANIFEST_DIR").is_some_and(|dir| dir == main.manifest_dir);
         let starter = match env::var_os(PARENT) {
             Some(parent) if parent == executable.path() => Starter::OwnTest,
-            _ if env::var_os("NEXTEST_RUN_ID").is_some() && is_nextest_binary(main) => Starter::Nextest,
+            _ if env::var_os("NEXTEST_RUN_ID").is_some() && is_nextest_binary(main) => {
+                Starter::Nextest
+            }
             Some(_) => Starter::OtherTest,
             None if about_us && env::var_os("CARGO").is_some() => Starter::Cargo,
             None => Starter::Unknown,
         };
         let (target_dir, profile) = build_folders(executable.path(), main.triple).unzip();
         let state_dir = target_dir.map(|dir| dir.join("verdicts"));
-        Ok(Self { starter, state_dir, profile: profile.unwrap_or_else(|| "default".into()), executable })
+        Ok(Self {
+            starter,
+            state_dir,
+            profile: profile.unwrap_or_else(|| "default".into()),
+            executable,
+        })
     }
 
     pub fn is_nested(&self) -> bool {
@@ -127,7 +135,10 @@ mod tests {
         let find = |path, triple| build_folders(Path::new(path), triple);
         let found = |target: &str, profile: &str| Some((target.into(), profile.into()));
         assert_eq!(find("/w/target/debug/deps/t-1", None), found("/w/target", "debug"));
-        assert_eq!(find("/w/out/x-y/release/examples/t-1", Some("x-y")), found("/w/out", "x-y-release"));
+        assert_eq!(
+            find("/w/out/x-y/release/examples/t-1", Some("x-y")),
+            found("/w/out", "x-y-release")
+        );
         assert_eq!(find("/w/target/debug/build/p/1/out/t-1", None), found("/w/target", "debug"));
         assert_eq!(find("/usr/local/bin/t", None), None);
     }

@@ -47,7 +47,10 @@ impl<'a> Survey<'a> {
 
     pub fn take_crew(&mut self) -> Result<Crew, String> {
         let start = || Crew::new(self.options.running.run_timeout);
-        self.crew.take().map_or_else(start, Ok).map_err(|error| format!("cannot start workers: {error}"))
+        self.crew
+            .take()
+            .map_or_else(start, Ok)
+            .map_err(|error| format!("cannot start workers: {error}"))
     }
 
     pub fn crew(&mut self) -> Result<&mut Crew, String> {
@@ -56,25 +59,31 @@ impl<'a> Survey<'a> {
     }
 
     pub fn select(&mut self) -> Result<(Binary, Selected), String> {
-        let selection = Selection::new(&self.options.selection, self.main.filter.map(|make| make()))?;
+        let selection =
+            Selection::new(&self.options.selection, self.main.filter.map(|make| make()))?;
         let program = self.program();
         let explain = self.options.reports.verbosity >= 3 && self.options.action == Action::Run;
         let Catalog { tests, foregone, batching, passed_over } =
-            Catalog::gather(&selection, self.main.doctests, explain, &mut |mounts| self.list(&program, mounts))?;
+            Catalog::gather(&selection, self.main.doctests, explain, &mut |mounts| {
+                self.list(&program, mounts)
+            })?;
 
         let past = Past::none();
         let (known, mut considered) = (tests.len() + passed_over, Vec::new());
-        let mut note = |test: &Test, kept, reason: &str| considered.push((test.clone(), kept, reason.into()));
+        let mut note =
+            |test: &Test, kept, reason: &str| considered.push((test.clone(), kept, reason.into()));
         let mut tests = selection.apply(tests, &self.target, &past, explain.then_some(&mut note));
         if self.options.selection.ignored == Ignored::Only {
             tests.retain(|test| self.counts_as_ignored(test));
         }
         let expected = if past.is_empty() { Vec::new() } else { past.expected(&tests) };
+        let runnable = if self.options.running.bench_only { &[] } else { &tests[..] };
         let binary = Binary {
-            run_setups: self.run_setups(&tests, &program),
+            run_setups: suites::run_setups(runnable, program.briefing.run_ignored),
             policy: self.options.policy.clone(),
             single: self.options.running.threads == Some(1),
-            lock_dir: (!self.site.is_nested()).then(|| program.briefing.settings.state_dir.join("locks")),
+            lock_dir: (!self.site.is_nested())
+                .then(|| program.briefing.settings.state_dir.join("locks")),
             program,
             batching,
             foregone,
@@ -82,8 +91,13 @@ impl<'a> Survey<'a> {
         Ok((binary, Selected { filtered_out: known - tests.len(), tests, expected, considered }))
     }
 
-    fn list(&mut self, program: &Program, mounts: &[Test]) -> Result<Vec<Result<Listing, Attempt>>, String> {
-        let evaluate = self.options.action == Action::Run || self.options.selection.ignored == Ignored::Only;
+    fn list(
+        &mut self,
+        program: &Program,
+        mounts: &[Test],
+    ) -> Result<Vec<Result<Listing, Attempt>>, String> {
+        let evaluate =
+            self.options.action == Action::Run || self.options.selection.ignored == Ignored::Only;
         if self.options.running.isolation != Isolation::None {
             let policy = self.options.policy.clone();
             return Ok(supervisor::list(self.crew()?, program, &policy, mounts, evaluate));
@@ -115,18 +129,6 @@ impl<'a> Survey<'a> {
             None => return false,
         };
         self.options.action == Action::Run || !self.options.policy.deny.contains(&outcome)
-    }
-
-    fn run_setups(&self, tests: &[Test], program: &Program) -> Vec<u32> {
-        let needed = suites::run_setups(tests);
-        if needed.is_empty() || self.options.running.bench_only {
-            return Vec::new();
-        }
-        let will_run = |test: &&Test| {
-            test.annotations.excuse().is_none()
-                && (test.annotations.ignore.is_none() || program.briefing.run_ignored)
-        };
-        suites::run_setups(&tests.iter().filter(will_run).cloned().collect::<Vec<_>>())
     }
 
     fn program(&self) -> Program {

@@ -28,13 +28,14 @@ pub struct Registry {
     /// The length of the crate's name, or `None` if the marker of `main!` is not here.
     pub crate_length: Option<usize>,
     pub scopes: Scopes,
+    pub has_mounts: bool,
 }
 
 pub fn get() -> &'static Registry {
     static REGISTRY: OnceLock<Registry> = OnceLock::new();
     REGISTRY.get_or_init(|| {
         let entries = collected();
-        let mut crate_length = None;
+        let (mut crate_length, mut has_mounts) = (None, false);
         let mut scoped = Vec::new();
         // Every process pays for this loop, and unoptimised iterators would triple its time.
         let mut rest = entries;
@@ -42,11 +43,12 @@ pub fn get() -> &'static Registry {
             match entry.kind {
                 Kind::Marker => crate_length = entry.path().find("::"),
                 Kind::Defaults(_) | Kind::Setup(..) | Kind::Teardown(..) => scoped.push(entry),
-                Kind::Plain(..) | Kind::Test(_) | Kind::Suite(_) | Kind::Promise(_) => {}
+                Kind::Suite(_) => has_mounts = true,
+                Kind::Plain(..) | Kind::Test(_) | Kind::Promise(_) => {}
             }
             rest = later;
         }
-        Registry { entries, crate_length, scopes: Scopes::new(scoped) }
+        Registry { entries, crate_length, scopes: Scopes::new(scoped), has_mounts }
     })
 }
 

@@ -15,7 +15,9 @@ const UNKNOWN: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy, Debug)]
 pub enum Order {
-    Shuffled { seed: u64 },
+    Shuffled {
+        seed: u64,
+    },
     /// So that the run ends when its longest test, or its longest serial group, does.
     LongestFirst,
 }

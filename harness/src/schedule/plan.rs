@@ -41,8 +41,11 @@ impl Planner<'_> {
     /// Plans the tests at `ranks`, which ascend.
     pub fn plan(&self, tests: &[Test], ranks: &[usize]) -> Plan {
         let binaries = self.single.len();
-        let mut plan =
-            Plan { lanes: vec![Vec::new(); binaries], jobs: Vec::new(), groups: vec![None; binaries] };
+        let mut plan = Plan {
+            lanes: vec![Vec::new(); binaries],
+            jobs: Vec::new(),
+            groups: vec![None; binaries],
+        };
         let mut group_numbers: HashMap<&str, usize> = HashMap::new();
         let mut batches: Vec<(Job, Batching)> = Vec::new();
         let mut batch_numbers = HashMap::new();
@@ -53,7 +56,8 @@ impl Planner<'_> {
             let single = self.single[lane];
             let fresh = annotations.isolate
                 || (self.protect_coverage
-                    && (annotations.unevaluated || Limits::of(annotations, &self.policies[lane]).any()));
+                    && (annotations.unevaluated
+                        || Limits::of(annotations, &self.policies[lane]).any()));
             let constrained = !annotations.is_plain()
                 && (annotations.exclusive
                     || !annotations.serial.is_empty()
@@ -77,7 +81,8 @@ impl Planner<'_> {
                 .collect();
             groups.sort_unstable();
             groups.dedup();
-            let job = Job { tests: vec![rank], lane, groups, exclusive: annotations.exclusive, fresh };
+            let job =
+                Job { tests: vec![rank], lane, groups, exclusive: annotations.exclusive, fresh };
             let batching = if native { Batching::OneByOne } else { (self.batching)(test) };
             let alone = batching == Batching::OneByOne
                 || annotations.isolate
@@ -106,7 +111,8 @@ impl Planner<'_> {
 
     /// Cuts a job into parts of about equal expected time.
     fn split(&self, mut job: Job, jobs: &mut Vec<Job>) {
-        let time = |rank: usize| self.expected.get(rank).copied().flatten().unwrap_or(SMALLEST_BATCH);
+        let time =
+            |rank: usize| self.expected.get(rank).copied().flatten().unwrap_or(SMALLEST_BATCH);
         let ranks = std::mem::take(&mut job.tests);
         let total: Duration = ranks.iter().map(|&rank| time(rank)).sum();
         let share = (total / (BATCHES_PER_WORKER * self.workers as u32)).max(SMALLEST_BATCH);

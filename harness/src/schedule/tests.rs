@@ -50,7 +50,8 @@ impl Suite {
             }
         });
         let tests: Vec<Test> = tests.collect();
-        let times: Vec<u64> = (0..count).map(|_| 1 + (random.u64(..500) >> random.u8(..9))).collect();
+        let times: Vec<u64> =
+            (0..count).map(|_| 1 + (random.u64(..500) >> random.u8(..9))).collect();
         let single = (0..binaries).map(|_| random.u8(..4) == 0).collect();
         Self::arranged(tests, &times, single, workers)
     }
@@ -126,7 +127,10 @@ fn every_test_runs_once_and_never_beside_one_that_it_excludes() {
                 let (a, b) = (&suite.tests[first.rank], &suite.tests[second.rank]);
                 let clash = a.annotations.exclusive
                     || b.annotations.exclusive
-                    || a.annotations.serial.iter().any(|group| b.annotations.serial.contains(group))
+                    || a.annotations
+                        .serial
+                        .iter()
+                        .any(|group| b.annotations.serial.contains(group))
                     || (a.target == b.target && suite.single[a.target as usize]);
                 assert!(!clash, "seed {seed}: {} ran beside {}", a.name, b.name);
             }
@@ -135,8 +139,10 @@ fn every_test_runs_once_and_never_beside_one_that_it_excludes() {
 }
 
 fn length_of_run(annotate: impl Fn(usize) -> Annotations, times: &[u64], workers: usize) -> u64 {
-    let tests = (0..times.len())
-        .map(|index| Test { annotations: annotate(index).leak(), ..Test::named(format!("t{index}")) });
+    let tests = (0..times.len()).map(|index| Test {
+        annotations: annotate(index).leak(),
+        ..Test::named(format!("t{index}"))
+    });
     let spans = Suite::arranged(tests.collect(), times, vec![false], workers).play(workers);
     spans.iter().map(|span| span.end).max().unwrap()
 }
@@ -151,7 +157,8 @@ fn a_long_test_that_is_last_by_name_starts_first() {
 #[test]
 fn a_serial_group_of_short_tests_starts_before_longer_free_ones() {
     let times = [vec![50; 20], vec![10; 100]].concat();
-    let annotate = |index| if index < 20 { Annotations::new() } else { Annotations::new().serial("db") };
+    let annotate =
+        |index| if index < 20 { Annotations::new() } else { Annotations::new().serial("db") };
     assert_eq!(length_of_run(annotate, &times, 2), 1000);
 }
 

@@ -69,7 +69,7 @@ pub fn enter(source: Source, key: u32) -> Result<(), Ending> {
 }
 
 /// The keys of the per-run setups that any of these tests is in the scope of, outermost first.
-pub fn run_setups(tests: &[Test]) -> Vec<u32> {
+pub fn run_setups(tests: &[Test], run_ignored: bool) -> Vec<u32> {
     let scopes = &registry::get().scopes;
     let mut needed = vec![false; scopes.levels.partition_point(|level| level.per == Per::Run)];
     if needed.is_empty() {
@@ -77,8 +77,9 @@ pub fn run_setups(tests: &[Test]) -> Vec<u32> {
     }
     let mut last_module = "";
     for test in tests {
-        let Annotations { skip, missing, unevaluated, .. } = test.annotations;
-        let may_run = *unevaluated || (skip.is_none() && missing.is_none());
+        let annotations = test.annotations;
+        let may_run =
+            annotations.excuse().is_none() && (run_ignored || annotations.ignore.is_none());
         if let Some(entry) = entry_of(test.source, test.key)
             && may_run
             && entry.module() != last_module

@@ -92,10 +92,8 @@ fn run(entry: &Entry, declared: &Declared, levels: &[usize]) -> Result<Attempt, 
         annotations = evaluate_declared(entry, declared).map_err(Ending::SetupFailed)?;
         send(Message::Evaluated(Box::new(annotations.clone())));
     }
-    match (annotations.skip, annotations.missing) {
-        (Some(mark), _) => return Err(Ending::Skipped(mark.reason.unwrap_or_default())),
-        (_, Some(mark)) => return Err(Ending::Missing(mark.reason.unwrap_or_default())),
-        (None, None) => {}
+    if let Some(ending) = annotations.excuse() {
+        return Err(ending);
     }
     let body = |fixtures: &Fixtures| match entry.kind {
         Kind::Test(function) => (function.run)(fixtures),

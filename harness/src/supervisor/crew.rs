@@ -65,7 +65,9 @@ impl Crew {
         let flag = (!program.capture).then(|| "--nocapture".to_owned());
         let launch = Launch {
             executable: &program.executable,
-            arguments: &|token| [format!("{ROLE}{token}")].into_iter().chain(flag.clone()).collect(),
+            arguments: &|token| {
+                [format!("{ROLE}{token}")].into_iter().chain(flag.clone()).collect()
+            },
             serve: worker::serve,
             directory: program.directory.as_deref(),
             variables: &program.variables,
@@ -103,7 +105,12 @@ impl Crew {
         let busy = activity.happenings > 0;
         self.glance = if busy { BUSY_GLANCE } else { (self.glance * 2).min(QUIET_GLANCE) };
         let trickle = (1..TRICKLE).contains(&activity.printed);
-        sys::wait(children, &self.signals, !trickle, if trickle { TRICKLE_GLANCE } else { self.glance });
+        sys::wait(
+            children,
+            &self.signals,
+            !trickle,
+            if trickle { TRICKLE_GLANCE } else { self.glance },
+        );
         if !self.signals.take_suspend() {
             return Duration::ZERO;
         }

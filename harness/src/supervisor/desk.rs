@@ -43,7 +43,8 @@ impl Desk {
                 let rank = *rank;
                 self.begin(rank, ledger, now);
             }
-            _ => self.complain("the driver started a test twice, or one that it was not given", ledger),
+            _ => self
+                .complain("the driver started a test twice, or one that it was not given", ledger),
         }
     }
 
@@ -60,7 +61,9 @@ impl Desk {
             }
             (Some(running), _) => running,
             (None, Message::Finished(attempt)) => return self.hear_unclaimed(attempt, ledger),
-            (None, Message::Subtest { attempt, .. }) => return self.hear_unclaimed(attempt, ledger),
+            (None, Message::Subtest { attempt, .. }) => {
+                return self.hear_unclaimed(attempt, ledger);
+            }
             (None, _) => return,
         };
         match message {
@@ -92,7 +95,8 @@ impl Desk {
 
     fn complain(&self, message: &str, ledger: &mut Ledger) {
         let near = self.last.or(self.batch.first().map(|&(rank, _)| rank));
-        let (target, suite) = near.map_or((0, ""), |rank| (ledger.tests[rank].target, ledger.tests[rank].suite));
+        let (target, suite) =
+            near.map_or((0, ""), |rank| (ledger.tests[rank].target, ledger.tests[rank].suite));
         ledger.stray(target, &format!("running {suite}"), Ending::failed(message), Vec::new());
     }
 

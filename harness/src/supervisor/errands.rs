@@ -32,12 +32,18 @@ struct Errand {
 }
 
 impl Errand {
-    fn start(crew: &mut Crew, program: &Program, command: Command, limit: Option<Duration>) -> Self {
+    fn start(
+        crew: &mut Crew,
+        program: &Program,
+        command: Command,
+        limit: Option<Duration>,
+    ) -> Self {
         let mut briefing = program.briefing.clone();
         (briefing.host, briefing.isolate) = (matches!(command, Command::SetUp(_)), false);
         let process = Lanes::new(&[]).and_then(|lanes| crew.spawn(program, briefing, &lanes));
-        let trouble = (process.as_ref().err())
-            .map(|error| Ending::SetupFailed(Failure::new(format!("cannot start a worker: {error}"))));
+        let trouble = (process.as_ref().err()).map(|error| {
+            Ending::SetupFailed(Failure::new(format!("cannot start a worker: {error}")))
+        });
         let mut errand = Self {
             process: process.ok(),
             command: Some(command),

@@ -94,7 +94,9 @@ impl Ledger {
 
     pub fn begin(&mut self, rank: usize) {
         self.report_foregone(rank);
-        if let Stage::Waiting | Stage::Foregone = std::mem::replace(&mut self.stages[rank], Stage::Begun) {
+        if let Stage::Waiting | Stage::Foregone =
+            std::mem::replace(&mut self.stages[rank], Stage::Begun)
+        {
             self.reports.event(&Event::Started(&self.tests[rank]));
         }
     }
@@ -103,7 +105,8 @@ impl Ledger {
         while !self.foregone.is_empty() && self.foregone[0].0 < before {
             let Some((rank, attempt)) = self.foregone.pop_front() else { return };
             self.begin(rank);
-            let verdict = Verdict::new(Annotations::none(), attempt, Vec::new(), self.policy_of(rank));
+            let verdict =
+                Verdict::new(Annotations::none(), attempt, Vec::new(), self.policy_of(rank));
             self.finish(rank, &verdict);
         }
     }
@@ -150,7 +153,11 @@ impl Ledger {
         let annotations = annotations.as_deref().unwrap_or(Annotations::none());
         let verdict = Verdict::new(annotations, attempt, Vec::new(), self.policy_of(parent));
         self.summary.subtests.add(&verdict);
-        self.reports.event(&Event::Subtest { parent: &self.tests[parent], name, verdict: &verdict });
+        self.reports.event(&Event::Subtest {
+            parent: &self.tests[parent],
+            name,
+            verdict: &verdict,
+        });
         verdict.fails_run().then(|| match verdict.failure() {
             Some(failure) => Failure {
                 message: format!("subtest `{name}` failed: {}", failure.message),
@@ -211,7 +218,8 @@ impl Ledger {
                 let attempt = Attempt::new(self.cancellation().unwrap_or_else(lost));
                 let earlier = self.earlier.remove(&rank).unwrap_or_default();
                 self.begin(rank);
-                let verdict = Verdict::new(Annotations::none(), attempt, earlier, self.policy_of(rank));
+                let verdict =
+                    Verdict::new(Annotations::none(), attempt, earlier, self.policy_of(rank));
                 self.finish(rank, &verdict);
             }
         }

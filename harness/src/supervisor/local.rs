@@ -11,6 +11,7 @@ use super::Run;
 use super::crew::Crew;
 use super::desk::{self, Desk};
 use super::ledger::Ledger;
+use crate::case;
 use crate::driver::{Batching, Driver, Node};
 use crate::event::Stop;
 use crate::message::{self, Message};
@@ -18,7 +19,6 @@ use crate::model::{Cause, Ending, Failure, Source};
 use crate::suites::Native;
 use crate::sys::{self, Signals};
 use crate::worker::Runner;
-use crate::case;
 
 const GLANCE: Duration = Duration::from_millis(10);
 
@@ -120,7 +120,8 @@ fn next_batch(waiting: &mut Vec<usize>) -> Option<Vec<usize>> {
         let (tests, leader) = (ledger.tests, &ledger.tests[first]);
         while run.binaries[0].batching_of(leader.source) != Batching::OneByOne
             && let Some(next) = waiting.pop_if(|rank| {
-                tests[*rank].source == leader.source && tests[*rank].annotations == leader.annotations
+                tests[*rank].source == leader.source
+                    && tests[*rank].annotations == leader.annotations
             })
         {
             batch.push(next);
@@ -134,7 +135,8 @@ fn hear(message: Message) {
     if sys::is_stray_fork() {
         return message.end_stray_fork();
     }
-    let (started, finished) = (matches!(message, Message::Started(_)), matches!(message, Message::Finished(_)));
+    let (started, finished) =
+        (matches!(message, Message::Started(_)), matches!(message, Message::Finished(_)));
     if finished {
         sys::flush_output();
     }
@@ -169,12 +171,14 @@ fn watch(signals: Option<Signals>) {
         }
         let mut guard = local();
         let Some(Local { run, ledger, desk }) = &mut *guard else { return };
-        let interrupt = signals.as_ref().and_then(Signals::interrupts).map(|(signal, _)| Stop::Signal(signal));
+        let interrupt =
+            signals.as_ref().and_then(Signals::interrupts).map(|(signal, _)| Stop::Signal(signal));
         let out_of_time = run.options.run_timeout.is_some_and(|limit| ledger.elapsed() > limit);
         let stop = interrupt.or(out_of_time.then_some(Stop::RunTimeout));
         ledger.stop(stop);
         let overdue = desk.current.as_mut().and_then(|running| {
-            running.overdue(Instant::now(), ledger.policy_of(running.rank), &|| Some(sys::cpu_time()))
+            running
+                .overdue(Instant::now(), ledger.policy_of(running.rank), &|| Some(sys::cpu_time()))
         });
         if let Some(ending) = stop.map(Stop::ending).or(overdue.map(Ending::TimedOut))
             && let Some(local) = guard.take()

@@ -86,8 +86,10 @@ impl Locks {
         if self.held.contains_key(name) {
             return true;
         }
-        let open = || File::options().read(true).append(true).create(true).open(directory.join(name));
-        let Ok(file) = open().or_else(|_| fs::create_dir_all(directory).and_then(|()| open())) else {
+        let open =
+            || File::options().read(true).append(true).create(true).open(directory.join(name));
+        let Ok(file) = open().or_else(|_| fs::create_dir_all(directory).and_then(|()| open()))
+        else {
             return true;
         };
         let locked = if stay == Stay::Alone { file.try_lock() } else { file.try_lock_shared() };

@@ -78,7 +78,9 @@ pub fn run(
         if index == 0 {
             tests = selected.tests;
         } else {
-            tests.extend(selected.tests.into_iter().map(|test| Test { target: index as u32, ..test }));
+            tests.extend(
+                selected.tests.into_iter().map(|test| Test { target: index as u32, ..test }),
+            );
         }
         filtered_out += selected.filtered_out;
         binaries.push(binary);
@@ -87,8 +89,9 @@ pub fn run(
         expected.resize(tests.len(), None);
     }
 
-    let shuffle_seed =
-        running.shuffle.then(|| running.shuffle_seed.unwrap_or_else(|| RandomState::new().hash_one(())));
+    let shuffle_seed = running
+        .shuffle
+        .then(|| running.shuffle_seed.unwrap_or_else(|| RandomState::new().hash_one(())));
     match shuffle_seed {
         Some(seed) => schedule::arrange(&mut tests, &mut expected, Order::Shuffled { seed }),
         None if workers > 1 => schedule::arrange(&mut tests, &mut expected, Order::LongestFirst),
@@ -125,7 +128,8 @@ impl Run {
             match Pool::new(plan, &mut self, &mut ledger, &mut crew, &mut hosts) {
                 Ok(pool) => pool.run(),
                 Err(error) => {
-                    let failure = Failure::new(format!("cannot share memory with workers: {error}"));
+                    let failure =
+                        Failure::new(format!("cannot share memory with workers: {error}"));
                     ledger.stray(0, "starting workers", Ending::SetupFailed(failure), Vec::new());
                     ledger.stop(Some(Stop::Broken));
                 }

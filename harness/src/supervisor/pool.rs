@@ -49,7 +49,8 @@ impl<'a> Pool<'a> {
         crew: &'a mut Crew,
         hosts: &'a mut Hosts,
     ) -> io::Result<Self> {
-        let keys = |ranks: &Vec<usize>| ranks.iter().map(|&rank| ledger.tests[rank].key as u64).collect();
+        let keys =
+            |ranks: &Vec<usize>| ranks.iter().map(|&rank| ledger.tests[rank].key as u64).collect();
         let lanes = Lanes::new(&plan.lanes.iter().map(keys).collect::<Vec<_>>())?;
         let most_useful = plan.jobs.len() + plan.lanes.iter().map(Vec::len).sum::<usize>();
         Ok(Self {
@@ -84,9 +85,11 @@ impl<'a> Pool<'a> {
             self.ledger.flush();
 
             let over = self.ledger.is_stopped()
-                || (self.schedule.is_drained() && self.seats.iter().all(|seat| seat.work.is_none()));
+                || (self.schedule.is_drained()
+                    && self.seats.iter().all(|seat| seat.work.is_none()));
             let occupants = self.seats.iter_mut().filter_map(|seat| seat.occupant.as_mut());
-            let mut children: Vec<_> = occupants.map(|occupant| &mut occupant.process.child).collect();
+            let mut children: Vec<_> =
+                occupants.map(|occupant| &mut occupant.process.child).collect();
             if over && children.is_empty() {
                 return;
             }
@@ -137,7 +140,8 @@ impl<'a> Pool<'a> {
             // Only a death can come between claiming a test and saying so.
             Work::Draw { lane, .. } if seat.sent && seat.occupant.is_none() => {
                 let ranks = self.schedule.lane(*lane);
-                let claimed = self.lanes.claimed_by(*lane, seat.worker_id, seat.drawn_until..ranks.len());
+                let claimed =
+                    self.lanes.claimed_by(*lane, seat.worker_id, seat.drawn_until..ranks.len());
                 rest.tests.extend(claimed.map(|position| ranks[position]));
             }
             _ => {}
@@ -155,7 +159,12 @@ impl<'a> Pool<'a> {
         if self.stillbirths >= STILLBIRTHS.max(self.seats.len() + 1) && !self.ledger.is_stopped() {
             failure.message = format!("workers keep failing to start: {}", failure.message);
             let lane = self.seats[index].work.as_ref().map_or(0, Work::lane);
-            self.ledger.stray(lane as u32, "starting workers", Ending::SetupFailed(failure), output);
+            self.ledger.stray(
+                lane as u32,
+                "starting workers",
+                Ending::SetupFailed(failure),
+                output,
+            );
             self.ledger.stop(Some(Stop::Broken));
         }
     }
@@ -201,7 +210,8 @@ impl<'a> Pool<'a> {
             self.schedule.advance(lane, self.lanes.cursor(lane));
         }
         self.contested.retain(|&group| {
-            let free = names(&self.groups, &[group]).iter().all(|name| self.run.locks.is_free(name));
+            let free =
+                names(&self.groups, &[group]).iter().all(|name| self.run.locks.is_free(name));
             if free {
                 self.schedule.vacate(group);
             }
@@ -266,7 +276,8 @@ impl<'a> Pool<'a> {
         };
         if !occupant.suits(work.lane(), matches!(work, Work::Run(job) if job.fresh)) {
             let same_binary = occupant.lane == work.lane();
-            return occupant.dismiss(if same_binary { Command::Renew } else { Command::Dismiss }, patience);
+            return occupant
+                .dismiss(if same_binary { Command::Renew } else { Command::Dismiss }, patience);
         }
         (seat.sent, seat.worker_id) = (true, occupant.process.id);
         (occupant.state, occupant.since) = (State::Working, Instant::now());
@@ -314,7 +325,8 @@ impl<'a> Pool<'a> {
             self.blocked_since = None;
         } else if now > *self.blocked_since.get_or_insert(now) + WAIT_WORTH_MENTIONING {
             self.blocked_since = Some(now + 6 * WAIT_WORTH_MENTIONING);
-            let note = "waiting for another test run, because of a serial group or an exclusive test";
+            let note =
+                "waiting for another test run, because of a serial group or an exclusive test";
             self.ledger.tell(&Event::Note(note));
         }
     }

@@ -112,7 +112,9 @@ impl Running {
         let wall = self.since.elapsed() + self.details().paused;
         let (phase, _) = self.phase();
         match (ending, phase, self.details().body.take()) {
-            (Ending::Failed(failure), Phase::Setup, _) => Attempt::new(Ending::SetupFailed(failure)),
+            (Ending::Failed(failure), Phase::Setup, _) => {
+                Attempt::new(Ending::SetupFailed(failure))
+            }
             (Ending::Failed(failure), _, Some(body)) => {
                 Attempt { teardown: Some(Box::new(failure)), ..body }
             }
@@ -155,7 +157,9 @@ impl Running {
 
 fn over(limits: Limits, wall: Duration, cpu: Duration) -> Option<Failure> {
     let message = match limits {
-        Limits { cpu: Some(limit), .. } if cpu > limit => format!("timed out after {limit:?} of CPU time"),
+        Limits { cpu: Some(limit), .. } if cpu > limit => {
+            format!("timed out after {limit:?} of CPU time")
+        }
         Limits { wall: Some(limit), .. } if wall > limit => format!("timed out after {limit:?}"),
         _ => return None,
     };
@@ -178,8 +182,15 @@ pub fn death(exit: Exit, output: &[u8]) -> Failure {
         }
         Exit::Signal(number) => {
             let last_words = String::from_utf8_lossy(&output[output.len().saturating_sub(4096)..]);
-            let how = if last_words.contains(STACK_OVERFLOW) { "stack overflow: killed" } else { "killed" };
-            Failure::caused(Cause::Signal(number), format!("{how} by {}", sys::describe_signal(number)))
+            let how = if last_words.contains(STACK_OVERFLOW) {
+                "stack overflow: killed"
+            } else {
+                "killed"
+            };
+            Failure::caused(
+                Cause::Signal(number),
+                format!("{how} by {}", sys::describe_signal(number)),
+            )
         }
     }
 }

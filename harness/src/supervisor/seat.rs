@@ -25,7 +25,9 @@ const FLUSH_PATIENCE: Duration = Duration::from_secs(2);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum State {
     Starting,
-    Idle { used: bool },
+    Idle {
+        used: bool,
+    },
     Working,
     /// It will exit, or be idle again as a fresh fork.
     Leaving,
@@ -228,7 +230,13 @@ impl Seat {
     }
 
     /// Under libtest this would have taken the whole run down, so it must not pass unseen.
-    fn blame_worker(&self, lane: usize, mut failure: Failure, output: Vec<u8>, ledger: &mut Ledger) {
+    fn blame_worker(
+        &self,
+        lane: usize,
+        mut failure: Failure,
+        output: Vec<u8>,
+        ledger: &mut Ledger,
+    ) {
         let last = self.desk.last.map_or("no test", |rank| ledger.tests[rank].name);
         failure.message = format!(
             "a worker {} between tests. A thread that an earlier test left running, a teardown \
@@ -242,7 +250,8 @@ impl Seat {
     /// The failure of the test or worker, if it has run out of time.
     pub fn overdue(&mut self, ledger: &mut Ledger, now: Instant) -> Option<Failure> {
         let occupant = self.occupant.as_mut()?;
-        let timed_out = |limit| Failure::caused(Cause::Timeout, format!("timed out after {limit:?}"));
+        let timed_out =
+            |limit| Failure::caused(Cause::Timeout, format!("timed out after {limit:?}"));
         if let Some(doom) = &occupant.doom {
             if now >= doom.kill_at {
                 occupant.process.child.kill();
@@ -251,7 +260,10 @@ impl Seat {
         }
         let Some(running) = &mut self.desk.current else {
             let waiting = !matches!(occupant.state, State::Idle { .. });
-            return occupant.patience.filter(|&limit| waiting && now - occupant.since > limit).map(timed_out);
+            return occupant
+                .patience
+                .filter(|&limit| waiting && now - occupant.since > limit)
+                .map(timed_out);
         };
         let elapsed = now.saturating_duration_since(running.since);
         if running.ended.is_some() {

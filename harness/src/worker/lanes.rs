@@ -73,7 +73,9 @@ impl Lanes {
         let words = self.0.atomics();
         let first = words[HEADER * lane + FIRST_CELL].load(SeqCst) as usize;
         positions
-            .map(|position| (position, (words[first + position].load(SeqCst) >> OWNER_SHIFT) as u32))
+            .map(|position| {
+                (position, (words[first + position].load(SeqCst) >> OWNER_SHIFT) as u32)
+            })
             .take_while(|&(_, owner)| owner != 0)
             .find_map(|(position, owner)| (owner == worker).then_some(position))
     }

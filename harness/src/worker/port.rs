@@ -78,7 +78,12 @@ impl Port {
         match message {
             Message::Started(position) => self.started(position as usize),
             Message::Finished(Attempt {
-                ending: Ending::Passed, teardown: None, tolerated: None, wall, cpu, ..
+                ending: Ending::Passed,
+                teardown: None,
+                tolerated: None,
+                wall,
+                cpu,
+                ..
             }) => {
                 if wall > TOO_BRIEF_TO_MEDDLE {
                     self.traces.fetch_or(trace::LENGTHY, Relaxed);

@@ -43,7 +43,10 @@ pub enum Command {
     /// Take tests from the lane until it offers no more.
     Draw,
     Run(Batch),
-    List { mount: u32, evaluate: bool },
+    List {
+        mount: u32,
+        evaluate: bool,
+    },
     /// Run these per-run setups, and keep their values.
     SetUp(Vec<u32>),
     /// Make way for a fresh process.
@@ -81,9 +84,13 @@ wire!(struct Listing { leaves, batching });
 pub enum Notice {
     Message(Message),
     /// Waits for a command. `used` says whether this process has run a test.
-    Idle { used: bool },
+    Idle {
+        used: bool,
+    },
     /// Gives up its work and ends. If it was forked from a template, another follows.
-    Retiring { cause: Option<String> },
+    Retiring {
+        cause: Option<String>,
+    },
     Listed(Result<Listing, Ending>),
     Provided(u32, Result<String, Ending>),
     /// A teardown of a per-worker or per-run setup failed.

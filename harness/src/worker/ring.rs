@@ -50,7 +50,10 @@ pub enum Frame {
     /// The test at this position of the lane or batch begins.
     Started(usize),
     /// Short for a `Finished` message with nothing else to say.
-    Passed { wall: Duration, cpu: Duration },
+    Passed {
+        wall: Duration,
+        cpu: Duration,
+    },
     /// Follows each finish: the test's output ends at this many bytes.
     Settled(u64),
     Notice(Box<Notice>),
@@ -129,10 +132,13 @@ impl Ring {
     }
 
     pub fn record_death(&self, exit: Exit) {
-        self.set(Flag::Death, match exit {
-            Exit::Code(code) => 1 << 32 | code as u32 as u64,
-            Exit::Signal(number) => 2 << 32 | number as u32 as u64,
-        });
+        self.set(
+            Flag::Death,
+            match exit {
+                Exit::Code(code) => 1 << 32 | code as u32 as u64,
+                Exit::Signal(number) => 2 << 32 | number as u32 as u64,
+            },
+        );
     }
 
     /// How a template's child died, which matters more than how the template then ended.
@@ -189,13 +195,17 @@ mod tests {
     #[test]
     fn frames_of_any_size_arrive_whole_and_in_order() {
         let mut random = fastrand::Rng::with_seed(1);
-        let lengths: Vec<usize> = (0..200).map(|_| random.usize(..1 << 19) >> random.usize(..20)).collect();
+        let lengths: Vec<usize> =
+            (0..200).map(|_| random.usize(..1 << 19) >> random.usize(..20)).collect();
         let ring = Ring::new().unwrap();
         let mut received = Vec::new();
         std::thread::scope(|scope| {
             scope.spawn(|| {
                 for &length in &lengths {
-                    ring.push(&notice(&Notice::Retiring { cause: Some("x".repeat(length)) }), &|| ());
+                    ring.push(
+                        &notice(&Notice::Retiring { cause: Some("x".repeat(length)) }),
+                        &|| (),
+                    );
                 }
             });
             let (mut words, mut at) = (Vec::new(), 0);

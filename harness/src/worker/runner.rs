@@ -51,7 +51,8 @@ impl Runner {
 
     /// Runs tests of a mounted suite.
     pub fn run_mounted(&mut self, mount: u32, nodes: &[Node]) {
-        let entered = if mount == GUEST { Ok(()) } else { suites::enter(Source::Suite(mount), mount) };
+        let entered =
+            if mount == GUEST { Ok(()) } else { suites::enter(Source::Suite(mount), mount) };
         match entered.and_then(|()| self.open(mount)) {
             Ok(index) => {
                 let (driver, recorder) = (&self.opened[index].1, &mut self.recorder);

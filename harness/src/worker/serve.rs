@@ -7,12 +7,12 @@ use super::port::{Port, trace};
 use super::protocol::{Batch, Briefing, Command, Notice};
 use super::ring::{Flag, Ring};
 use super::runner::Runner;
+use crate::case;
 use crate::driver::{Driver, Node};
 use crate::event::FAILURE_CODE;
 use crate::model::Source;
 use crate::suites::Native;
 use crate::sys::{self, Exit, Link};
-use crate::case;
 
 /// How a process that did the work took its leave. Zero is a crash.
 #[derive(Clone, Copy)]
@@ -61,7 +61,9 @@ fn fork_until_dismissed(port: &Port, briefing: &Briefing, work: &dyn Fn() -> Far
         port.ring.set(Flag::Farewell, 0);
         match sys::in_fork(&mut || port.ring.set(Flag::Farewell, work() as u64)) {
             Ok(Exit::Code(0)) if port.ring.get(Flag::Farewell) == Farewell::Replace as u64 => {}
-            Ok(Exit::Code(0)) if port.ring.get(Flag::Farewell) == Farewell::Dismissed as u64 => return,
+            Ok(Exit::Code(0)) if port.ring.get(Flag::Farewell) == Farewell::Dismissed as u64 => {
+                return;
+            }
             Ok(exit) => return port.ring.record_death(exit),
             Err(error) => {
                 eprintln!("error: cannot fork: {error}");

@@ -76,7 +76,8 @@ fn has_entries(expected: &[usize]) -> bool {
     while !list.is_null() && offset < count * size_of::<usize>() {
         // SAFETY: every entry so far was equal and not the last, so the list has this one too.
         let same = unsafe {
-            *((list as usize + offset) as *const usize) == *((first as usize + offset) as *const usize)
+            *((list as usize + offset) as *const usize)
+                == *((first as usize + offset) as *const usize)
         };
         if !same {
             return false;

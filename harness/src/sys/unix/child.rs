@@ -90,12 +90,8 @@ impl Child {
         }
         let [first, second] = launch.memories.map(|memory| descriptor(memory.file.as_ref()));
         let inherited = [far_channel.as_raw_fd(), descriptor(output.as_ref()), first, second];
-        let token = format!(
-            "{}:{}:{}:{first}:{second}",
-            std::process::id(),
-            inherited[0],
-            inherited[1]
-        );
+        let token =
+            format!("{}:{}:{}:{first}:{second}", std::process::id(), inherited[0], inherited[1]);
 
         let pid = if launch.executable.is_own && needs_fork() {
             let unwanted = [channel.as_raw_fd(), reaper.lifeline().unwrap_or(-1)];
@@ -231,7 +227,11 @@ fn needs_fork() -> bool {
     *HOSTED && os::survives_fork()
 }
 
-fn execute(launch: &Launch, token: &str, output: Option<io::PipeWriter>) -> io::Result<libc::pid_t> {
+fn execute(
+    launch: &Launch,
+    token: &str,
+    output: Option<io::PipeWriter>,
+) -> io::Result<libc::pid_t> {
     let mut command = Command::new(launch.executable.unchanged()?);
     command.arg0(&launch.executable.path).args((launch.arguments)(token));
     command.envs(launch.variables.iter().map(|(name, value)| (name, value)));

@@ -33,7 +33,8 @@ impl Link {
             return Err(io::Error::other("the worker's token is malformed"));
         };
         // SAFETY: the supervisor opened these for this process, and nothing else here owns them.
-        let memory = |descriptor| SharedMemory::inherit(unsafe { OwnedFd::from_raw_fd(descriptor) });
+        let memory =
+            |descriptor| SharedMemory::inherit(unsafe { OwnedFd::from_raw_fd(descriptor) });
         let memories = [memory(first)?, memory(second)?];
         let (channel, output) = (set_aside(channel), set_aside(output));
 
@@ -73,7 +74,8 @@ impl Link {
     pub fn unread_output(&self) -> Option<u64> {
         let mut count: libc::c_int = 0;
         // SAFETY: `FIONREAD` writes one integer.
-        let known = self.output < 0 || unsafe { libc::ioctl(self.output, libc::FIONREAD, &mut count) } == 0;
+        let known =
+            self.output < 0 || unsafe { libc::ioctl(self.output, libc::FIONREAD, &mut count) } == 0;
         if known { Some(count as u64) } else { None }
     }
 }

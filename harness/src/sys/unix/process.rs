@@ -86,7 +86,9 @@ pub fn watch_for_forks() {
     }
     static WATCHING: Once = Once::new();
     // SAFETY: the handler only stores to an atomic.
-    WATCHING.call_once(|| _ = cfg!(miri) || unsafe { libc::pthread_atfork(None, None, Some(mark)) } == 0);
+    WATCHING.call_once(|| {
+        _ = cfg!(miri) || unsafe { libc::pthread_atfork(None, None, Some(mark)) } == 0
+    });
 }
 
 /// Whether this process is a copy that a test forked, which must not speak for the test.

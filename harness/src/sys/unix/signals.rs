@@ -72,7 +72,8 @@ impl Signals {
         WAKE.store(std::os::fd::IntoRawFd::into_raw_fd(wake), SeqCst);
         let wanted = |signal: &libc::c_int| disposition(*signal).sa_sigaction != libc::SIG_IGN;
         let mut handled = blank!(libc::sigset_t);
-        for signal in ALWAYS_HANDLED.into_iter().chain(HANDLED_UNLESS_IGNORED.into_iter().filter(wanted))
+        for signal in
+            ALWAYS_HANDLED.into_iter().chain(HANDLED_UNLESS_IGNORED.into_iter().filter(wanted))
         {
             handle(signal, note as *const () as libc::sighandler_t, 0);
             // SAFETY: only writes to `handled`.
