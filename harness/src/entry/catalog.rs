@@ -6,6 +6,7 @@ use crate::select::{self, Selection};
 use crate::worker::protocol::{GUEST, Listing};
 use crate::{registry, suites};
 
+#[derive(Default)]
 pub struct Catalog {
     /// In order of name.
     pub tests: Vec<Test>,
@@ -14,6 +15,10 @@ pub struct Catalog {
     pub batching: Vec<(Source, Batching)>,
     /// Native tests that were left out because they do not have the one name asked for.
     pub passed_over: usize,
+    /// The names of the mounted suites' tests.
+    pub mounted: Vec<&'static str>,
+    /// The mounted suites whose tests are not known.
+    pub unlisted: Vec<&'static str>,
 }
 
 pub type Lister<'a> = &'a mut dyn FnMut(&[Test]) -> Result<Vec<Result<Listing, Attempt>>, String>;
@@ -37,8 +42,9 @@ impl Catalog {
             let source = Source::Suite(GUEST);
             mounts.push(Test { source, case: "", may_branch: true, ..Test::named("doctests") });
         }
-        let mut catalog = Self { tests, foregone: Vec::new(), batching: Vec::new(), passed_over };
-        mounts.retain(|mount| selection.might_enter(mount));
+        let unlisted = mounts.extract_if(.., |mount| !selection.might_enter(mount));
+        let unlisted = unlisted.map(|mount| mount.name).collect();
+        let mut catalog = Self { tests, passed_over, unlisted, ..Self::default() };
         if !mounts.is_empty() {
             for (mount, listing) in mounts.iter().zip(list(&mounts)?) {
                 catalog.add(mount, listing);
@@ -55,6 +61,7 @@ impl Catalog {
             Err(attempt) => {
                 let key = self.foregone.len() as u32;
                 self.foregone.push(attempt);
+                self.unlisted.push(mount.name);
                 let entry =
                     Test { source: Source::Harness, key, case: mount.name, ..mount.clone() };
                 return self.tests.push(entry);
@@ -71,6 +78,7 @@ impl Catalog {
                 shared = annotations.leak();
             }
             let name: &str = format!("{}::{}", mount.name, node.name).leak();
+            self.mounted.push(name);
             self.tests.push(Test {
                 name,
                 case: &name[mount.name.len() + "::".len()..],

@@ -48,7 +48,7 @@ fn act(main: &Main, arguments: Vec<OsString>) -> Result<i32, String> {
         Action::Help => print(&options::help()),
         Action::Version => print(concat!("verdicts ", env!("CARGO_PKG_VERSION"), "\n")),
         Action::List => list(Survey::new(main, &site, options)),
-        Action::History => Err("no history".into()),
+        Action::History => Survey::new(main, &site, options).print_history().map(|()| 0),
         Action::Run => run(Survey::new(main, &site, options)),
     }
 }

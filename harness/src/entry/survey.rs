@@ -6,15 +6,15 @@ use super::catalog::Catalog;
 use super::site::{Site, Starter};
 use crate::case::{self, Settings};
 use crate::drivers::Doctests;
-use crate::history::Past;
+use crate::history::{Past, RunKey, Store};
 use crate::model::{Attempt, Ending, Outcome, Source, Target, Test};
 use crate::options::{Action, Ignored, Isolation, Options};
 use crate::registry::Main;
 use crate::select::Selection;
-use crate::suites;
-use crate::supervisor::{self, Binary, Crew, Program, Selected};
+use crate::supervisor::{self, Binary, Crew, Memory, Program, Selected};
 use crate::worker::Runner;
 use crate::worker::protocol::{Briefing, GUEST, Guest, Listing};
+use crate::{report, suites};
 
 const DEFAULT_MAX_OUTPUT: usize = 1 << 20;
 
@@ -63,12 +63,29 @@ impl<'a> Survey<'a> {
             Selection::new(&self.options.selection, self.main.filter.map(|make| make()))?;
         let program = self.program();
         let explain = self.options.reports.verbosity >= 3 && self.options.action == Action::Run;
-        let Catalog { tests, foregone, batching, passed_over } =
-            Catalog::gather(&selection, self.main.doctests, explain, &mut |mounts| {
-                self.list(&program, mounts)
-            })?;
+        let Catalog { tests, foregone, batching, passed_over, mounted, unlisted } =
+            self.catalog(&selection, &program, explain)?;
 
-        let past = Past::none();
+        let store = self.store();
+        let orders = self.options.action == Action::Run
+            && tests.len() > 1
+            && self.options.running.threads != Some(1);
+        let past = match &store {
+            Some(store) if orders || selection.needs_history() => store.past(),
+            _ => Past::none(),
+        };
+        let records = self.options.action == Action::Run
+            && !self.options.history.no_record
+            && !self.options.running.bench_only;
+        let memory = store.filter(|_| records).map(|store| Memory {
+            recording: store.recording(RunKey {
+                id: (self.site.starter == Starter::Nextest).then(|| self.site.run_id()).flatten(),
+                build: self.site.executable.build(),
+            }),
+            native: Box::new(suites::names),
+            mounted,
+            unlisted,
+        });
         let (known, mut considered) = (tests.len() + passed_over, Vec::new());
         let mut note =
             |test: &Test, kept, reason: &str| considered.push((test.clone(), kept, reason.into()));
@@ -87,8 +104,40 @@ impl<'a> Survey<'a> {
             program,
             batching,
             foregone,
+            memory,
         };
         Ok((binary, Selected { filtered_out: known - tests.len(), tests, expected, considered }))
+    }
+
+    fn catalog(
+        &mut self,
+        selection: &Selection,
+        program: &Program,
+        explain: bool,
+    ) -> Result<Catalog, String> {
+        Catalog::gather(selection, self.main.doctests, explain, &mut |mounts| {
+            self.list(program, mounts)
+        })
+    }
+
+    /// A run that a test started has no history, unless that test gave it a place for one.
+    fn store(&self) -> Option<Store> {
+        let directory = match &self.options.history.directory {
+            Some(directory) => self.site.workspace_root(self.main).join(directory),
+            None => {
+                self.site.state_dir.as_ref().filter(|_| !self.site.is_nested())?.join("history")
+            }
+        };
+        Some(Store::new(&directory, &self.target, &self.site.profile))
+    }
+
+    pub fn print_history(&mut self) -> Result<(), String> {
+        let store = self.store().ok_or(
+            "this binary is not under cargo's target directory, so its history needs --history-dir",
+        )?;
+        let selection = Selection::new(&self.options.selection, None)?;
+        let catalog = self.catalog(&selection, &self.program(), true)?;
+        report::history::print(&self.options, &store, catalog.tests)
     }
 
     fn list(

@@ -48,6 +48,19 @@ pub fn count() -> usize {
     count
 }
 
+/// The names of the native tests.
+pub fn names() -> Vec<&'static str> {
+    let registry = registry::get();
+    let (mut rest, mut names) = (registry.entries, Vec::with_capacity(registry.entries.len()));
+    while let [entry, later @ ..] = rest {
+        if entry.is_test() {
+            names.push(registry.name(entry));
+        }
+        rest = later;
+    }
+    names
+}
+
 fn is_at_or_below(entry: &Entry, start: usize, wanted: &[u8]) -> bool {
     let text = entry.text.as_bytes();
     let (end, path_end) = (start + wanted.len(), text.len() - entry.file_length as usize);

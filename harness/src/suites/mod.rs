@@ -3,7 +3,7 @@
 mod listing;
 mod native;
 
-pub use listing::{count, tests};
+pub use listing::{count, names, tests};
 pub use native::Native;
 
 use crate::case;

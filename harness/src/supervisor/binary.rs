@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::driver::Batching;
+use crate::history::{Known, Recording};
 use crate::model::{Attempt, Policy, Source, Test};
 use crate::sys::Executable;
 use crate::worker::protocol::Briefing;
@@ -33,6 +34,24 @@ pub struct Binary {
     pub foregone: Vec<Attempt>,
     /// The per-run setups that its selected tests need, outermost first.
     pub run_setups: Vec<u32>,
+    /// `None` if the run leaves no history.
+    pub memory: Option<Memory>,
+}
+
+/// Where a binary's results are recorded, and which of its tests exist.
+pub struct Memory {
+    pub recording: Recording,
+    pub native: Box<dyn Fn() -> Vec<&'static str> + Send>,
+    pub mounted: Vec<&'static str>,
+    pub unlisted: Vec<&'static str>,
+}
+
+impl Memory {
+    /// Returns a note for the user, if there was trouble.
+    pub fn save(self) -> Option<String> {
+        let Self { recording, native, mounted, unlisted } = self;
+        recording.save(Known { native: &native, mounted: &mounted, unlisted: &unlisted })
+    }
 }
 
 impl Binary {

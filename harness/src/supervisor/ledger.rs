@@ -5,7 +5,7 @@ use std::io::Write;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use super::binary::Binary;
+use super::binary::{Binary, Memory};
 use crate::event::{Event, FAILURE_CODE, Stop, Summary};
 use crate::model::{Annotations, Attempt, Ending, Failure, Policy, Source, Test, Verdict};
 use crate::options::RunOptions;
@@ -32,6 +32,8 @@ pub struct Ledger {
     /// By rank, so that each can be reported in its place among the tests that run.
     foregone: VecDeque<(usize, Attempt)>,
     earlier: HashMap<usize, Vec<Attempt>>,
+    /// For each binary.
+    memories: Vec<Option<Memory>>,
     reports: Reports,
     summary: Summary,
     fail_fast: bool,
@@ -64,6 +66,7 @@ impl Ledger {
             stages,
             foregone,
             earlier: HashMap::new(),
+            memories: binaries.iter_mut().map(|binary| binary.memory.take()).collect(),
             reports,
             summary: Summary { filtered_out, ..Summary::default() },
             fail_fast: options.fail_fast,
@@ -131,7 +134,19 @@ impl Ledger {
 
     fn finish(&mut self, rank: usize, verdict: &Verdict) {
         self.stages[rank] = Stage::Done;
-        self.count(&self.tests[rank], verdict);
+        let test = &self.tests[rank];
+        if let Some(memory) = &mut self.memories[test.target as usize] {
+            memory.recording.add(test, verdict);
+        }
+        self.count(test, verdict);
+    }
+
+    /// For a test that may take this process with it: history calls it failed until told otherwise.
+    pub fn presume_crash(&mut self, rank: usize) {
+        let test = &self.tests[rank];
+        if let Some(memory) = &mut self.memories[test.target as usize] {
+            memory.recording.presume_crash(test);
+        }
     }
 
     fn count(&mut self, test: &Test, verdict: &Verdict) {
@@ -222,6 +237,9 @@ impl Ledger {
                     Verdict::new(Annotations::none(), attempt, earlier, self.policy_of(rank));
                 self.finish(rank, &verdict);
             }
+        }
+        for note in self.memories.drain(..).flatten().filter_map(Memory::save) {
+            self.reports.event(&Event::Note(&note));
         }
         self.summary.elapsed = self.elapsed();
         self.reports.event(&Event::RunFinished(&self.summary));

@@ -144,7 +144,8 @@ fn hear(message: Message) {
         desk.hear(message, ledger, Instant::now());
         if finished {
             desk.settle(Vec::new(), ledger);
-        } else if started {
+        } else if let Some(running) = desk.current.as_ref().filter(|_| started) {
+            ledger.presume_crash(running.rank);
             ledger.flush();
         }
     });

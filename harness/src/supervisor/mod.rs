@@ -13,7 +13,7 @@ mod process;
 mod running;
 mod seat;
 
-pub use binary::{Binary, Program, Selected};
+pub use binary::{Binary, Memory, Program, Selected};
 pub use crew::Crew;
 pub use errands::list;
 pub use local::Supervision;

@@ -37,6 +37,12 @@ impl Executable {
         &self.path
     }
 
+    /// A number that changes when it is rebuilt.
+    pub fn build(&self) -> u64 {
+        self.version
+            .map_or(0, |(file, seconds, nanos)| file ^ (seconds as u64) << 30 ^ nanos as u64)
+    }
+
     /// Where the same code is to be found now.
     fn unchanged(&self) -> io::Result<&Path> {
         match os::OWN_EXECUTABLE {
@@ -111,10 +117,6 @@ impl Child {
             return Err(io::Error::other("too many workers"));
         }
         Ok(child)
-    }
-
-    pub fn id(&self) -> u32 {
-        self.pid as u32
     }
 
     /// Blocks if the worker is not reading. A worker that has died is found by `poll_exit`.
