@@ -41,6 +41,9 @@ mod supervisor;
 
 mod sys;
 
+#[cfg(test)]
+mod testing;
+
 mod wire;
 
 mod worker;

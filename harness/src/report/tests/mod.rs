@@ -6,7 +6,6 @@ mod streams;
 mod terminal;
 
 use std::io::{self, Write};
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -17,6 +16,7 @@ use crate::model::{
     Annotations, Attempt, Cause, Ending, Failure, Outcome, Tally, Target, TargetKind, Test, Verdict,
 };
 use crate::options::{Format, Options};
+use crate::testing::Folder;
 
 /// What breaks a format, or passes for part of one.
 const HOSTILE: &str = "\0 \x1b[31mred \x1b[2J\x1b]0;title\x07 \u{fffe}\u{9b} ]]> <&\"\\ # TODO\r\n\
@@ -39,20 +39,6 @@ impl Write for Tape {
 
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
-    }
-}
-
-struct Folder(PathBuf);
-
-impl Folder {
-    fn new() -> Self {
-        Self(std::env::temp_dir().join(format!("verdicts-report-{:x}", fastrand::u64(..))))
-    }
-}
-
-impl Drop for Folder {
-    fn drop(&mut self) {
-        let _ = std::fs::remove_dir_all(&self.0);
     }
 }
 
