@@ -31,5 +31,4 @@ pub use fingerprint::{Index, fingerprint};
 pub use matrix::{Cell, History, Line, Slowdown};
 pub use past::Past;
 pub use recording::{Known, Recording, RunKey};
-pub use score::Latest;
 pub use store::Store;

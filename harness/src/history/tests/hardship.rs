@@ -80,7 +80,8 @@ fn write_runs(store: &Store, writer: usize) {
     let shared = names(MANY);
     let own: Vec<&str> = (0..20 * 8).map(|n| &*format!("own::{n}").leak()).collect();
     for (run, name) in own[writer * 8..][..8].iter().enumerate() {
-        let mut results = passes(&shared[..if (run + writer) % 3 == 0 { MANY } else { 1 }]);
+        let mut results =
+            passes(&shared[..if (run + writer).is_multiple_of(3) { MANY } else { 1 }]);
         results.push((name, Fail, 1));
         assert_eq!(record_run(store, &[&shared[..], &own].concat(), &results), None);
         println!("\nsaved {name}");
