@@ -1,0 +1,87 @@
+//! Runs cargo, and reads its metadata and its JSON messages.
+
+use std::env;
+use std::io::BufReader;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, bail};
+use cargo_metadata::{Artifact, BuildScript, CompilerMessage, Message, Metadata};
+
+/// The cargo that started this program, aimed at one manifest.
+#[derive(Clone)]
+pub struct Cargo {
+    manifest_path: Option<PathBuf>,
+}
+
+impl Cargo {
+    /// Without a path, cargo looks for the manifest from the working directory upwards.
+    pub fn new(manifest_path: Option<PathBuf>) -> Self {
+        Self { manifest_path }
+    }
+
+    /// `cargo SUBCOMMAND`, ready for more arguments.
+    pub fn command(&self, subcommand: &str) -> Command {
+        let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+        command.arg(subcommand).stdin(Stdio::null());
+        if let Some(path) = &self.manifest_path {
+            command.arg("--manifest-path").arg(path);
+        }
+        command
+    }
+
+    /// Describes the workspace's members. It resolves no dependency, so it leaves Cargo.lock alone.
+    pub fn metadata(&self) -> Result<Metadata> {
+        let mut command = self.command("metadata");
+        command.args(["--format-version=1", "--no-deps"]);
+        let output = command.output().context("cannot start cargo")?;
+        if !output.status.success() {
+            let complaint = String::from_utf8_lossy(&output.stderr);
+            bail!("{}", complaint.trim().trim_start_matches("error: "));
+        }
+        serde_json::from_slice(&output.stdout).context("cannot read the output of cargo metadata")
+    }
+}
+
+/// What one cargo command compiled.
+#[derive(Default)]
+pub struct Build {
+    /// Whether cargo exited with 0.
+    pub succeeded: bool,
+    /// Everything built or found fresh, dependencies included.
+    pub artifacts: Vec<Artifact>,
+    /// rustc's errors and warnings.
+    pub diagnostics: Vec<CompilerMessage>,
+    /// What build scripts asked for: variables and library folders.
+    pub scripts: Vec<BuildScript>,
+}
+
+impl Build {
+    /// Runs a command that compiles, to its end. The command must hold `--message-format=json` or
+    /// a variant of it. Cargo's own progress and errors go wherever its stderr was pointed.
+    pub fn run(command: &mut Command) -> Result<Self> {
+        let mut child = command.stdout(Stdio::piped()).spawn().context("cannot start cargo")?;
+        let stdout = child.stdout.take().context("cargo has no output")?;
+        let mut build = Self::default();
+        let read = Message::parse_stream(BufReader::new(stdout))
+            .try_for_each(|message| message.map(|message| build.record(message)));
+        build.succeeded = child.wait().context("cannot wait for cargo")?.success();
+        read.context("cannot read cargo's messages")?;
+        Ok(build)
+    }
+
+    fn record(&mut self, message: Message) {
+        match message {
+            Message::CompilerArtifact(artifact) => self.artifacts.push(artifact),
+            Message::CompilerMessage(diagnostic) => self.diagnostics.push(diagnostic),
+            Message::BuildScriptExecuted(script) => self.scripts.push(script),
+            _ => {}
+        }
+    }
+
+    /// The test binaries, each with its path. Cargo reports plain programs as executables too.
+    pub fn test_binaries(&self) -> impl Iterator<Item = (&Artifact, PathBuf)> {
+        let tests = self.artifacts.iter().filter(|artifact| artifact.profile.test);
+        tests.filter_map(|artifact| Some((artifact, artifact.executable.clone()?.into())))
+    }
+}
