@@ -8,6 +8,8 @@ pub mod __private;
 
 mod case;
 
+mod diff;
+
 mod driver;
 
 pub mod drivers;
@@ -15,6 +17,8 @@ pub mod drivers;
 mod entry;
 
 mod event;
+
+mod files;
 
 mod history;
 
