@@ -11,6 +11,7 @@ mod run;
 mod settings;
 mod shared;
 mod subtests;
+mod waiting;
 
 pub use conditions::{has_env, has_program};
 pub use context::Context;

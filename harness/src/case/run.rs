@@ -6,6 +6,7 @@ use std::{io, thread};
 
 use super::levels::{self, Failures};
 use super::panics::{self, Payload, Stop};
+use super::waiting::linger;
 use super::{Context, marks, settings, shared};
 use crate::driver::Recorder;
 use crate::message::{Message, Phase, send};
@@ -48,7 +49,10 @@ pub fn run_plain(name: &str, body: fn()) -> Attempt {
             panics::watch_thread();
             run()
         });
-        joined(thread.map(thread::JoinHandle::join))
+        joined(thread.map(|thread| {
+            linger(&|| thread.is_finished());
+            thread.join()
+        }))
     };
     apply_marks(&mut attempt);
     panics::restore_hook();
@@ -98,7 +102,10 @@ impl Case<'_> {
                     panics::watch_thread();
                     run()
                 });
-                joined(thread.map(thread::ScopedJoinHandle::join))
+                joined(thread.map(|thread| {
+                    linger(&|| thread.is_finished());
+                    thread.join()
+                }))
             })
         };
         apply_marks(&mut attempt);
