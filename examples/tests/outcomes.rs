@@ -24,9 +24,14 @@ mod green {
         assert_eq!(parse("1_000"), Ok(1000));
     }
 
-    #[test_case(flaky(retries = 2, reason = "depends on the process id"))]
+    #[test_case(flaky(retries = 2, reason = "the first try finds the cache cold"))]
     fn unreliable() {
-        assert_eq!(std::process::id() % 2, 0);
+        let scratch = std::env::var("SCRATCH").unwrap_or(env!("CARGO_TARGET_TMPDIR").into());
+        let cache = std::path::Path::new(&scratch).join("cache");
+        if std::fs::remove_file(&cache).is_err() {
+            std::fs::write(cache, "").unwrap();
+            panic!("cold cache");
+        }
     }
 
     #[test_case(flaky = "the mirror is often down")]

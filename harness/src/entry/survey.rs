@@ -37,6 +37,9 @@ impl<'a> Survey<'a> {
             (selection.only_failed, selection.skip_failed) = (false, false);
             (selection.max_time, selection.shard) = (None, None);
         }
+        if let Some(path) = &mut options.selection.shard_timings {
+            *path = site.workspace_root(main).join(&*path);
+        }
         site.shield_tests();
         Self { main, site, options, target, crew: None }
     }

@@ -128,11 +128,11 @@ impl Selection {
 
     /// The first rule that drops the test.
     fn objection(&self, test: &Test, scene: &Scene<'_>) -> Option<&(&'static str, Rule)> {
-        let mut rest = self.rules.as_slice();
+        // A suite that failed to list may hold any test, so no filter can rule it out. Nor can a
+        // shard: it may have failed on this machine alone, whose share would then be lost.
+        let mut rest = if let Source::Harness = test.source { &[] } else { self.rules.as_slice() };
         while let [labelled @ (_, rule), tail @ ..] = rest {
-            // A suite that failed to list may hold any test, so no filter can rule it out.
-            let applies = !matches!(test.source, Source::Harness) || matches!(rule, Rule::Shard(_));
-            if applies && !rule.keeps(test, scene) {
+            if !rule.keeps(test, scene) {
                 return Some(labelled);
             }
             rest = tail;

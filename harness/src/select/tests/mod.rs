@@ -140,7 +140,7 @@ fn a_suite_that_failed_to_list_passes_every_filter() {
     let strict = selection("x --exclude * --tag t --ignored --skip-failed --max-time 1s");
     assert_eq!(kept_by(&strict, &broken, &past), "py");
     let shards = ["--shard 1/2", "--shard 2/2"].map(|it| kept_by(&selection(it), &broken, &past));
-    assert_eq!(shards.concat(), "py");
+    assert_eq!(shards, ["py", "py"]);
 }
 
 #[test]

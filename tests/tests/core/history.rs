@@ -1,0 +1,127 @@
+use std::fs;
+use std::process::Stdio;
+
+use serde_json::Value;
+use tests::{Fixture, Run};
+
+fn fixture() -> Fixture {
+    Fixture::new("basics", "remembered")
+}
+
+fn run(fixture: &Fixture, broken: &str, arguments: &[&str]) -> Run {
+    Run::of(fixture.command().env("BROKEN", broken).arg("--format=json").args(arguments))
+}
+
+fn listed(fixture: &Fixture, arguments: &[&str]) -> String {
+    fixture
+        .run(&[&["--list", "--skip", "waits"], arguments].concat())
+        .expect_code(0)
+        .listed()
+        .join(" ")
+}
+
+/// The cells of one test, oldest first.
+fn row(fixture: &Fixture, name: &str) -> Vec<String> {
+    let history = &fixture.json(&["--history"]).expect_code(0).events()[0];
+    let test =
+        history["tests"].as_array().unwrap().iter().find(|test| test["name"] == name).unwrap();
+    let cell = |result: &Value| result["outcome"].as_str().unwrap_or("-").to_owned();
+    test["results"].as_array().unwrap().iter().map(cell).collect()
+}
+
+#[test]
+fn the_latest_results_choose_the_next_tests() {
+    let fixture = fixture();
+    assert_eq!(listed(&fixture, &["--only-failed"]), "a b known z_long");
+    run(&fixture, "a,b", &[]).expect_code(101);
+    assert_eq!(listed(&fixture, &["--only-failed"]), "a b");
+    assert_eq!(listed(&fixture, &["--skip-failed"]), "z_long");
+    assert!(!listed(&fixture, &["--max-time=300ms"]).contains("z_long"));
+    let quick = Run::of(fixture.command().env("QUICK", "1").arg("--list"));
+    assert_eq!(quick.listed(), ["waits::one", "waits::two"]);
+
+    run(&fixture, "", &["--only-failed", "--no-record"]).expect_code(0);
+    run(&fixture, "b", &["--only-failed"]).expect_outcomes(&[("a", "PASS"), ("b", "FAIL")]);
+    assert_eq!(listed(&fixture, &["--only-failed"]), "b");
+    assert_eq!(row(&fixture, "a"), ["FAIL", "PASS"]);
+    assert_eq!(row(&fixture, "known"), ["XFAIL", "-"]);
+}
+
+#[test]
+fn a_test_that_takes_its_process_with_it_is_remembered_as_failed() {
+    let fixture = fixture();
+    run(&fixture, "", &["--exact", "a", "--nocapture"]).expect_code(0);
+    assert_ne!(run(&fixture, "b", &["--exact", "b", "--nocapture"]).code, Some(0));
+    assert_eq!(listed(&fixture, &["--only-failed"]), "b");
+}
+
+#[test]
+fn the_longest_test_starts_first() {
+    let fixture = fixture();
+    fixture.run(&[]).expect_code(0);
+    Run::of(fixture.command().env("WAIT", "1").args(["--test-threads=2", "--timeout=20s"]))
+        .expect_code(0);
+}
+
+#[test]
+fn a_store_that_is_damaged_or_out_of_reach_fails_no_run() {
+    let fixture = fixture();
+    run(&fixture, "a", &["--skip", "long"]).expect_code(101);
+    for store in fs::read_dir(fixture.path("history")).unwrap() {
+        for file in fs::read_dir(store.unwrap().path()).unwrap() {
+            fs::write(file.unwrap().path(), "garbage").unwrap();
+        }
+    }
+    assert_eq!(listed(&fixture, &["--only-failed"]), "a b known z_long");
+    fixture.run(&["--skip", "long"]).expect_code(0);
+
+    fs::write(fixture.path("file"), "").unwrap();
+    let run = Run::of(
+        fixture.command().args(["--skip", "long", "--history-dir"]).arg(fixture.path("file")),
+    );
+    run.expect_code(0).expect_text("not recorded");
+}
+
+#[test]
+fn twenty_runs_at_once_are_all_kept_unless_killed() {
+    let (fixture, mut random) = (fixture(), fastrand::Rng::with_seed(5));
+    let start =
+        |_| fixture.command().args(["--skip", "long"]).stdout(Stdio::null()).spawn().unwrap();
+    let mut runs: Vec<_> = (0..20).map(start).collect();
+    for run in runs.iter_mut().filter(|_| random.u8(..3) == 0) {
+        run.kill().unwrap();
+    }
+    let finished = runs
+        .into_iter()
+        .filter_map(|mut run| run.wait().ok())
+        .filter(|status| status.success())
+        .count();
+    let row = row(&fixture, "a");
+    assert!(finished > 5 && (finished..=20).contains(&row.len()), "{finished} runs gave {row:?}");
+    assert!(row.iter().all(|cell| cell == "PASS"), "{row:?}");
+}
+
+#[test]
+fn a_test_that_did_not_exist_is_unavailable_and_not_filtered_out() {
+    let source = |tests: &str| format!("{}{tests}", crate::set_up::LINES);
+    let scratch = tests::Scratch::package("unavailable", "2024", crate::set_up::LIB, &[]);
+    scratch.write("src/lib.rs", &source("#[test] fn old() {} #[test] fn kept() {}"));
+    scratch.cargo(&["test"]).expect_code(0);
+    scratch.write("src/lib.rs", &source("#[test] fn new() {} #[test] fn kept() {}"));
+    scratch.cargo(&["test", "new"]).expect_code(0);
+    let table = scratch.cargo(&["test", "--", "--history"]);
+    table.expect_code(0).expect_text("UNAVAILABLE").expect_text("filtered out");
+
+    let history = &scratch.cargo(&["test", "--", "--history", "--format=json"]).events()[0];
+    let cells = |test: &Value| {
+        format!(
+            "{} {} {}",
+            test["name"], test["results"][0]["outcome"], test["results"][1]["outcome"]
+        )
+    };
+    let rows: Vec<_> = history["tests"].as_array().unwrap().iter().map(cells).collect();
+    assert_eq!(
+        rows,
+        [r#""kept" "PASS" null"#, r#""new" "UNAVAILABLE" "PASS""#, r#""old" "PASS" "UNAVAILABLE""#]
+    );
+}

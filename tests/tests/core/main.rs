@@ -1,0 +1,9 @@
+//! The set-up, outcomes, selection, history, and likeness to libtest.
+
+mod doctests;
+mod history;
+mod libtest;
+mod outcomes;
+mod selection;
+mod set_up;
+mod usage;
