@@ -101,7 +101,10 @@ fn added_attributes(function: &Function) -> TokenStream {
     }
     // Clippy spares tests from several lints, and knows them by libtest's marker or by this.
     if compiler::is_clippy_on_tests() {
-        added.extend(code("#[cfg(test)] #[allow(clippy::missing_const_for_fn)]", &[]));
+        added.extend(code(
+            "#[cfg(test)] #[allow(clippy::eq_op, clippy::missing_const_for_fn)]",
+            &[],
+        ));
     }
     // It offers to run the functions that have this attribute once all macros have expanded.
     if compiler::is_rust_analyzer() {

@@ -261,11 +261,11 @@ fn foregone_result(test: &Test, binary: &Binary, options: &RunOptions) -> Option
         _ if matches!(test.source, Source::Harness) => {
             return binary.foregone.get(test.key as usize).cloned();
         }
-        _ if options.bench_only => Ending::Skipped(String::new()),
-        _ if annotations.is_plain() => return None,
-        Some(mark) if !binary.program.briefing.run_ignored => {
+        Some(mark) if options.bench_only || !binary.program.briefing.run_ignored => {
             Ending::Skipped(mark.reason.clone().unwrap_or_default())
         }
+        _ if options.bench_only => Ending::Skipped(String::new()),
+        _ if annotations.is_plain() => return None,
         _ => annotations.excuse()?,
     };
     Some(Attempt::new(ending))

@@ -43,7 +43,12 @@ fn result_lines_and_the_last_line_are_the_same() {
             line.starts_with("test ") && !line.starts_with("test did not")
                 || line.starts_with("running ")
         };
-        let untimed = |line: &str| line.split("finished in").next().unwrap().to_owned();
+        let untimed = |line: &str| {
+            line.split("finished in")
+                .next()
+                .unwrap()
+                .replace(" - should panic ... ignored", " ... ignored")
+        };
         run.stdout.lines().filter(ours).map(untimed).collect()
     };
     for selection in SELECTIONS {

@@ -1,0 +1,259 @@
+#!/usr/bin/env python3
+"""Builds the same suites for verdicts and its peers, and prints ratios from interleaved runs.
+
+    scripts/bench.py               the comparison with peers
+    scripts/bench.py wide          each feature at 10, 1,000 and 100,000 tests
+    scripts/bench.py DIR...        crates that `cargo verdicts init` has converted, see `adopted`
+
+Everything is built in the dev profile, in a scratch folder that is kept for the next time.
+A run counts only if its own summary says that it ran every test. Needs cargo-nextest.
+"""
+
+import argparse
+import json
+import os
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+SCRATCH = Path(tempfile.gettempdir()) / "verdicts-bench"
+SET_UP = "#[macro_use(test, test_case)]\nextern crate verdicts as core;\nverdicts::main!();\n"
+VERDICTS = f"verdicts = {{ path = '{ROOT / 'harness'}' }}"
+ENVIRONMENT = {
+    **{name: value for name, value in os.environ.items() if not name.startswith(("VERDICTS_", "CARGO_PROFILE_"))},
+    "RUST_BACKTRACE": "0",
+}
+COUNTS = re.compile(r"(\d+) passed; (\d+) failed|(\d+) tests? run:|^(\d+) tests?, \d+ benchmark|^1\.\.(\d+)$|"
+                    r'"passed": ?(\d+), ?"failed": ?(\d+)', re.MULTILINE)
+
+
+@dataclass
+class Side:
+    """One way of doing a row's work."""
+
+    name: str
+    command: list[str]
+    directory: Path
+    #: How many tests its output must account for; None for a build.
+    tests: int | None
+    before: Callable[[], object] = lambda: None
+    seconds: list[float] = field(default_factory=list)
+    megabytes: float = 0.0
+
+    def run(self) -> None:
+        self.before()
+        started = time.perf_counter()
+        process = subprocess.Popen(self.command, cwd=self.directory, env=ENVIRONMENT,
+                                   stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        assert process.stdout
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+        self.seconds.append(time.perf_counter() - started)
+        process.returncode = status
+        self.megabytes = usage.ru_maxrss / 1024
+        text = output.decode(errors="replace")
+        counted = sum(int(number) for match in COUNTS.findall(text) for number in match if number)
+        if status != 0 if self.tests is None else counted != self.tests:
+            sys.exit(f"{' '.join(self.command)} accounted for {counted} tests of {self.tests}:\n{text[-3000:]}")
+
+
+def race(title: str, sides: list[Side], rounds: int) -> None:
+    """Runs the sides in turn, and gives each one's time as a multiple of the first's in that round."""
+    for _ in range(rounds + 1):
+        for side in sides:
+            side.run()
+    ours = sides[0].seconds[1:]
+    cells = [f"{sides[0].name} {statistics.median(ours) * 1000:.1f} ms"]
+    for peer in sides[1:]:
+        ratios = [theirs / own for theirs, own in zip(peer.seconds[1:], ours)]
+        low, median, high = statistics.quantiles(ratios, n=4, method="inclusive")
+        cells.append(f"{peer.name} {statistics.median(peer.seconds[1:]) * 1000:.1f} ms: "
+                     f"{median:.2f}x ({low:.2f} to {high:.2f})")
+    print(f"| {title} | {' | '.join(cells)} |", flush=True)
+
+
+def modules(count: int, test: Callable[[int], str], header: str = "") -> str:
+    """`count` tests, a hundred to a module."""
+    return "".join(
+        f"mod m{first // 100} {{\n{header}" + "".join(test(n) + "\n" for n in range(first, min(first + 100, count))) + "}\n"
+        for first in range(0, count, 100)
+    )
+
+
+class Crate:
+    """A package with one test target."""
+
+    def __init__(self, name: str, dependency: str, source: str, harness: bool = False, shared: bool = True) -> None:
+        self.directory = SCRATCH / name
+        self.target = SCRATCH / "target" if shared else self.directory / "target"
+        self.source = self.directory / "suite.rs"
+        manifest = (f'[package]\nname = "{name}"\nedition = "2024"\n[workspace]\n[dev-dependencies]\n{dependency}\n'
+                    f'[[test]]\nname = "suite"\npath = "suite.rs"\nharness = {str(harness).lower()}\n')
+        config = f"[build]\ntarget-dir = '{self.target}'\n"
+        for path, text in [("Cargo.toml", manifest), ("suite.rs", source), (".cargo/config.toml", config)]:
+            file = self.directory / path
+            file.parent.mkdir(parents=True, exist_ok=True)
+            if not file.exists() or file.read_text() != text:
+                file.write_text(text)
+
+    def side(self, name: str, tests: int, *arguments: str) -> Side:
+        return Side(name, [executables(self.directory)[0], *arguments], self.directory, tests)
+
+    def nextest(self, tests: int, name: str = "nextest") -> Side:
+        return nextest(name, self.directory, tests)
+
+    def build(self, name: str, before: Callable[[], object]) -> Side:
+        subprocess.run(["cargo", "fetch", "-q"], cwd=self.directory, check=True)
+        return Side(name, ["cargo", "test", "--no-run", "--offline"], self.directory, None, before)
+
+    def clean(self) -> None:
+        shutil.rmtree(self.target, ignore_errors=True)
+
+    def edit(self) -> None:
+        self.source.write_text(re.sub(r"black_box\(\d+", f"black_box({time.time_ns() % 10**9}", self.source.read_text(), count=1))
+
+
+def executables(directory: Path, *selection: str) -> list[str]:
+    command = ["cargo", "test", "--no-run", "--message-format=json-render-diagnostics", "-q", *selection]
+    built = subprocess.run(command, cwd=directory, env=ENVIRONMENT, check=True, stdout=subprocess.PIPE, text=True)
+    messages = map(json.loads, built.stdout.splitlines())
+    return [message["executable"] for message in messages if message.get("executable") and message["profile"]["test"]]
+
+
+def nextest(name: str, directory: Path, tests: int, *selection: str) -> Side:
+    """Given its metadata beforehand, so that like the other sides it spends no time in cargo."""
+    command = ["cargo-nextest", "nextest", "run", "--no-fail-fast"]
+    listing = ["cargo", "nextest", "list", "--list-type=binaries-only", "--message-format=json", *selection]
+    for flag, source in [("binaries", listing), ("cargo", ["cargo", "metadata", "--format-version=1"])]:
+        file = SCRATCH / f"{directory.name}-{flag}.json"
+        file.write_bytes(subprocess.run(source, cwd=directory, env=ENVIRONMENT, check=True, capture_output=True).stdout)
+        command += [f"--{flag}-metadata", str(file)]
+    return Side(name, command, directory, tests)
+
+
+def pair(name: str, source: str) -> tuple[Crate, Crate]:
+    """The same tests under verdicts and under libtest."""
+    return Crate(f"{name}_verdicts", VERDICTS, SET_UP + source), Crate(f"{name}_libtest", "", source, harness=True)
+
+
+def empty(number: int) -> str:
+    return f"#[test] fn t{number}() {{}}"
+
+
+def running(rounds: int) -> None:
+    ours, stock = pair("empty_10000", modules(10_000, empty))
+    trials = "".join(f'("m{n // 100}::t{n}", m{n // 100}::t{n}),' for n in range(10_000))
+    mimic = Crate("empty_mimic", 'libtest-mimic = "0.8"', modules(10_000, lambda n: f"pub fn t{n}() {{}}") + f"""
+        static TESTS: &[(&str, fn())] = &[{trials}];
+        fn main() {{
+            let trial = |&(name, test): &(&str, fn())| libtest_mimic::Trial::test(name, move || Ok(test()));
+            libtest_mimic::run(&libtest_mimic::Arguments::from_args(), TESTS.iter().map(trial).collect()).exit()
+        }}""")
+    race("10,000 empty tests", [ours.side("verdicts", 10_000), stock.side("libtest", 10_000),
+                                ours.side("without history", 10_000, "--no-record", "--history-dir=none")], rounds)
+    race("the same, `--main-thread`", [ours.side("verdicts", 10_000, "--main-thread"), mimic.side("libtest-mimic", 10_000)], rounds)
+    one = ("--exact", "m50::t5000", "--nocapture")
+    race("one of them, `--exact --nocapture`", [ours.side("verdicts", 1, *one), stock.side("libtest", 1, *one),
+                                                ours.side("without history", 1, *one, "--no-record")], 5 * rounds)
+    race("`--list`", [ours.side("verdicts", 10_000, "--list"), stock.side("libtest", 10_000, "--list")], 5 * rounds)
+
+    ours, stock = pair("empty_1000", modules(1000, empty))
+    race("1,000 empty tests, `--isolation process`", [ours.side("verdicts", 1000, "--isolation=process"), stock.nextest(1000)], rounds // 3 + 1)
+
+    cores = os.cpu_count() or 1
+    sleep = "std::thread::sleep(std::time::Duration::from_millis"
+    ours, stock = pair("uneven", modules(100 * (cores - 1), lambda n: f"#[test] fn t{n}() {{ {sleep}(20)) }}") + f"#[test] fn z() {{ {sleep}(2000)) }}")
+    count = 100 * (cores - 1) + 1
+    race("tests of 20 ms, and last by name one of 2 s", [ours.side("verdicts", count), stock.side("libtest", count), stock.nextest(count)], 2)
+
+
+def building(rounds: int) -> None:
+    def test(number: int) -> str:
+        return f"#[test] fn t{number}() {{ assert!(std::hint::black_box({number}u64) < u64::MAX); }}"
+
+    crates = {
+        "verdicts": Crate("build_verdicts", VERDICTS, SET_UP + modules(1000, test), shared=False),
+        "libtest": Crate("build_libtest", "", modules(1000, test), harness=True, shared=False),
+        "test-r": Crate("build_test_r", 'test-r = "3"', "test_r::enable!();\n" + modules(1000, test, "use test_r::test;\n"), shared=False),
+    }
+    race("cold build of 1,000 tests", [crate.build(name, crate.clean) for name, crate in crates.items()], 2)
+    race("rebuild after a one-line edit", [crate.build(name, crate.edit) for name, crate in crates.items()], rounds)
+
+
+def adopted(directories: Iterable[Path], rounds: int) -> None:
+    """Each folder is a git checkout whose working tree is converted and whose HEAD is not."""
+    for converted in directories:
+        original = SCRATCH / f"{converted.name}-original"
+        if not original.exists():
+            subprocess.run(["git", "clone", "-q", converted, original], check=True)
+        sides = []
+        for name, directory, arguments in [("verdicts", converted, "--exclude doctests:"), ("libtest", original, "")]:
+            script = "; ".join(f"'{program}' {arguments}" for program in executables(directory, "--tests"))
+            sides.append(Side(name, ["sh", "-c", script], directory, None))
+        summary = subprocess.run(sides[1].command, cwd=original, env=ENVIRONMENT, capture_output=True, text=True).stdout
+        count = sum(int(number) for match in COUNTS.findall(summary) for number in match if number)
+        for side in sides:
+            side.tests = count
+        race(f"{converted.name}, {count} tests", [*sides, nextest("nextest", original, count, "--tests")], rounds)
+
+
+def wide() -> None:
+    """Time, and the peak memory of the largest process, as the number of tests grows."""
+    lines = 'for line in 0..100 { println!("line {line} of a test that has much to say"); }'
+    setup = "#[verdicts::setup] fn open() -> u32 { 1 } #[verdicts::teardown] fn close(_: u32) {}\n"
+    subtests = "#[test] fn t(cx: &verdicts::Context) {{ for n in 0..{} {{ cx.subtest(&n.to_string(), || true); }} }}"
+    generated = ("#[verdicts::suite] fn made() -> verdicts::drivers::Generated {{ (0..{}).fold("
+                 "verdicts::drivers::Generated::new(), |all, n| all.test(n.to_string(), |_| true)) }}")
+    sizes = [10, 1000, 100_000]
+    print("| Work | " + " | ".join(f"{size:,} tests" for size in sizes) + " |")
+    suites: dict[str, Callable[[int], str]] = {
+        "empty": lambda size: modules(size, empty),
+        "printing": lambda size: f"fn say() {{ {lines} }}" + modules(size, lambda n: f"#[test] fn t{n}() {{ crate::say() }}"),
+        "failing": lambda size: modules(size, lambda n: f"#[test] fn t{n}() {{ panic!() }}" if n % 10 == 0 else empty(n)),
+        "fixtures": lambda size: setup + modules(size, lambda n: f"#[test] fn t{n}(_: &u32) {{}}"),
+        "subtests": subtests.format,
+        "generated": generated.format,
+    }
+    rows: list[tuple[str, Callable[[int], list[str]]]] = [(suite, lambda _: []) for suite in suites]
+    for flag in ["--format=json", "--format=tap", f"--xml={SCRATCH}/report.xml", "--test-threads=64", "--test-threads=1"]:
+        rows.append(("empty", lambda _, flag=flag: [flag]))  # type: ignore[misc]
+    rows.append(("empty", lambda size: [f"--exclude=m{n}:none*" for n in range(size // 10)]))
+    for suite, arguments in rows:
+        cells = []
+        for size in sizes:
+            crate = Crate(f"wide_{suite}_{size}", VERDICTS, SET_UP + suites[suite](size))
+            side = crate.side(suite, 1 if suite == "subtests" else size, *arguments(size))
+            for _ in range(3):
+                side.run()
+            cells.append(f"{statistics.median(side.seconds) * 1000:.0f} ms, {side.megabytes:.0f} MB")
+        print(f"| {suite} {' '.join(arguments(10)).replace(str(SCRATCH), '.')} | {' | '.join(cells)} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("what", nargs="*", default=["running", "building"], help="running, building, wide, or folders")
+    parser.add_argument("--rounds", type=int, default=15)
+    options = parser.parse_args()
+    SCRATCH.mkdir(exist_ok=True)
+    for what in options.what:
+        match what:
+            case "running":
+                running(options.rounds)
+            case "building":
+                building(options.rounds)
+            case "wide":
+                wide()
+            case folder:
+                adopted([Path(folder).resolve()], options.rounds)
+
+
+if __name__ == "__main__":
+    main()
