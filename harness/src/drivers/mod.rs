@@ -2,10 +2,14 @@
 
 mod doctests;
 mod excerpt;
+mod launcher;
+mod libtest;
 mod libtest_output;
 mod program;
+mod transcript;
 
 pub use crate::driver::{Batching, Driver, Node, Recorder};
 pub use crate::model::{Annotations, Ending, Failure};
 #[doc(hidden)]
 pub use doctests::Doctests;
+pub use libtest::Libtest;

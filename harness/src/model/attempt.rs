@@ -4,7 +4,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::Location;
+use crate::sys::{self, Exit};
 use crate::wire::wire;
+
+const STACK_OVERFLOW: &str = "has overflowed its stack";
 
 /// The kind of thing that went wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,6 +55,28 @@ impl Failure {
 
     pub(crate) fn caused(cause: Cause, message: impl Into<String>) -> Self {
         Self { cause, message: message.into(), location: None }
+    }
+
+    /// Describes the end of a process that was not meant to end.
+    pub(crate) fn of_death(exit: Exit, output: &[u8]) -> Failure {
+        match exit {
+            Exit::Code(code) => {
+                Failure::caused(Cause::Exit(code), format!("exited early, with code {code}"))
+            }
+            Exit::Signal(number) => {
+                let last_words =
+                    String::from_utf8_lossy(&output[output.len().saturating_sub(4096)..]);
+                let how = if last_words.contains(STACK_OVERFLOW) {
+                    "stack overflow: killed"
+                } else {
+                    "killed"
+                };
+                Failure::caused(
+                    Cause::Signal(number),
+                    format!("{how} by {}", sys::describe_signal(number)),
+                )
+            }
+        }
     }
 
     /// Says which line failed.

@@ -6,7 +6,6 @@ use super::binary::{Binary, Program};
 use super::crew::{Activity, Crew};
 use super::ledger::Ledger;
 use super::process::{Happening, Process};
-use super::running::death;
 use super::seat::PATIENCE;
 use crate::model::{Attempt, Cause, Ending, Failure, Limits, Policy, Source, Test};
 use crate::sys::{Child, Exit};
@@ -82,7 +81,8 @@ impl Errand {
                 Happening::Notice(notice) => self.notices.push(notice),
                 Happening::Gone(exit, output) => {
                     if !(self.dismissed && exit == Exit::Code(0)) {
-                        self.trouble.get_or_insert(Ending::SetupFailed(death(exit, &output)));
+                        self.trouble
+                            .get_or_insert(Ending::SetupFailed(Failure::of_death(exit, &output)));
                     }
                     self.output.extend(output);
                     self.process = None;

@@ -4,11 +4,10 @@ use std::time::{Duration, Instant};
 
 use crate::message::Phase;
 use crate::model::{Annotations, Attachment, Attempt, Cause, Ending, Failure, Limits, Policy};
-use crate::sys::{self, Exit};
+use crate::sys::Exit;
 
 /// A panic in a destructor is the second of three; the first says what went wrong.
 const PANICS_KEPT: usize = 3;
-const STACK_OVERFLOW: &str = "has overflowed its stack";
 
 pub struct Running {
     pub rank: usize,
@@ -124,7 +123,7 @@ impl Running {
 
     /// The failure of a test whose process ended so.
     pub fn death(&mut self, exit: Exit, output: &[u8]) -> Failure {
-        let mut failure = death(exit, output);
+        let mut failure = Failure::of_death(exit, output);
         failure.message += place(self.phase().0);
         let panics = &mut self.details().panics;
         if matches!(exit, Exit::Signal(_)) && !panics.is_empty() {
@@ -171,26 +170,5 @@ fn place(phase: Phase) -> &'static str {
         Phase::Setup => " in setup",
         Phase::Body => "",
         Phase::Teardown => " in teardown",
-    }
-}
-
-/// Describes the end of a process that was not meant to end.
-pub fn death(exit: Exit, output: &[u8]) -> Failure {
-    match exit {
-        Exit::Code(code) => {
-            Failure::caused(Cause::Exit(code), format!("exited early, with code {code}"))
-        }
-        Exit::Signal(number) => {
-            let last_words = String::from_utf8_lossy(&output[output.len().saturating_sub(4096)..]);
-            let how = if last_words.contains(STACK_OVERFLOW) {
-                "stack overflow: killed"
-            } else {
-                "killed"
-            };
-            Failure::caused(
-                Cause::Signal(number),
-                format!("{how} by {}", sys::describe_signal(number)),
-            )
-        }
     }
 }

@@ -6,7 +6,6 @@ use std::time::{Duration, Instant};
 use super::desk::{self, Desk};
 use super::ledger::Ledger;
 use super::process::{Happening, Process};
-use super::running;
 use crate::event::Event;
 use crate::model::{Cause, Ending, Failure, Source};
 use crate::schedule::{Schedule, Work};
@@ -204,7 +203,7 @@ impl Seat {
             (Some(doom), _) => doom.ending.clone(),
             (None, Some(running)) => Ending::Failed(running.death(exit, &output)),
             (None, None) if state == State::Leaving && exit == Exit::Code(0) => return None,
-            (None, None) => Ending::Failed(running::death(exit, &output)),
+            (None, None) => Ending::Failed(Failure::of_death(exit, &output)),
         };
         let has_ended = self.desk.current.as_ref().map(|running| running.ended.is_some());
         match (&ending, has_ended) {

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use super::place;
-use crate::drivers::libtest_output::Status;
+use crate::drivers::libtest_output::{Status, failure_in};
 use crate::model::{Cause, Ending, Failure};
 
 /// Prints a failed doctest's output, as the current test's, and gives the ending.
@@ -34,8 +34,9 @@ fn diagnose(name: &str, output: &str) -> Ending {
     {
         return Ending::CompileFailed(failure(Cause::Error, from_first_error(diagnostics)));
     }
+    let panic = failure_in(output).filter(|failure| failure.cause == Cause::Panic);
     let returned = output.lines().rfind(|line| line.starts_with("Error: "));
-    Ending::Failed(match (ran, panic_message(output)) {
+    Ending::Failed(match (ran, panic) {
         (Some(line), _) if line.contains("signal") => {
             // Rustdoc gives no number for a merged doctest.
             let number = line.split_once("signal: ").and_then(|(_, rest)| {
@@ -43,7 +44,7 @@ fn diagnose(name: &str, output: &str) -> Ending {
             });
             failure(number.map_or(Cause::Error, Cause::Signal), line)
         }
-        (_, Some(message)) => failure(Cause::Panic, &message),
+        (_, Some(panic)) => failure(Cause::Panic, &panic.message),
         (Some(line), None) => failure(Cause::Error, returned.unwrap_or(line)),
         (None, None) => failure(Cause::Error, output.lines().last().unwrap_or("it failed")),
     })
@@ -55,15 +56,4 @@ fn from_first_error(diagnostics: &str) -> &str {
         Some(at) if !diagnostics.starts_with("error") => &diagnostics[at..],
         _ => diagnostics,
     }
-}
-
-/// The message of the last panic: the doctest caught or outlived any before it.
-fn panic_message(output: &str) -> Option<String> {
-    let lines: Vec<_> = output.lines().collect();
-    let opens = |line: &&str| line.starts_with("thread '") && line.contains(" panicked at ");
-    let follows = |line: &&str| {
-        line.starts_with("stack backtrace:") || line.starts_with("note: run with `RUST_BACKTRACE")
-    };
-    let message = &lines[lines.iter().rposition(opens)? + 1..];
-    Some(message[..message.iter().position(follows).unwrap_or(message.len())].join("\n"))
 }

@@ -7,6 +7,7 @@
 use std::collections::HashMap;
 
 use super::excerpt::Excerpt;
+use crate::model::{Cause, Failure, Location};
 
 /// The output kept for one test, and for all the tests of a section, at most.
 const OUTPUT_OF_ONE: usize = 1 << 20;
@@ -17,6 +18,29 @@ const MODES: [&str; 3] = [" - should panic", " - compile fail", " - compile"];
 /// The name on a line of `--list`.
 pub fn listed_name(line: &str) -> Option<&str> {
     line.strip_suffix(": test").or_else(|| line.strip_suffix(": benchmark"))
+}
+
+/// The last panic in a failed test's output, since the test caught or outlived any before it, or
+/// else the error that it returned.
+pub fn failure_in(output: &str) -> Option<Failure> {
+    let lines: Vec<_> = output.lines().collect();
+    let opens = |line: &&str| line.starts_with("thread '") && line.contains(" panicked at ");
+    let follows = |line: &&str| {
+        line.starts_with("stack backtrace:") || line.starts_with("note: run with `RUST_BACKTRACE")
+    };
+    let Some(opening) = lines.iter().rposition(opens) else {
+        return output.rfind("Error: ").map(|at| Failure::new(output[at..].trim_end()));
+    };
+    let message = &lines[opening + 1..];
+    let message = message[..message.iter().position(follows).unwrap_or(message.len())].join("\n");
+    let location = panic_location(lines[opening]);
+    Some(Failure { location, ..Failure::caused(Cause::Panic, message.trim_end()) })
+}
+
+fn panic_location(line: &str) -> Option<Location> {
+    let mut parts = line.split_once(" panicked at ")?.1.strip_suffix(':')?.rsplitn(3, ':');
+    let (column, line) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
+    Some(Location { file: parts.next()?.to_owned().into(), line, column })
 }
 
 #[derive(Clone, Debug, PartialEq)]

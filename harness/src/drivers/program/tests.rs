@@ -1,4 +1,5 @@
 use super::*;
+use crate::model::Cause;
 
 type Run = (Vec<(Stream, String)>, Result<Option<Failure>, Ending>);
 

@@ -1,0 +1,81 @@
+use tests::{Fixture, Run};
+
+use crate::{Mounted, expect_message};
+
+fn mounted(binary: &str) -> Mounted {
+    Mounted::new("rust", Fixture::new("foreign", binary).executable)
+}
+
+#[test]
+fn each_test_keeps_its_result_and_its_output() {
+    for threads in ["--test-threads=1", "--test-threads=3"] {
+        let run = mounted("plain").run(&[threads, "--skip", "slow"]);
+        run.expect_code(101).expect_outcomes(&[
+            ("rust::a_passes", "PASS"),
+            ("rust::b_panics", "FAIL"),
+            ("rust::c_returns_an_error", "FAIL"),
+            ("rust::d_aborts", "FAIL"),
+            ("rust::e_has_its_directory_and_variable", "PASS"),
+            ("rust::f_exits", "FAIL"),
+            ("rust::g_is_ignored", "SKIP"),
+            ("rust::h_panics_as_it_should", "PASS"),
+            ("rust::i_does_not_panic", "FAIL"),
+            ("rust::j_runs_the_next_test_in_a_child", "FAIL"),
+            ("rust::k_passes", "PASS"),
+            ("rust::l_fails_last", "FAIL"),
+        ]);
+        expect_message(&run, "rust::b_panics", "two\nlines");
+        expect_message(&run, "rust::c_returns_an_error", "no luck");
+        expect_message(&run, "rust::d_aborts", "SIGABRT");
+        expect_message(&run, "rust::f_exits", "exited early, with code 0");
+        expect_message(&run, "rust::g_is_ignored", "too slow");
+        expect_message(&run, "rust::i_does_not_panic", "did not panic");
+        expect_message(&run, "rust::l_fails_last", "at the end");
+        assert!(run.field("rust::a_passes", "stdout").starts_with("from a, with no line end"));
+        assert!(run.field("rust::b_panics", "stdout").starts_with("from b\nok\ntest c_"));
+        assert!(run.field("rust::d_aborts", "stdout").starts_with("last words"));
+    }
+}
+
+#[test]
+fn ignored_tests_run_when_asked_for() {
+    let run = mounted("plain").run(&["--ignored"]);
+    run.expect_code(0).expect_outcomes(&[("rust::g_is_ignored", "PASS")]);
+}
+
+#[test]
+fn a_time_limit_falls_on_the_test_that_hangs() {
+    let run = mounted("plain").run(&["slow", "--timeout=2s", "--test-threads=1"]);
+    run.expect_outcomes(&[
+        ("rust::slow::a_passes", "PASS"),
+        ("rust::slow::b_hangs", "TIMEOUT"),
+        ("rust::slow::c_passes", "PASS"),
+    ]);
+    assert!(run.field("rust::slow::b_hangs", "stdout").starts_with("waiting"));
+}
+
+#[test]
+fn libtest_mimic_keeps_its_messages() {
+    for threads in ["--test-threads=1", "--test-threads=3"] {
+        let run = mounted("mimic").run(&[threads]);
+        run.expect_code(101).expect_outcomes(&[
+            ("rust::with space", "PASS"),
+            ("rust::[kind] fails", "FAIL"),
+            ("rust::aborts", "FAIL"),
+            ("rust::panics", "FAIL"),
+            ("rust::ignored", "SKIP"),
+            ("rust::gives up", "SKIP"),
+            ("rust::-forges", "FAIL"),
+        ]);
+        expect_message(&run, "rust::[kind] fails", "a \"quoted\"\nreason");
+        expect_message(&run, "rust::panics", "boom");
+        expect_message(&run, "rust::-forges", "after all");
+        assert!(run.field("rust::with space", "stdout").starts_with("no line end"));
+    }
+}
+
+#[test]
+fn a_selection_may_be_too_long_for_a_command_line() {
+    let run = Run::of(mounted("mimic").command().env("MANY", "").args(["--include", ":*7"]));
+    assert_eq!(run.expect_code(0).outcomes().len(), 30);
+}
