@@ -6,6 +6,11 @@
 #[path = "private.rs"]
 pub mod __private;
 
+#[cfg(feature = "__cli")]
+#[doc(hidden)]
+#[path = "door/mod.rs"]
+pub mod __cli;
+
 mod case;
 
 mod diff;

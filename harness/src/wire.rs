@@ -4,6 +4,7 @@
 //! the path of every test.
 
 use std::borrow::Cow;
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -109,6 +110,16 @@ impl Wire for PathBuf {
 
     fn take(input: &mut &[u8]) -> Option<Self> {
         String::take(input).map(PathBuf::from)
+    }
+}
+
+impl Wire for OsString {
+    fn put(&self, out: &mut Vec<u8>) {
+        put_text(&self.to_string_lossy(), out);
+    }
+
+    fn take(input: &mut &[u8]) -> Option<Self> {
+        String::take(input).map(OsString::from)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::model::{Location, Test};
+use crate::model::{Location, Source, Test};
 use crate::wire::wire;
 
 /// A test or a group of tests, named from the driver's root down: `Parser::empty`.
@@ -23,8 +23,9 @@ impl Node {
 
     /// The node that a listed test came from.
     pub(crate) fn of(test: &Test) -> Self {
-        let Test { case, key, may_branch, .. } = *test;
-        Self { name: case.into(), key, location: test.location.clone(), may_branch }
+        let Test { key, may_branch, .. } = *test;
+        let name = if matches!(test.source, Source::FOREIGN) { test.name } else { test.case };
+        Self { name: name.into(), key, location: test.location.clone(), may_branch }
     }
 
     /// A node below this one.

@@ -5,6 +5,7 @@ mod excerpt;
 mod launcher;
 mod libtest;
 mod libtest_output;
+mod opaque;
 mod program;
 mod transcript;
 
@@ -12,4 +13,6 @@ pub use crate::driver::{Batching, Driver, Node, Recorder};
 pub use crate::model::{Annotations, Ending, Failure};
 #[doc(hidden)]
 pub use doctests::Doctests;
+pub(crate) use doctests::Launch;
 pub use libtest::Libtest;
+pub(crate) use opaque::Opaque;

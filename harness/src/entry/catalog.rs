@@ -3,8 +3,11 @@
 use crate::driver::Batching;
 use crate::model::{Attempt, Source, Test};
 use crate::select::{self, Selection};
-use crate::worker::protocol::{GUEST, Listing};
+use crate::worker::protocol::{Guest, Listing};
 use crate::{registry, suites};
+
+/// The name of the entry that stands for a whole binary whose tests are not known.
+pub const LISTING: &str = "(listing)";
 
 #[derive(Default)]
 pub struct Catalog {
@@ -24,30 +27,35 @@ pub struct Catalog {
 pub type Lister<'a> = &'a mut dyn FnMut(&[Test]) -> Result<Vec<Result<Listing, Attempt>>, String>;
 
 impl Catalog {
-    /// `list` is called only if a mounted suite could hold a selected test.
+    /// `list` is called only if a mounted suite could hold a selected test. Without `native`, this
+    /// process has no tests of its own.
     pub fn gather(
         selection: &Selection,
-        doctests: bool,
+        native: bool,
+        guests: &[Guest],
         explain: bool,
+        crate_name: &'static str,
         list: Lister,
     ) -> Result<Self, String> {
         let only = selection.only_name().filter(|_| !explain);
-        let mut tests = suites::tests(only)?;
+        let mut tests = if native { suites::tests(only)? } else { Vec::new() };
         let mut mounts: Vec<Test> = Vec::new();
         if registry::get().has_mounts {
             mounts.extend(tests.extract_if(.., |test| test.source != Source::Native));
         }
         let passed_over = if only.is_some() { suites::count() - tests.len() } else { 0 };
-        if doctests {
-            let source = Source::Suite(GUEST);
-            mounts.push(Test { source, case: "", may_branch: true, ..Test::named("doctests") });
+        for source in guests.iter().map(Guest::source) {
+            let name = if source == Source::DOCTESTS { "doctests" } else { LISTING };
+            mounts.push(Test { source, case: "", may_branch: true, ..Test::named(name) });
         }
-        let unlisted = mounts.extract_if(.., |mount| !selection.might_enter(mount));
+        let unlisted = mounts.extract_if(.., |mount| {
+            mount.source != Source::FOREIGN && !selection.might_enter(mount)
+        });
         let unlisted = unlisted.map(|mount| mount.name).collect();
         let mut catalog = Self { tests, passed_over, unlisted, ..Self::default() };
         if !mounts.is_empty() {
             for (mount, listing) in mounts.iter().zip(list(&mounts)?) {
-                catalog.add(mount, listing);
+                catalog.add(mount, listing, crate_name);
             }
         }
         select::sort_by_name(&mut catalog.tests);
@@ -55,7 +63,7 @@ impl Catalog {
         Ok(catalog)
     }
 
-    fn add(&mut self, mount: &Test, listing: Result<Listing, Attempt>) {
+    fn add(&mut self, mount: &Test, listing: Result<Listing, Attempt>, crate_name: &'static str) {
         let Listing { leaves, batching } = match listing {
             Ok(listing) => listing,
             Err(attempt) => {
@@ -77,11 +85,18 @@ impl Catalog {
             if annotations != *shared {
                 shared = annotations.leak();
             }
-            let name: &str = format!("{}::{}", mount.name, node.name).leak();
+            let (name, (suite, case)) = if mount.source == Source::FOREIGN {
+                let name: &str = node.name.into_owned().leak();
+                (name, name.rsplit_once("::").unwrap_or((crate_name, name)))
+            } else {
+                let name: &str = format!("{}::{}", mount.name, node.name).leak();
+                (name, (mount.suite, &name[mount.name.len() + "::".len()..]))
+            };
             self.mounted.push(name);
             self.tests.push(Test {
                 name,
-                case: &name[mount.name.len() + "::".len()..],
+                suite,
+                case,
                 location: node.location.or_else(|| mount.location.clone()),
                 annotations: shared,
                 key: node.key,

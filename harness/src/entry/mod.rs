@@ -1,8 +1,9 @@
 //! The `main` of a test binary: from its arguments to its exit code.
 
-mod catalog;
-mod site;
-mod survey;
+pub mod catalog;
+pub mod inquiry;
+pub mod site;
+pub mod survey;
 
 use std::env;
 use std::ffi::OsString;
@@ -20,6 +21,20 @@ use site::{Site, Starter};
 use survey::Survey;
 
 pub fn main(main: Main) -> ! {
+    let arguments = serve_if_worker();
+    let code = if inquiry::is_asked(&arguments) {
+        inquiry::answer(&mut |question, _| question.survey(&main, &Site::pooled(&main)?)?.reply())
+    } else {
+        act(&main, arguments).unwrap_or_else(|problem| {
+            let _ = writeln!(io::stderr(), "error: {problem}");
+            FAILURE_CODE
+        })
+    };
+    std::process::exit(code)
+}
+
+/// Returns the arguments of a process that is no worker.
+pub fn serve_if_worker() -> Vec<OsString> {
     let mut arguments: Vec<OsString> = env::args_os().skip(1).collect();
     if let Some(token) =
         arguments.first().and_then(|first| first.to_str()?.strip_prefix(worker::ROLE))
@@ -30,16 +45,11 @@ pub fn main(main: Main) -> ! {
         // A test has started its own binary again, with the arguments that it found.
         arguments.remove(0);
     }
-    let code = act(&main, arguments).unwrap_or_else(|problem| {
-        let _ = writeln!(io::stderr(), "error: {problem}");
-        FAILURE_CODE
-    });
-    std::process::exit(code)
+    arguments
 }
 
 fn act(main: &Main, arguments: Vec<OsString>) -> Result<i32, String> {
-    let site =
-        Site::survey(main).map_err(|error| format!("cannot find this test binary: {error}"))?;
+    let site = Site::survey(main)?;
     let (variable, nested) = (&|name: &str| env::var_os(name), site.is_nested());
     let options = options::parse(Sources { defaults: main.options, arguments, variable, nested })?;
     let print =
@@ -58,33 +68,50 @@ fn unwritable(error: io::Error) -> String {
 }
 
 fn list(mut survey: Survey) -> Result<i32, String> {
-    let (binary, selected) = survey.select()?;
-    report::list(&survey.options, &[survey.target], &selected.tests).map_err(unwritable)?;
-    let mut code = 0;
-    for test in selected.tests.iter().filter(|test| test.source == Source::Harness) {
-        let attempt = &binary.foregone[test.key as usize];
-        if let Some(failure) = attempt.failure() {
-            let output = String::from_utf8_lossy(&attempt.output);
-            let _ = writeln!(
-                io::stderr(),
-                "error: cannot list `{}`: {}\n{output}",
-                test.name,
-                failure.message
-            );
-            // nextest would run nothing at all. It will run the entry instead, and that fails.
-            code = if survey.site.starter == Starter::Nextest { 0 } else { FAILURE_CODE };
+    let part = survey.select()?;
+    let run = report::Run { targets: vec![survey.target], ..report::Run::default() };
+    let whole = print_list(&survey.options, &run, vec![part])?;
+    // nextest would run nothing at all. It will run the entry instead, and that fails.
+    Ok(if whole || survey.site.starter == Starter::Nextest { 0 } else { FAILURE_CODE })
+}
+
+/// Returns false if some tests could not be listed.
+pub fn print_list(
+    options: &Options,
+    run: &report::Run,
+    parts: Vec<(Binary, Selected)>,
+) -> Result<bool, String> {
+    let (mut tests, mut complaints) = (Vec::new(), String::new());
+    for (index, (binary, mut selected)) in parts.into_iter().enumerate() {
+        for test in &mut selected.tests {
+            test.target = index as u32;
+            if let Source::Harness = test.source
+                && let attempt = &binary.foregone[test.key as usize]
+                && let Some(failure) = attempt.failure()
+            {
+                let name = report::Names::new(run).shown(test);
+                let output = String::from_utf8_lossy(&attempt.output);
+                complaints +=
+                    &format!("error: cannot list `{name}`: {}\n{output}\n", failure.message);
+            }
         }
+        tests.append(&mut selected.tests);
     }
-    Ok(code)
+    report::list(options, run, &tests).map_err(unwritable)?;
+    let _ = io::stderr().write_all(complaints.as_bytes());
+    Ok(complaints.is_empty())
+}
+
+/// Tells Bazel that its shards are honoured.
+pub fn acknowledge_shards(options: &Options) -> Result<(), String> {
+    let Some(path) = &options.shard_status_file else { return Ok(()) };
+    std::fs::write(path, "").map_err(|error| format!("cannot write {}: {error}", path.display()))
 }
 
 fn run(mut survey: Survey) -> Result<i32, String> {
     let Survey { main, site, options, .. } = &survey;
     let under_nextest = site.starter == Starter::Nextest;
-    if let Some(path) = &options.shard_status_file {
-        std::fs::write(path, "")
-            .map_err(|error| format!("cannot write {}: {error}", path.display()))?;
-    }
+    acknowledge_shards(options)?;
     let reports = Reports::open(
         options,
         report::Run {
@@ -96,6 +123,7 @@ fn run(mut survey: Survey) -> Result<i32, String> {
             under_nextest,
             under_cargo: site.starter == Starter::Cargo,
             executable: site.executable.path().into(),
+            command: Vec::new(),
         },
     )?;
     if !options.selection.exact && options.running.isolation != Isolation::None {

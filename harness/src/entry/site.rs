@@ -2,7 +2,6 @@
 
 use std::env;
 use std::ffi::OsStr;
-use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::options;
@@ -10,7 +9,7 @@ use crate::registry::Main;
 use crate::sys::{self, Executable};
 
 /// Holds the path of the test binary, for any process that one of its tests starts.
-const PARENT: &str = "VERDICTS_PARENT";
+pub const PARENT: &str = "VERDICTS_PARENT";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Starter {
@@ -33,8 +32,9 @@ pub struct Site {
 }
 
 impl Site {
-    pub fn survey(main: &Main) -> io::Result<Self> {
-        let executable = Executable::own()?;
+    pub fn survey(main: &Main) -> Result<Self, String> {
+        let executable =
+            Executable::own().map_err(|error| format!("cannot find this test binary: {error}"))?;
         // Both variables are inherited, so they prove nothing unless they are about this package.
         let about_us =
             env::var_os("CARGO_MANIFEST_DIR").is_some_and(|dir| dir == main.manifest_dir);
@@ -47,14 +47,14 @@ impl Site {
             None if about_us && env::var_os("CARGO").is_some() => Starter::Cargo,
             None => Starter::Unknown,
         };
-        let (target_dir, profile) = build_folders(executable.path(), main.triple).unzip();
-        let state_dir = target_dir.map(|dir| dir.join("verdicts"));
-        Ok(Self {
-            starter,
-            state_dir,
-            profile: profile.unwrap_or_else(|| "default".into()),
-            executable,
-        })
+        let (state_dir, profile) = folders_of(executable.path(), main.triple);
+        Ok(Self { starter, state_dir, profile, executable })
+    }
+
+    /// For a binary that `cargo verdicts` started, even if nextest started that.
+    pub fn pooled(main: &Main) -> Result<Self, String> {
+        let site = Self::survey(main)?;
+        Ok(if site.is_nested() { site } else { Self { starter: Starter::Cargo, ..site } })
     }
 
     pub fn is_nested(&self) -> bool {
@@ -95,11 +95,22 @@ impl Site {
 
     /// Keeps what was asked of this run from any test binary that its tests start.
     pub fn shield_tests(&self) {
-        if env::vars_os().any(|(name, _)| name.as_encoded_bytes().starts_with(b"VERDICTS_")) {
-            options::variables().for_each(|name| sys::set_env(&name, None));
-        }
+        forget_options();
         sys::set_env(PARENT, Some(self.executable.path().as_os_str()));
     }
+}
+
+/// Removes the variables that stand for options.
+pub fn forget_options() {
+    if env::vars_os().any(|(name, _)| name.as_encoded_bytes().starts_with(b"VERDICTS_")) {
+        options::variables().for_each(|name| sys::set_env(&name, None));
+    }
+}
+
+/// [`Site::state_dir`] and [`Site::profile`], for something that cargo built.
+pub fn folders_of(artifact: &Path, triple: Option<&str>) -> (Option<PathBuf>, String) {
+    let (target_dir, profile) = build_folders(artifact, triple).unzip();
+    (target_dir.map(|dir| dir.join("verdicts")), profile.unwrap_or_else(|| "default".into()))
 }
 
 fn is_nextest_binary(main: &Main) -> bool {

@@ -1,8 +1,9 @@
 //! From options to the tests that they select, and all else that a run needs of this binary.
 
 use std::env;
+use std::path::PathBuf;
 
-use super::catalog::Catalog;
+use super::catalog::{Catalog, LISTING};
 use super::site::{Site, Starter};
 use crate::case::{self, Settings};
 use crate::drivers::Doctests;
@@ -12,9 +13,10 @@ use crate::options::{Action, Ignored, Isolation, Options};
 use crate::registry::Main;
 use crate::select::Selection;
 use crate::supervisor::{self, Binary, Crew, Memory, Program, Selected};
+use crate::sys::Executable;
 use crate::worker::Runner;
-use crate::worker::protocol::{Briefing, GUEST, Guest, Listing};
-use crate::{report, suites};
+use crate::worker::protocol::{Briefing, Guest, Listing};
+use crate::{report, suites, sys};
 
 const DEFAULT_MAX_OUTPUT: usize = 1 << 20;
 
@@ -23,13 +25,21 @@ pub struct Survey<'a> {
     pub site: &'a Site,
     pub options: Options,
     pub target: Target,
+    pub guests: Vec<Guest>,
+    /// False if this process only stands in for a binary that was not built with verdicts.
+    pub native: bool,
+    /// Whether its tests will share a pool with those of other binaries.
+    pub pooled: bool,
     /// Made when first needed: running one test, or listing, seldom needs one.
     crew: Option<Crew>,
 }
 
 impl<'a> Survey<'a> {
-    pub fn new(main: &'a Main, site: &'a Site, mut options: Options) -> Self {
-        let target = main.target();
+    pub fn new(main: &'a Main, site: &'a Site, options: Options) -> Self {
+        Self::of(main.target(), main, site, options)
+    }
+
+    pub fn of(target: Target, main: &'a Main, site: &'a Site, mut options: Options) -> Self {
         options.adapt_to(target.kind);
         if site.starter == Starter::Nextest && options.action == Action::Run {
             // These chose the list that nextest works from, and history has moved on since.
@@ -41,7 +51,26 @@ impl<'a> Survey<'a> {
             *path = site.workspace_root(main).join(&*path);
         }
         site.shield_tests();
-        Self { main, site, options, target, crew: None }
+        let guests = Vec::new();
+        let mut survey =
+            Self { main, site, options, target, guests, native: true, pooled: false, crew: None };
+        if main.doctests {
+            survey.guests.push(Guest::Doctests(survey.doctests()));
+        }
+        survey
+    }
+
+    pub fn doctests(&self) -> Doctests {
+        let Self { main, site, .. } = self;
+        Doctests {
+            manifest_dir: main.manifest_dir.into(),
+            features: main.features.iter().map(|&feature| feature.into()).collect(),
+            triple: main.triple.map(Into::into),
+            executable: site.executable.path().into(),
+            as_one_test: site.starter == Starter::Nextest,
+            threads: self.options.running.threads,
+            launch: None,
+        }
     }
 
     pub fn has_crew(&self) -> bool {
@@ -71,15 +100,15 @@ impl<'a> Survey<'a> {
 
         let store = self.store();
         let orders = self.options.action == Action::Run
-            && tests.len() > 1
-            && self.options.running.threads != Some(1);
+            && (self.pooled || (tests.len() > 1 && self.options.running.threads != Some(1)));
         let past = match &store {
             Some(store) if orders || selection.needs_history() => store.past(),
             _ => Past::none(),
         };
         let records = self.options.action == Action::Run
             && !self.options.history.no_record
-            && !self.options.running.bench_only;
+            && !self.options.running.bench_only
+            && !unlisted.contains(&LISTING);
         let memory = store.filter(|_| records).map(|store| Memory {
             recording: store.recording(RunKey {
                 id: (self.site.starter == Starter::Nextest).then(|| self.site.run_id()).flatten(),
@@ -90,8 +119,9 @@ impl<'a> Survey<'a> {
             unlisted,
         });
         let (known, mut considered) = (tests.len() + passed_over, Vec::new());
-        let mut note =
-            |test: &Test, kept, reason: &str| considered.push((test.clone(), kept, reason.into()));
+        let mut note = |test: &Test, kept, reason: &str| {
+            considered.push((test.clone(), (kept, reason.into())))
+        };
         let mut tests = selection.apply(tests, &self.target, &past, explain.then_some(&mut note));
         if self.options.selection.ignored == Ignored::Only {
             tests.retain(|test| self.counts_as_ignored(test));
@@ -108,6 +138,7 @@ impl<'a> Survey<'a> {
             batching,
             foregone,
             memory,
+            instrumented: sys::is_instrumented(),
         };
         Ok((binary, Selected { filtered_out: known - tests.len(), tests, expected, considered }))
     }
@@ -118,7 +149,8 @@ impl<'a> Survey<'a> {
         program: &Program,
         explain: bool,
     ) -> Result<Catalog, String> {
-        Catalog::gather(selection, self.main.doctests, explain, &mut |mounts| {
+        let (guests, crate_name) = (&program.briefing.guests, self.main.module);
+        Catalog::gather(selection, self.native, guests, explain, crate_name, &mut |mounts| {
             self.list(program, mounts)
         })
     }
@@ -155,9 +187,9 @@ impl<'a> Survey<'a> {
             return Ok(supervisor::list(self.crew()?, program, &policy, mounts, evaluate));
         }
         case::init(program.briefing.settings.clone());
-        let mut runner = Runner::new(program.briefing.guest.clone(), program.briefing.run_ignored);
+        let mut runner = Runner::new(program.briefing.guests.clone(), program.briefing.run_ignored);
         let list = |mount: &Test| {
-            let key = if let Source::Suite(key) = mount.source { key } else { GUEST };
+            let Source::Suite(key) = mount.source else { unreachable!("only suites are listed") };
             runner.list(key, evaluate).map_err(Attempt::new)
         };
         Ok(mounts.iter().map(list).collect())
@@ -184,47 +216,48 @@ impl<'a> Survey<'a> {
     }
 
     fn program(&self) -> Program {
-        let Self { main, site, options: Options { running, selection, .. }, .. } = self;
-        let under_nextest = site.starter == Starter::Nextest;
+        let mut program = program(&self.options, &self.target, &self.site.executable);
+        let under_nextest = self.site.starter == Starter::Nextest;
         let nextest_slot = env::var("NEXTEST_TEST_GLOBAL_SLOT").ok().filter(|_| under_nextest);
-        let settings = Settings {
-            slot: nextest_slot.and_then(|slot| slot.parse().ok()).unwrap_or(0),
-            main_thread: running.main_thread,
-            display: running.display,
-            regenerate: running.regenerate,
-            user_options: running.user_options.clone(),
-            state_dir: site.scratch_dir(),
-            target: self.target.clone(),
-            manifest_dir: main.manifest_dir.into(),
-            run_values: Vec::new(),
-        };
-        let guest = main.doctests.then(|| {
-            Guest::Doctests(Doctests {
-                manifest_dir: main.manifest_dir.into(),
-                features: main.features.iter().map(|&feature| feature.into()).collect(),
-                triple: main.triple.map(Into::into),
-                executable: site.executable.path().into(),
-                as_one_test: under_nextest,
-                threads: running.threads,
-            })
-        });
-        Program {
-            executable: site.executable.clone(),
-            directory: None,
-            variables: Vec::new(),
-            capture: !running.no_capture,
-            max_output: running.max_output.unwrap_or(DEFAULT_MAX_OUTPUT),
-            briefing: Briefing {
-                settings,
-                guest,
-                run_ignored: selection.ignored != Ignored::Skip,
-                isolate: running.isolation == Isolation::Process,
-                cautious: running.fail_fast,
-                template: false,
-                host: false,
-                id: 0,
-                lane: 0,
-            },
-        }
+        let Briefing { settings, guests, .. } = &mut program.briefing;
+        settings.slot = nextest_slot.and_then(|slot| slot.parse().ok()).unwrap_or(0);
+        settings.state_dir = self.site.scratch_dir();
+        settings.manifest_dir = self.main.manifest_dir.into();
+        guests.clone_from(&self.guests);
+        program
+    }
+}
+
+/// How to start workers, as far as the options decide it.
+pub fn program(options: &Options, target: &Target, executable: &Executable) -> Program {
+    let Options { running, selection, .. } = options;
+    let settings = Settings {
+        slot: 0,
+        main_thread: running.main_thread,
+        display: running.display,
+        regenerate: running.regenerate,
+        user_options: running.user_options.clone(),
+        state_dir: PathBuf::new(),
+        target: target.clone(),
+        manifest_dir: PathBuf::new(),
+        run_values: Vec::new(),
+    };
+    Program {
+        executable: executable.clone(),
+        directory: None,
+        variables: Vec::new(),
+        capture: !running.no_capture,
+        max_output: running.max_output.unwrap_or(DEFAULT_MAX_OUTPUT),
+        briefing: Briefing {
+            settings,
+            guests: Vec::new(),
+            run_ignored: selection.ignored != Ignored::Skip,
+            isolate: running.isolation == Isolation::Process,
+            cautious: running.fail_fast,
+            template: false,
+            host: false,
+            id: 0,
+            lane: 0,
+        },
     }
 }

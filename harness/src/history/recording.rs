@@ -11,6 +11,7 @@ use super::ledger::Ledger;
 use super::score::Score;
 use super::store::Store;
 use crate::model::{Test, Verdict};
+use crate::wire::wire;
 
 /// The journal may grow to this share of the table before it is folded. A fold costs as much as
 /// the table is large, so a process per test still adds up to linear time.
@@ -45,6 +46,7 @@ pub struct Recording {
     build: u64,
     part: Part,
 }
+wire!(struct Recording { store, build, part });
 
 impl Store {
     /// Touches no file.

@@ -10,6 +10,7 @@ use super::journal::Journal;
 use super::ledger::Ledger;
 use super::past::Past;
 use crate::model::Target;
+use crate::wire::{Wire, wire};
 
 /// The history of one test target under one build profile.
 #[derive(Clone, Debug)]
@@ -19,6 +20,17 @@ pub struct Store {
     pub profile: String,
     /// Set by a reader, so that the next save repairs what an append would not notice.
     pub(super) seen_damaged: Arc<AtomicBool>,
+}
+wire!(struct Store { folder, target, profile, seen_damaged });
+
+impl Wire for Arc<AtomicBool> {
+    fn put(&self, out: &mut Vec<u8>) {
+        self.load(Ordering::Relaxed).put(out);
+    }
+
+    fn take(input: &mut &[u8]) -> Option<Self> {
+        Some(Arc::new(bool::take(input)?.into()))
+    }
 }
 
 impl Store {

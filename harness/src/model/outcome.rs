@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::wire::Wire;
+
 /// Which of libtest's three counts an outcome joins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tally {
@@ -87,6 +89,16 @@ impl Outcome {
     /// Whether something went wrong, even if that was expected.
     pub const fn is_red(self) -> bool {
         self.is_failure() || matches!(self, Outcome::Xfail | Outcome::FlakyFail)
+    }
+}
+
+impl Wire for Outcome {
+    fn put(&self, out: &mut Vec<u8>) {
+        out.push(*self as u8);
+    }
+
+    fn take(input: &mut &[u8]) -> Option<Self> {
+        Self::ALL.get(u8::take(input)? as usize).copied()
     }
 }
 

@@ -22,7 +22,7 @@ impl fmt::Display for Location {
 }
 
 /// Which driver runs a test.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Source {
     /// A function of the test binary.
     Native,
@@ -32,6 +32,18 @@ pub enum Source {
     Harness,
 }
 wire!(enum Source { 0 => Native, 1 => Suite(key), 2 => Harness });
+
+impl Source {
+    /// The doctests of the binary's library.
+    pub const DOCTESTS: Self = Self::Suite(u32::MAX);
+    /// A test binary of another harness, whose tests keep the names that it gives them.
+    pub const FOREIGN: Self = Self::Suite(u32::MAX - 1);
+
+    /// Whether the run mounts it, rather than the program's own code.
+    pub fn is_guest(self) -> bool {
+        matches!(self, Self::DOCTESTS | Self::FOREIGN)
+    }
+}
 
 /// One listed test. Its text lasts as long as the run, which keeps it cheap to make and to move.
 #[derive(Clone, Debug)]

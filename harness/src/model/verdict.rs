@@ -15,6 +15,7 @@ pub struct Policy {
     /// Under `--ensure-time`, a test that passes in this time or more fails.
     pub critical_time: Option<Duration>,
 }
+crate::wire::wire!(struct Policy { deny, retries, timeout, time_scale, critical_time });
 
 impl Default for Policy {
     fn default() -> Self {

@@ -8,16 +8,16 @@ use crate::event::Stop;
 use crate::model::{Attempt, Location, Outcome, Source, Target, Test, Verdict};
 use crate::options::Options;
 
-/// What stands before a test's name: its target, in a run of several.
+/// What stands before a test's name: its target, in a run that could have several.
 #[derive(Clone)]
 pub struct Names {
     prefixes: Option<Vec<String>>,
 }
 
 impl Names {
-    pub fn new(targets: &[Target]) -> Self {
+    pub fn new(Run { targets, command, .. }: &Run) -> Self {
         let prefixes = || targets.iter().map(|target| target.id() + " ").collect();
-        Self { prefixes: (targets.len() > 1).then(prefixes) }
+        Self { prefixes: (targets.len() > 1 || !command.is_empty()).then(prefixes) }
     }
 
     /// Appends the name of `test` through a format's own `escape`.
@@ -107,6 +107,7 @@ pub struct Rerun {
     targets: Vec<Target>,
     /// `None` where cargo finds the binary.
     executable: Option<PathBuf>,
+    command: Vec<String>,
     options: Options,
 }
 
@@ -114,15 +115,21 @@ impl Rerun {
     pub fn new(options: &Options, run: &Run) -> Self {
         let by_cargo = run.under_cargo || run.under_nextest || run.targets.len() > 1;
         let executable = (!by_cargo).then(|| run.executable.clone());
-        Self { targets: run.targets.clone(), executable, options: options.clone() }
+        let (targets, command) = (run.targets.clone(), run.command.clone());
+        Self { targets, executable, command, options: options.clone() }
     }
 
     pub fn command(&self, test: &Test, verdict: &Verdict) -> String {
+        let (target, mut name) = (&self.targets[test.target as usize], test.name.to_owned());
         let mut command = match &self.executable {
+            // The same cargo options make the same build, so the prefix chooses the target.
+            _ if !self.command.is_empty() => {
+                name = format!("{} {name}", target.id());
+                self.command.iter().map(|word| quote(word) + " ").collect::<String>() + "--"
+            }
             Some(path) => quote(&path.to_string_lossy()),
             None => {
-                let target = self.targets[test.target as usize].cargo_arguments();
-                let target: Vec<String> = target.into_iter().map(quote).collect();
+                let target: Vec<String> = target.cargo_arguments().into_iter().map(quote).collect();
                 format!("cargo test {} --", target.join(" "))
             }
         };
@@ -139,8 +146,8 @@ impl Rerun {
             put!(command, " --option {}", quote(&format!("{key}={value}")));
         }
         if test.source != Source::Harness {
-            let end_of_flags = if test.name.starts_with('-') { "-- " } else { "" };
-            put!(command, " --exact {end_of_flags}{}", quote(test.name));
+            let end_of_flags = if name.starts_with('-') { "-- " } else { "" };
+            put!(command, " --exact {end_of_flags}{}", quote(&name));
         }
         command.trim_end_matches(" --").to_owned()
     }

@@ -26,15 +26,26 @@ pub fn print(options: &Options, store: &Store, current: Vec<Test>) -> Result<(),
     stdout.status().map_err(|error| format!("cannot write to stdout: {error}"))
 }
 
-fn render(options: &Options, store: &Store, mut tests: Vec<Test>) -> Result<String, String> {
+/// The selected names, in order, among `tests` and those that only history knows.
+pub fn names(
+    options: &Options,
+    store: &Store,
+    history: &History,
+    mut tests: Vec<Test>,
+) -> Result<Vec<&'static str>, String> {
     let selection = Selection::new(&options.selection, None)?;
-    let history = store.history()?;
     let current: HashSet<&str> = tests.iter().map(|test| test.name).collect();
     tests.extend(history.names().filter(|name| !current.contains(name)).map(Test::named));
     let mut tests = selection.apply(tests, &store.target, &history.past, None);
     sort_by_name(&mut tests);
     let mut names: Vec<&str> = tests.iter().map(|test| test.name).collect();
     names.dedup();
+    Ok(names)
+}
+
+fn render(options: &Options, store: &Store, tests: Vec<Test>) -> Result<String, String> {
+    let history = store.history()?;
+    let names = names(options, store, &history, tests)?;
     let lines = if history.runs.is_empty() { Vec::new() } else { history.lines(&names) };
     Ok(match options.reports.format {
         Format::Json => json(store, &history, &lines),

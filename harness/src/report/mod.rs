@@ -20,7 +20,7 @@ use std::env;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use self::describe::Names;
+pub use self::describe::Names;
 use self::json::Json;
 use self::junit::{Junit, XmlFile};
 pub use self::list::list;
@@ -51,6 +51,8 @@ pub struct Run {
     pub under_nextest: bool,
     pub under_cargo: bool,
     pub executable: PathBuf,
+    /// Under `cargo verdicts run`: the words of that command, up to its `--`.
+    pub command: Vec<String>,
 }
 
 pub fn needs_workspace_root(options: &Options) -> bool {
@@ -118,7 +120,7 @@ impl Reports {
     }
 
     fn open_in(options: &Options, run: &Run, around: Surroundings) -> Result<Self, String> {
-        let (chosen, names, style) = (&options.reports, Names::new(&run.targets), around.style);
+        let (chosen, names, style) = (&options.reports, Names::new(run), around.style);
         let logfile = chosen.logfile.as_ref().map(|path| Logfile::create(path, names.clone()));
         let logfile = logfile.transpose()?;
         let file =

@@ -91,7 +91,7 @@ impl Planner<'_> {
                 plan.jobs.push(job);
                 continue;
             }
-            let kind = (lane, test.suite, job.groups.clone(), job.exclusive);
+            let kind = (lane, test.source, job.groups.clone(), job.exclusive);
             let number = *batch_numbers.entry(kind).or_insert(batches.len());
             match batches.get_mut(number) {
                 Some((batch, _)) => batch.tests.push(rank),

@@ -8,6 +8,7 @@ mod filter;
 mod glob;
 mod names;
 mod order;
+mod prefix;
 mod rule;
 mod shard;
 #[cfg(test)]
@@ -19,6 +20,7 @@ use expression::Expressions;
 pub use filter::{Candidate, Filter};
 use names::Names;
 pub use order::sort_by_name;
+pub use prefix::strip_prefixes;
 use rule::{Rule, Scene};
 use shard::Shards;
 pub use timings::Timings;

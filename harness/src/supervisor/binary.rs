@@ -8,6 +8,7 @@ use crate::driver::Batching;
 use crate::history::{Known, Recording};
 use crate::model::{Attempt, Policy, Source, Test};
 use crate::sys::Executable;
+use crate::wire::{Wire, wire};
 use crate::worker::protocol::Briefing;
 
 /// How to start its workers.
@@ -20,6 +21,17 @@ pub struct Program {
     pub capture: bool,
     /// Bytes kept of each test's output.
     pub max_output: usize,
+}
+wire!(struct Program { executable, directory, variables, briefing, capture, max_output });
+
+impl Wire for Executable {
+    fn put(&self, out: &mut Vec<u8>) {
+        self.path().to_owned().put(out);
+    }
+
+    fn take(input: &mut &[u8]) -> Option<Self> {
+        PathBuf::take(input).map(Self::at)
+    }
 }
 
 pub struct Binary {
@@ -36,14 +48,34 @@ pub struct Binary {
     pub run_setups: Vec<u32>,
     /// `None` if the run leaves no history.
     pub memory: Option<Memory>,
+    /// Whether it writes a coverage profile, or checks for leaks, as it exits.
+    pub instrumented: bool,
 }
+wire!(struct Binary {
+    program, policy, single, lock_dir, batching, foregone, run_setups, memory, instrumented,
+});
 
 /// Where a binary's results are recorded, and which of its tests exist.
 pub struct Memory {
     pub recording: Recording,
-    pub native: Box<dyn Fn() -> Vec<&'static str> + Send>,
+    pub native: Roll,
     pub mounted: Vec<&'static str>,
     pub unlisted: Vec<&'static str>,
+}
+wire!(struct Memory { recording, native, mounted, unlisted });
+
+/// Gives the names of a binary's native tests, which history seldom needs.
+type Roll = Box<dyn Fn() -> Vec<&'static str> + Send>;
+
+impl Wire for Roll {
+    fn put(&self, out: &mut Vec<u8>) {
+        self().put(out);
+    }
+
+    fn take(input: &mut &[u8]) -> Option<Self> {
+        let names = Vec::take(input)?;
+        Some(Box::new(move || names.clone()))
+    }
 }
 
 impl Memory {
@@ -70,5 +102,6 @@ pub struct Selected {
     pub expected: Vec<Option<Duration>>,
     pub filtered_out: usize,
     /// At verbosity 3: every test, whether it was kept, and why.
-    pub considered: Vec<(Test, bool, String)>,
+    pub considered: Vec<(Test, (bool, String))>,
 }
+wire!(struct Selected { tests, expected, filtered_out, considered });

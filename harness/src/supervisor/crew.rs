@@ -42,14 +42,21 @@ pub struct Crew {
 
 impl Crew {
     pub fn new(run_timeout: Option<Duration>) -> io::Result<Self> {
-        Ok(Self {
+        let mut crew = Self {
             reaper: Arc::new(Reaper::start()?),
             signals: Signals::install()?,
             spawned: 0,
             glance: BUSY_GLANCE,
-            deadline: run_timeout.and_then(|time| Instant::now().checked_add(time)),
+            deadline: None,
             interrupted: None,
-        })
+        };
+        crew.start_clock(run_timeout);
+        Ok(crew)
+    }
+
+    /// Gives the run this long, from now.
+    pub fn start_clock(&mut self, run_timeout: Option<Duration>) {
+        self.deadline = run_timeout.and_then(|time| Instant::now().checked_add(time));
     }
 
     pub fn spawn(
@@ -98,6 +105,12 @@ impl Crew {
             *first = count;
         }
         count > *first
+    }
+
+    /// Sleeps until a signal comes or a child of any kind ends, and never for long.
+    #[cfg(feature = "__cli")]
+    pub fn doze(&mut self) {
+        self.wait(&mut [], Activity::default());
     }
 
     /// Sleeps until there may be something to do. Returns how long Ctrl-Z held everything up.

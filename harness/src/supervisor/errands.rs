@@ -10,7 +10,7 @@ use super::seat::PATIENCE;
 use crate::model::{Attempt, Cause, Ending, Failure, Limits, Policy, Source, Test};
 use crate::sys::{Child, Exit};
 use crate::worker::lanes::Lanes;
-use crate::worker::protocol::{Command, GUEST, Listing, Notice};
+use crate::worker::protocol::{Command, Listing, Notice};
 
 /// A limit meant for one test would be too tight for starting an interpreter or a server.
 const SHORTEST_LIMIT: Duration = Duration::from_secs(10);
@@ -156,9 +156,10 @@ pub fn list(
     let mut results = Vec::new();
     for mounts in mounts.chunks(AT_ONCE) {
         let start = |test: &Test| {
-            let mount = if let Source::Suite(key) = test.source { key } else { GUEST };
+            let Source::Suite(mount) = test.source else { unreachable!("only suites are listed") };
             // Listing doctests builds the library, which takes as long as it takes.
-            let limit = Limits::of(test.annotations, policy).wall.filter(|_| mount != GUEST);
+            let limit = Limits::of(test.annotations, policy).wall;
+            let limit = limit.filter(|_| test.source != Source::DOCTESTS);
             Errand::start(crew, &program, Command::List { mount, evaluate }, limit)
         };
         let mut errands: Vec<Errand> = mounts.iter().map(start).collect();

@@ -59,7 +59,7 @@ fn with<T>(work: impl FnOnce(&mut Local) -> T) -> T {
 pub fn run(run: Run, mut ledger: Ledger, supervision: Supervision) -> i32 {
     let (tests, briefing) = (ledger.tests, &run.binaries[0].program.briefing);
     case::init(briefing.settings.clone());
-    let mut runner = Runner::new(briefing.guest.clone(), briefing.run_ignored);
+    let mut runner = Runner::new(briefing.guests.clone(), briefing.run_ignored);
     ledger.plain = supervision == Supervision::Plain;
     let mut waiting = ledger.waiting(0..tests.len());
     waiting.reverse();

@@ -26,7 +26,6 @@ use crate::model::{Ending, Failure, Test};
 use crate::options::{Options, RunOptions};
 use crate::report::Reports;
 use crate::schedule::{self, Order, Planner};
-use crate::sys;
 use errands::Hosts;
 use ledger::Ledger;
 use locks::Locks;
@@ -67,7 +66,7 @@ pub fn run(
     let (mut binaries, mut tests, mut expected) = (Vec::new(), Vec::new(), Vec::new());
     let mut filtered_out = 0;
     for (index, (binary, mut selected)) in parts.into_iter().enumerate() {
-        for (test, kept, reason) in &mut selected.considered {
+        for (test, (kept, reason)) in &mut selected.considered {
             test.target = index as u32;
             reports.event(&Event::Considered { test, kept: *kept, reason });
         }
@@ -105,7 +104,7 @@ pub fn run(
     reports.event(&Event::RunStarted { tests, filtered_out, shuffle_seed, workers });
 
     let ledger = Ledger::new(tests, &mut binaries, reports, &running, filtered_out);
-    let locks = Locks::new(binaries.first().and_then(|binary| binary.lock_dir.clone()));
+    let locks = Locks::new(binaries.iter().find_map(|binary| binary.lock_dir.clone()));
     let run = Run { options: running, binaries, expected, round, workers, locks };
     match venue {
         Venue::Workers(crew) => run.in_workers(ledger, crew),
@@ -151,7 +150,7 @@ impl Run {
             expected: &self.expected,
             isolate: self.binaries.iter().all(|binary| binary.program.briefing.isolate),
             fail_fast: self.options.fail_fast,
-            protect_coverage: sys::is_instrumented(),
+            protect_coverage: self.binaries.iter().any(|binary| binary.instrumented),
         }
         .plan(ledger.tests, ranks)
     }

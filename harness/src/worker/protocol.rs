@@ -2,27 +2,47 @@
 //!
 //! A worker is briefed once. After that it gets one [`Command`] for each [`Notice::Idle`].
 
+use std::path::PathBuf;
+
 use crate::case::Settings;
-use crate::driver::{Batching, Node};
-use crate::drivers::Doctests;
+use crate::driver::{Batching, Driver, Node};
+use crate::drivers::{Doctests, Opaque};
 use crate::message::Message;
 use crate::model::{Annotations, Ending, Failure, Source};
 use crate::wire::{Wire, wire};
-
-/// The key of the mount that [`Briefing::guest`] describes.
-pub const GUEST: u32 = u32::MAX;
 
 /// A driver that the run mounts, rather than the program's own code.
 #[derive(Clone, Debug)]
 pub enum Guest {
     Doctests(Doctests),
+    /// A test binary that takes libtest's flags.
+    Libtest(PathBuf),
+    /// A test binary that is one test, judged by its exit code.
+    Opaque(PathBuf),
 }
-wire!(enum Guest { 0 => Doctests(driver) });
+wire!(enum Guest { 0 => Doctests(driver), 1 => Libtest(path), 2 => Opaque(path) });
+
+impl Guest {
+    pub fn source(&self) -> Source {
+        match self {
+            Guest::Doctests(_) => Source::DOCTESTS,
+            Guest::Libtest(_) | Guest::Opaque(_) => Source::FOREIGN,
+        }
+    }
+
+    pub fn driver(&self) -> Box<dyn Driver> {
+        match self {
+            Guest::Doctests(doctests) => Box::new(doctests.clone()),
+            Guest::Libtest(path) => Box::new(Opaque(path.clone())),
+            Guest::Opaque(path) => Box::new(Opaque(path.clone())),
+        }
+    }
+}
 
 #[derive(Clone, Debug)]
 pub struct Briefing {
     pub settings: Settings,
-    pub guest: Option<Guest>,
+    pub guests: Vec<Guest>,
     pub run_ignored: bool,
     /// Each process runs one test.
     pub isolate: bool,
@@ -36,7 +56,7 @@ pub struct Briefing {
     pub id: u32,
     pub lane: usize,
 }
-wire!(struct Briefing { settings, guest, run_ignored, isolate, cautious, template, host, id, lane });
+wire!(struct Briefing { settings, guests, run_ignored, isolate, cautious, template, host, id, lane });
 
 #[derive(Debug)]
 pub enum Command {

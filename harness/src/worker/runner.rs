@@ -1,29 +1,29 @@
 //! Lists and runs tests in this process, through their drivers.
 
-use super::protocol::{GUEST, Guest, Listing};
+use super::protocol::{Guest, Listing};
 use crate::driver::{Driver, Node, Recorder};
 use crate::model::{Annotations, Ending, Source};
 use crate::{case, suites};
 
 pub struct Runner {
     pub recorder: Recorder,
-    guest: Option<Guest>,
+    guests: Vec<Guest>,
     /// Kept, since making one may be costly.
     opened: Vec<(u32, Box<dyn Driver>)>,
 }
 
 impl Runner {
-    pub fn new(guest: Option<Guest>, run_ignored: bool) -> Self {
-        Self { recorder: Recorder::new(run_ignored), guest, opened: Vec::new() }
+    pub fn new(guests: Vec<Guest>, run_ignored: bool) -> Self {
+        Self { recorder: Recorder::new(run_ignored), guests, opened: Vec::new() }
     }
 
     fn open(&mut self, mount: u32) -> Result<usize, Ending> {
         if let Some(index) = self.opened.iter().position(|(key, _)| *key == mount) {
             return Ok(index);
         }
-        let driver: Box<dyn Driver> = match &self.guest {
-            Some(Guest::Doctests(doctests)) if mount == GUEST => Box::new(doctests.clone()),
-            _ => case::catch(|| suites::open(mount))?,
+        let driver = match self.guests.iter().find(|guest| guest.source() == Source::Suite(mount)) {
+            Some(guest) => guest.driver(),
+            None => case::catch(|| suites::open(mount))?,
         };
         self.opened.push((mount, driver));
         Ok(self.opened.len() - 1)
@@ -32,7 +32,7 @@ impl Runner {
     /// A mounted suite's tests, each with the annotations of the mount as well as its own.
     pub fn list(&mut self, mount: u32, evaluate: bool) -> Result<Listing, Ending> {
         let mut outer = Annotations::new();
-        if evaluate && mount != GUEST {
+        if evaluate && !Source::Suite(mount).is_guest() {
             outer = suites::evaluate(Source::Suite(mount), mount).map_err(Ending::SetupFailed)?;
             if let Some(ending) = outer.excuse() {
                 return Err(ending);
@@ -51,8 +51,8 @@ impl Runner {
 
     /// Runs tests of a mounted suite.
     pub fn run_mounted(&mut self, mount: u32, nodes: &[Node]) {
-        let entered =
-            if mount == GUEST { Ok(()) } else { suites::enter(Source::Suite(mount), mount) };
+        let source = Source::Suite(mount);
+        let entered = if source.is_guest() { Ok(()) } else { suites::enter(source, mount) };
         match entered.and_then(|()| self.open(mount)) {
             Ok(index) => {
                 let (driver, recorder) = (&self.opened[index].1, &mut self.recorder);

@@ -37,7 +37,7 @@ pub fn serve(token: &str) -> ! {
 
     let forks = briefing.template && sys::can_fork();
     let work = || {
-        let runner = Runner::new(briefing.guest.clone(), briefing.run_ignored);
+        let runner = Runner::new(briefing.guests.clone(), briefing.run_ignored);
         Worker { port, lanes: &lanes, briefing: &briefing, runner, used: false }.work(forks)
     };
     if !briefing.isolate {

@@ -23,7 +23,8 @@ impl Cargo {
     pub fn new(doctests: &Doctests) -> Self {
         let layout = Layout::of(&doctests.executable, doctests.triple.as_deref());
         let target_dir = layout.as_ref().map(|layout| layout.target_dir);
-        let mut launch = Launch::recover(&doctests.manifest_dir, target_dir);
+        let recover = || Launch::recover(&doctests.manifest_dir, target_dir);
+        let mut launch = doctests.launch.clone().unwrap_or_else(recover);
         launch.variables.retain(|(name, _)| {
             !PRESENTATION.iter().any(|prefix| name.to_string_lossy().starts_with(prefix))
         });

@@ -14,11 +14,13 @@ const SET_FOR_TESTS: [&str; 4] = ["CARGO_PKG_", "CARGO_MANIFEST_", "CARGO_BIN_EX
 const SWITCHES: [&str; 4] = ["--offline", "--locked", "--frozen", "--ignore-rust-version"];
 const WITH_VALUE: [&str; 2] = ["--config", "-Z"];
 
+#[derive(Clone, Debug, PartialEq)]
 pub struct Launch {
     pub directory: PathBuf,
     pub variables: Vec<(OsString, OsString)>,
-    arguments: Vec<String>,
+    pub arguments: Vec<String>,
 }
+crate::wire::wire!(struct Launch { directory, variables, arguments });
 
 impl Launch {
     pub fn recover(manifest_dir: &Path, target_dir: Option<&Path>) -> Self {

@@ -15,6 +15,7 @@ use crate::driver::{Batching, Driver, Node, Recorder};
 use crate::model::{Annotations, Ending};
 use crate::wire::wire;
 use cargo::Cargo;
+pub use launch::Launch;
 use ledger::Ledger;
 
 /// The name of the node that stands for every doctest.
@@ -36,8 +37,10 @@ pub struct Doctests {
     /// Offer one node, whose subtests are the doctests, and start no program to list it.
     pub as_one_test: bool,
     pub threads: Option<usize>,
+    /// How cargo was run for the build, where that need not be worked out.
+    pub launch: Option<Launch>,
 }
-wire!(struct Doctests { manifest_dir, features, triple, executable, as_one_test, threads });
+wire!(struct Doctests { manifest_dir, features, triple, executable, as_one_test, threads, launch });
 
 /// What the listing knew about a doctest, carried to the process that runs it in the node's key.
 #[derive(Clone, Copy)]

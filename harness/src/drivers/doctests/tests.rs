@@ -39,6 +39,7 @@ impl Scratch {
         fs::write(root.join("Cargo.toml"), manifest).unwrap();
         fs::write(root.join("src/lib.rs"), library).unwrap();
         Self(Doctests {
+            launch: None,
             executable: root.join("built/debug/deps/scratch"),
             manifest_dir: root,
             features: vec!["on".into()],

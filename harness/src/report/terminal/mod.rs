@@ -43,7 +43,7 @@ impl Terminal {
         let reports = &options.reports;
         let verbosity = if reports.format == Format::Terse { 0 } else { reports.verbosity };
         Self {
-            names: Names::new(&run.targets),
+            names: Names::new(run),
             rerun: Rerun::new(options, run),
             verbosity,
             show_times: reports.report_time || verbosity >= 2,

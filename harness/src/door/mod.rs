@@ -1,0 +1,50 @@
+//! All that `cargo verdicts` uses of the harness. None of it is stable.
+
+mod session;
+mod stand_in;
+
+pub use session::{Harness, Inquiry, Session, Unbuilt, Unit};
+pub use stand_in::serve_if_asked;
+
+pub use crate::entry::inquiry::ROLE as MARK;
+pub use crate::history::{Cell, History, Line, Slowdown, Store};
+pub use crate::model::{Target, TargetKind};
+pub use crate::select::Timings;
+
+use crate::model::Outcome;
+use crate::options::{self, Sources};
+use crate::{report, select};
+
+/// Every outcome; `outcome as usize` is its index.
+pub const OUTCOMES: &[Outcome] = Outcome::ALL;
+
+/// The options that choose what of a workspace's history is shown, and how.
+pub struct HistoryView(options::Options);
+
+impl HistoryView {
+    pub fn new(arguments: Vec<std::ffi::OsString>) -> Result<Self, String> {
+        let variable = &|name: &str| std::env::var_os(name);
+        options::parse(Sources { defaults: "", arguments, variable, nested: true }).map(Self)
+    }
+
+    /// The value of `--history-dir`.
+    pub fn directory(&self) -> Option<&std::path::Path> {
+        self.0.history.directory.as_deref()
+    }
+
+    /// Prints what `--history` would for the store's binary.
+    pub fn print(&self, store: &Store) -> Result<(), String> {
+        report::history::print(&self.options_for(store), store, Vec::new())
+    }
+
+    /// The names in `history` that the filters keep, in order.
+    pub fn names(&self, store: &Store, history: &History) -> Result<Vec<&'static str>, String> {
+        report::history::names(&self.options_for(store), store, history, Vec::new())
+    }
+
+    fn options_for(&self, store: &Store) -> options::Options {
+        let mut options = self.0.clone();
+        select::strip_prefixes(&mut options.selection, &store.target);
+        options
+    }
+}

@@ -1,0 +1,31 @@
+//! A test binary with a `main` of its own, which is one test.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use super::program::{self, Stream};
+use crate::driver::{Driver, Node, Recorder};
+use crate::model::Ending;
+
+/// It is never asked for a list, since any argument might just run it.
+pub struct Opaque(pub PathBuf);
+
+impl Driver for Opaque {
+    fn roots(&self) -> Result<Vec<Node>, Ending> {
+        Ok(vec![Node::new("main")])
+    }
+
+    fn run(&self, _: &Node, recorder: &mut Recorder) {
+        let exit = program::run(&mut Command::new(&self.0), &mut |stream, line| match stream {
+            Stream::Stdout => println!("{line}"),
+            Stream::Stderr => eprintln!("{line}"),
+        });
+        recorder.finish(match exit {
+            Ok(None) => Ending::Passed,
+            Ok(Some(failure)) => Ending::Failed(failure),
+            // Cargo has just built it, so its absence is no reason to pass over it.
+            Err(Ending::Missing(reason)) => Ending::failed(reason),
+            Err(ending) => ending,
+        });
+    }
+}
