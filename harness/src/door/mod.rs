@@ -7,6 +7,7 @@ pub use session::{Harness, Inquiry, Session, Unbuilt, Unit};
 pub use stand_in::serve_if_asked;
 
 pub use crate::entry::inquiry::ROLE as MARK;
+pub use crate::files::write_atomically;
 pub use crate::history::{Cell, History, Line, Slowdown, Store};
 pub use crate::model::{Target, TargetKind};
 pub use crate::select::Timings;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use crate::case::Settings;
 use crate::driver::{Batching, Driver, Node};
-use crate::drivers::{Doctests, Opaque};
+use crate::drivers::{Doctests, Libtest, Opaque};
 use crate::message::Message;
 use crate::model::{Annotations, Ending, Failure, Source};
 use crate::wire::{Wire, wire};
@@ -33,7 +33,7 @@ impl Guest {
     pub fn driver(&self) -> Box<dyn Driver> {
         match self {
             Guest::Doctests(doctests) => Box::new(doctests.clone()),
-            Guest::Libtest(path) => Box::new(Opaque(path.clone())),
+            Guest::Libtest(path) => Box::new(Libtest::new(path)),
             Guest::Opaque(path) => Box::new(Opaque(path.clone())),
         }
     }
