@@ -25,14 +25,18 @@ impl Scratch {
     /// share a target directory; `manifest` follows the line of that dependency.
     pub fn package(name: &str, edition: &str, manifest: &str, files: &[(&str, &str)]) -> Self {
         let scratch = Self::new(files);
-        scratch.write(
+        scratch.write_manifest(name, edition, manifest);
+        scratch
+    }
+
+    pub fn write_manifest(&self, name: &str, edition: &str, manifest: &str) {
+        self.write(
             "Cargo.toml",
             &format!(
                 "[package]\nname = \"{name}\"\nversion = \"0.1.0\"\nedition = \"{edition}\"\n\
              [dev-dependencies]\nverdicts = {{ path = '$HARNESS' }}\n{manifest}\n"
             ),
         );
-        scratch
     }
 
     pub fn root(&self) -> &Path {

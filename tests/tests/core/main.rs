@@ -3,6 +3,7 @@
 mod doctests;
 mod history;
 mod libtest;
+mod manual;
 mod outcomes;
 mod selection;
 mod set_up;
