@@ -57,6 +57,8 @@ fn fork_until_dismissed(port: &Port, briefing: &Briefing, work: &dyn Fn() -> Far
         // each of them from doing so for its backtrace.
         let _ = std::backtrace::Backtrace::capture().to_string();
     }
+    // What a first test loads, binds and maps is then inherited, rather than redone in each child.
+    case::run_plain("rehearsal", || ());
     loop {
         port.ring.set(Flag::Farewell, 0);
         match sys::in_fork(&mut || port.ring.set(Flag::Farewell, work() as u64)) {

@@ -2,6 +2,7 @@
 
 mod doctests;
 mod history;
+mod layers;
 mod libtest;
 mod manual;
 mod outcomes;

@@ -9,7 +9,11 @@ fn pages() -> Vec<(PathBuf, String)> {
     let docs = fs::read_dir(root().join("docs")).unwrap().map(|entry| entry.unwrap().path());
     let pages = docs.chain(["README.md", "ARCHITECTURE.md"].map(|name| root().join(name)));
     let read = |path| (fs::read_to_string(&path).unwrap().replace("\r\n", "\n"), path);
-    pages.filter(|path| path.extension().unwrap() == "md").map(read).map(|(text, path)| (path, text)).collect()
+    pages
+        .filter(|path| path.extension().unwrap() == "md")
+        .map(read)
+        .map(|(text, path)| (path, text))
+        .collect()
 }
 
 #[test]
@@ -21,10 +25,14 @@ fn every_rust_example_compiles_and_passes() {
     for (path, text) in pages() {
         let page = path.file_stem().unwrap().to_str().unwrap().to_lowercase().replace('-', "_");
         for (index, rest) in text.split("```rust\n").skip(1).enumerate() {
-            let (name, code) = (format!("{page}_{}", index + 1), rest.split("\n```").next().unwrap());
+            let (name, code) =
+                (format!("{page}_{}", index + 1), rest.split("\n```").next().unwrap());
             if code.lines().any(|line| line.starts_with("verdicts::main!")) {
                 // Its doctests would be those of a library, which this package lacks.
-                scratch.write(&format!("tests/{name}.rs"), &code.replace("doctests = true", "doctests = false"));
+                scratch.write(
+                    &format!("tests/{name}.rs"),
+                    &code.replace("doctests = true", "doctests = false"),
+                );
                 manifest += &format!("[[test]]\nname = \"{name}\"\nharness = false\n");
             } else {
                 modules += &format!("mod {name} {{\n{code}\n}}\n");
@@ -42,7 +50,10 @@ fn every_link_leads_to_a_file_and_the_readme_names_every_page() {
     for (path, text) in pages() {
         let prose: String = text.split("```").step_by(2).collect();
         for link in prose.split("](").skip(1).map(|rest| rest.split([')', '#']).next().unwrap()) {
-            assert!(link.contains("://") || path.parent().unwrap().join(link).exists(), "{path:?} links to {link}");
+            assert!(
+                link.contains("://") || path.parent().unwrap().join(link).exists(),
+                "{path:?} links to {link}"
+            );
         }
         let name = path.file_name().unwrap().to_str().unwrap();
         assert!(name == "README.md" || readme.contains(name), "the README does not lead to {name}");
