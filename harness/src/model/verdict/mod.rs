@@ -1,5 +1,8 @@
 //! The one place where facts and annotations become an outcome.
 
+#[cfg(test)]
+mod tests;
+
 use std::time::Duration;
 
 use super::{Annotations, Attempt, Ending, Failure, Mark, Outcome, Tally};
