@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::model::{Ending, Outcome, Tally, Test, Verdict};
+use crate::model::{Ending, Outcome, Tallies, Tally, Test, Verdict};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Event<'a> {
@@ -42,6 +42,11 @@ pub enum Event<'a> {
     Finished {
         test: &'a Test,
         verdict: &'a Verdict,
+    },
+    /// What a test's last try adds to its driver's own summary.
+    Tallied {
+        test: &'a Test,
+        tallies: &'a Tallies,
     },
     /// Something that the user should know, and that changes no result.
     Note(&'a str),

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use crate::event::FAILURE_CODE;
-use crate::model::{Annotations, Attachment, Attempt, Failure};
+use crate::model::{Annotations, Attachment, Attempt, Failure, Tallies};
 use crate::sys;
 use crate::wire::wire;
 
@@ -39,6 +39,8 @@ pub enum Message {
     },
     Attached(Attachment),
     Finished(Attempt),
+    /// Replaces any that it sent before.
+    Tallied(Tallies),
 }
 wire!(enum Message {
     0 => Started(position),
@@ -50,6 +52,7 @@ wire!(enum Message {
     6 => Subtest { name, attempt, annotations },
     7 => Attached(attachment),
     8 => Finished(attempt),
+    9 => Tallied(tallies),
 });
 
 impl Message {

@@ -19,7 +19,7 @@ pub use exports::withdraw as withdraw_exports;
 pub use marks::{fail, missing, skip, tolerate};
 pub use panics::catch;
 pub use returns::{Returned, Returns};
-pub use run::{Case, ExpectedPanic, run_closure, run_closures_on_main_thread, run_plain};
+pub use run::{Case, Closure, ExpectedPanic, run_closure, run_plain};
 pub use settings::{Settings, init};
 pub use shared::{prepare as prepare_shared, start_run_setup, tear_down_shared};
 

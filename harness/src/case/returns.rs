@@ -16,6 +16,7 @@ use crate::model::Ending;
 /// | `bool` | it is `false` |
 /// | `Result<T, E>` | it is an `Err`, or its `T` fails |
 /// | `ExitCode` | it is not `SUCCESS` |
+/// | [`Ending`] | it is a failure |
 /// | `[bool; N]`, `Vec<bool>` | any is `false`. They are subtests `1`, `2`..., and none at all is SKIP |
 ///
 /// A test function may also return any other [`Termination`].
@@ -45,6 +46,12 @@ impl<R> Function for fn() -> R {
 
 #[doc(hidden)]
 impl Returns for <fn() -> ! as Function>::Output {
+    fn into_ending(self) -> Ending {
+        self
+    }
+}
+
+impl Returns for Ending {
     fn into_ending(self) -> Ending {
         self
     }

@@ -1,6 +1,5 @@
 //! One test from start to finish, on a thread of its own.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
 use std::{io, thread};
 
@@ -8,7 +7,7 @@ use super::levels::{self, Failures};
 use super::panics::{self, Payload, Stop};
 use super::waiting::linger;
 use super::{Context, marks, settings, shared};
-use crate::driver::Recorder;
+use crate::driver::{Node, Recorder, Scope};
 use crate::message::{Message, Phase, send};
 use crate::model::{Attempt, Ending, Failure, Location};
 use crate::registry::{self, Fixtures, Per, Value};
@@ -59,27 +58,18 @@ pub fn run_plain(name: &str, body: fn()) -> Attempt {
     attempt
 }
 
-static CLOSURES_ON_MAIN_THREAD: AtomicBool = AtomicBool::new(false);
+/// A driver's closure. An `Err` says that a parameter could not be provided.
+pub type Closure<'a> = dyn Fn(&Fixtures) -> Result<Ending, Failure> + Sync + 'a;
 
-/// Passes the `main_thread` annotation of a mounted suite on to [`run_closure`].
-pub fn run_closures_on_main_thread(wanted: bool) {
-    CLOSURES_ON_MAIN_THREAD.store(wanted, Relaxed);
-}
-
-/// Runs a driver's closure as the test of this full name, and finishes it.
-pub fn run_closure(
-    name: &str,
-    recorder: &mut Recorder,
-    body: &(dyn Fn(&Context) -> Ending + Sync),
-) {
-    let case = Case {
-        name,
-        levels: &[],
-        main_thread: CLOSURES_ON_MAIN_THREAD.load(Relaxed),
-        has_phases: false,
-        expected_panic: None,
-        body: &|fixtures| Ok(body(&*fixtures.get::<Context>()?)),
-    };
+/// Runs a driver's closure as the test of `node`, inside its suite's setups, and finishes it.
+pub fn run_closure(node: &Node, recorder: &mut Recorder, body: &Closure) {
+    let Scope { prefix, levels, main_thread, .. } = &recorder.scope;
+    let (name, has_phases) = (prefix.clone() + node.name(), !levels.is_empty());
+    if has_phases {
+        send(Message::Entered(Phase::Setup));
+    }
+    let main_thread = *main_thread;
+    let case = Case { name: &name, levels, main_thread, has_phases, expected_panic: None, body };
     recorder.conclude(case.run());
 }
 

@@ -4,7 +4,7 @@ mod node;
 mod recorder;
 
 pub use node::Node;
-pub use recorder::Recorder;
+pub use recorder::{Recorder, Scope};
 
 use crate::model::{Annotations, Ending};
 use crate::wire::wire;
@@ -13,7 +13,7 @@ use crate::wire::wire;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Batching {
-    /// Each by itself.
+    /// As native tests are: the driver gains nothing from running several together.
     OneByOne,
     /// In a few batches for each worker: the driver starts one program for many tests.
     Split,
@@ -29,6 +29,25 @@ wire!(enum Batching { 0 => OneByOne, 1 => Split, 2 => Whole });
 ///
 /// Listing fails with the [`Ending`] that the suite should have as a whole, such as
 /// [`Ending::Missing`] for an interpreter that is not installed.
+///
+/// ```
+/// use verdicts::drivers::{Driver, Ending, Node, Recorder};
+///
+/// struct Numbers(&'static [&'static str]);
+///
+/// impl Driver for Numbers {
+///     fn roots(&self) -> Result<Vec<Node>, Ending> {
+///         Ok(self.0.iter().map(|&text| Node::new(text)).collect())
+///     }
+///
+///     fn run(&self, node: &Node, recorder: &mut Recorder) {
+///         recorder.finish(match node.name().parse::<f64>() {
+///             Ok(_) => Ending::Passed,
+///             Err(error) => Ending::failed(error.to_string()),
+///         });
+///     }
+/// }
+/// ```
 pub trait Driver {
     /// The top of the tree.
     fn roots(&self) -> Result<Vec<Node>, Ending>;
@@ -69,6 +88,13 @@ pub trait Driver {
         Ok(leaves)
     }
 
+    /// The tests at, above or below `name`, for a run that wants no others. Any more are filtered
+    /// out later. Override it if listing is slow: nextest asks this once for each test.
+    fn matching(&self, name: &str) -> Result<Vec<(Node, Annotations)>, Ending> {
+        let _ = name;
+        self.leaves()
+    }
+
     /// How many nodes [`run_all`](Self::run_all) should be given at a time.
     fn batching(&self) -> Batching {
         Batching::OneByOne
@@ -80,6 +106,9 @@ pub trait Driver {
     /// again, unless none was: then they fail too.
     fn run_all(&self, nodes: &[Node], recorder: &mut Recorder) {
         for (position, node) in nodes.iter().enumerate() {
+            if position > 0 && recorder.should_stop() {
+                return;
+            }
             recorder.start(position);
             self.run(node, recorder);
         }

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use crate::message::{Message, send};
-use crate::model::{Annotations, Attempt, Ending};
+use crate::model::{Annotations, Attempt, Ending, Tallies};
 use crate::sys;
 
 /// Takes a driver's results. Each reaches the supervisor at once, so a crash loses none.
@@ -12,11 +12,38 @@ pub struct Recorder {
     /// The wall clock and the CPU clock when the current test started.
     started: Option<(Instant, Duration)>,
     pub(crate) run_ignored: bool,
+    /// Whether this process must run no more tests.
+    pub(crate) is_spent: fn() -> bool,
+    pub(crate) scope: Scope,
+}
+
+/// Where the driver that is running is mounted, and how far it is with its batch.
+#[derive(Debug, Default)]
+pub struct Scope {
+    /// What comes before a node's name in that of its test.
+    pub prefix: String,
+    /// The indices of the registry's levels that the suite is inside.
+    pub levels: Vec<usize>,
+    pub main_thread: bool,
+    /// For a driver inside another: the position of each of its nodes in the whole batch.
+    pub positions: Option<Vec<usize>>,
+    /// When the rest of the batch should go back, for other workers to share.
+    pub deadline: Option<Instant>,
+    pub has_started: bool,
+}
+
+impl Scope {
+    fn position_in_batch(&self, position: usize) -> usize {
+        match &self.positions {
+            Some(positions) => positions.get(position).copied().unwrap_or(u32::MAX as usize),
+            None => position,
+        }
+    }
 }
 
 impl Recorder {
     pub(crate) fn new(run_ignored: bool) -> Self {
-        Self { started: None, run_ignored }
+        Self { started: None, run_ignored, is_spent: || false, scope: Scope::default() }
     }
 
     /// Whether the run asked for ignored tests, with `--ignored` or `--include-ignored`.
@@ -27,8 +54,34 @@ impl Recorder {
     /// Begins the test at `position` among the nodes given to
     /// [`Driver::run_all`](super::Driver::run_all). From now on output, time and crashes are its.
     pub fn start(&mut self, position: usize) {
-        send(Message::Started(position as u32));
+        self.scope.has_started = true;
+        send(Message::Started(self.scope.position_in_batch(position) as u32));
         self.started = Some((Instant::now(), sys::cpu_time()));
+    }
+
+    /// Whether [`Driver::run_all`](super::Driver::run_all) should return rather than start another
+    /// test in this process, say because the last one failed or changed it. The rest are offered again.
+    pub fn should_stop(&self) -> bool {
+        self.is_running()
+            || matches!(self.scope.deadline, Some(deadline) if Instant::now() > deadline)
+            || (self.is_spent)()
+    }
+
+    /// Counts the current test in a table that closes the terminal report: a column for each
+    /// `group`, and a row for each label. A later call replaces this one, so a driver can first say
+    /// how a crash would count. Skipped and cancelled tests, and tries that are retried, never count.
+    pub fn tally(&mut self, group: &str, counts: &[(&str, u32)]) {
+        send(Message::Tallied(Tallies::new(group, counts)));
+    }
+
+    /// Lends this to a driver that is mounted under `name`, and was given these of the nodes.
+    pub(crate) fn within(&mut self, name: &str, nodes: &[usize], work: &mut dyn FnMut(&mut Self)) {
+        let positions = nodes.iter().map(|&node| self.scope.position_in_batch(node)).collect();
+        let (outer, length) = (self.scope.positions.replace(positions), self.scope.prefix.len());
+        self.scope.prefix.extend([name, "::"]);
+        work(self);
+        self.scope.prefix.truncate(length);
+        self.scope.positions = outer;
     }
 
     /// Adds annotations that came to light only now, such as a TAP `TODO`.

@@ -53,6 +53,14 @@ impl Catalog {
         });
         let unlisted = unlisted.map(|mount| mount.name).collect();
         let mut catalog = Self { tests, passed_over, unlisted, ..Self::default() };
+        for mount in mounts.iter_mut().filter(|mount| !mount.source.is_guest()) {
+            if let Some(node) =
+                only.and_then(|name| name.strip_prefix(mount.name)?.strip_prefix("::"))
+            {
+                mount.case = node.to_owned().leak();
+                catalog.unlisted.push(mount.name);
+            }
+        }
         if !mounts.is_empty() {
             for (mount, listing) in mounts.iter().zip(list(&mounts)?) {
                 catalog.add(mount, listing, crate_name);
@@ -77,11 +85,7 @@ impl Catalog {
         };
         self.batching.push((mount.source, batching));
         let mut shared = mount.annotations;
-        for (node, mut annotations) in leaves {
-            // Without evaluation the listing has only the driver's own.
-            if !annotations.unevaluated && !mount.annotations.unevaluated {
-                annotations.inherit(mount.annotations);
-            }
+        for (node, annotations) in leaves {
             if annotations != *shared {
                 shared = annotations.leak();
             }

@@ -190,7 +190,7 @@ impl<'a> Survey<'a> {
         let mut runner = Runner::new(program.briefing.guests.clone(), program.briefing.run_ignored);
         let list = |mount: &Test| {
             let Source::Suite(key) = mount.source else { unreachable!("only suites are listed") };
-            runner.list(key, evaluate).map_err(Attempt::new)
+            runner.list(key, mount.case, evaluate).map_err(Attempt::new)
         };
         Ok(mounts.iter().map(list).collect())
     }

@@ -144,6 +144,21 @@ pub struct Attachment {
 }
 wire!(struct Attachment { name, path });
 
+/// What a test adds to its driver's own summary.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Tallies {
+    pub group: String,
+    pub counts: Vec<(String, u32)>,
+}
+wire!(struct Tallies { group, counts });
+
+impl Tallies {
+    pub fn new(group: &str, counts: &[(&str, u32)]) -> Self {
+        let counts = counts.iter().map(|&(label, count)| (label.into(), count)).collect();
+        Self { group: group.into(), counts }
+    }
+}
+
 /// One try at a test or subtest.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Attempt {

@@ -17,8 +17,7 @@ use std::time::Duration;
 use flags::{Flag, Takes};
 use gather::{Given, Level};
 pub use help::help;
-use value::Value;
-pub use value::comma_separated;
+pub use value::{Value, comma_separated, nearest};
 pub use values::*;
 
 /// Everywhere that an option can come from.

@@ -46,7 +46,10 @@ impl Json {
                 self.begin(out, r#"{ "type": "test", "name": ""#, test);
                 self.result(out, verdict);
             }
-            Event::Considered { .. } | Event::Note(_) | Event::RunFinished(_) => {}
+            Event::Considered { .. }
+            | Event::Tallied { .. }
+            | Event::Note(_)
+            | Event::RunFinished(_) => {}
         }
     }
 

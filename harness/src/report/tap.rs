@@ -59,6 +59,7 @@ impl Tap {
             }
             Event::Considered { .. }
             | Event::Started(_)
+            | Event::Tallied { .. }
             | Event::Note(_)
             | Event::RunFinished(_) => {}
         }

@@ -11,6 +11,12 @@ use crate::model::{Limits, Policy, Source, Test};
 const BATCHES_PER_WORKER: u32 = 4;
 /// A batch known to be quicker than this would not repay the start of its program.
 const SMALLEST_BATCH: Duration = Duration::from_millis(100);
+/// Tests that need no batch are still dealt several at a time, or round trips would cost more than
+/// they do. This many bounds what is sent again after a failure.
+const LARGEST_HAND: usize = 64;
+const LONGEST_HAND: Duration = Duration::from_millis(5);
+/// Hands shrink towards the end of a suite, so that workers finish together.
+const HANDS_PER_WORKER: usize = 16;
 
 /// What decides how tests are dealt out.
 pub struct Planner<'a> {
@@ -49,6 +55,7 @@ impl Planner<'_> {
         let mut group_numbers: HashMap<&str, usize> = HashMap::new();
         let mut batches: Vec<(Job, Batching)> = Vec::new();
         let mut batch_numbers = HashMap::new();
+        let mut streaks: Vec<Job> = Vec::new();
 
         for &rank in ranks {
             let test = &tests[rank];
@@ -67,6 +74,25 @@ impl Planner<'_> {
             let native = matches!(test.source, Source::Native);
             if native && !(single || fresh || constrained) {
                 plan.lanes[lane].push(rank);
+                continue;
+            }
+
+            let is_free = !(native || fresh || constrained || self.isolate || self.fail_fast);
+            if is_free && (self.batching)(test) == Batching::OneByOne {
+                // With one worker, tests must keep their order among those of other suites.
+                let goes_on = |last: usize| {
+                    (tests[last].target, tests[last].source) == (test.target, test.source)
+                        && (!single || last + 1 == rank)
+                };
+                match streaks.last_mut() {
+                    Some(streak) if goes_on(streak.tests[streak.tests.len() - 1]) => {
+                        streak.tests.push(rank)
+                    }
+                    _ => {
+                        let groups = if single { vec![lane] } else { Vec::new() };
+                        streaks.push(Job { tests: vec![rank], lane, groups, ..Job::default() });
+                    }
+                }
                 continue;
             }
 
@@ -106,7 +132,29 @@ impl Planner<'_> {
                 plan.jobs.push(job);
             }
         }
+        streaks.iter().for_each(|streak| self.deal(streak, &mut plan.jobs));
         plan
+    }
+
+    /// Cuts a run of one suite's tests into hands.
+    fn deal(&self, streak: &Job, jobs: &mut Vec<Job>) {
+        let mut rest = streak.tests.as_slice();
+        while !rest.is_empty() {
+            let most = (rest.len() / (HANDS_PER_WORKER * self.workers)).clamp(1, LARGEST_HAND);
+            let (mut size, mut time) = (0, Duration::ZERO);
+            while size < most && time < LONGEST_HAND {
+                if let Some(Some(expected)) = self.expected.get(rest[size]) {
+                    time += *expected;
+                }
+                size += 1;
+            }
+            jobs.push(Job {
+                tests: rest[..size].to_vec(),
+                groups: streak.groups.clone(),
+                ..*streak
+            });
+            rest = &rest[size..];
+        }
     }
 
     /// Cuts a job into parts of about equal expected time.

@@ -18,6 +18,7 @@ mod trie;
 
 use expression::Expressions;
 pub use filter::{Candidate, Filter};
+pub use glob::matches_node;
 use names::Names;
 pub use order::sort_by_name;
 pub use prefix::strip_prefixes;

@@ -7,7 +7,7 @@ pub use listing::{count, names, tests};
 pub use native::Native;
 
 use crate::case;
-use crate::driver::Driver;
+use crate::driver::{Driver, Scope};
 use crate::model::{Annotations, Ending, Failure, Source, Test};
 use crate::registry::{self, Declared, Entry, Kind, Per};
 
@@ -26,6 +26,12 @@ pub fn open(key: u32) -> Box<dyn Driver> {
         Kind::Suite(mount) => (mount.open)(),
         _ => panic!("entry {key} is not a suite"),
     }
+}
+
+/// The annotations of a suite, with no condition or duration evaluated.
+pub fn declared(mount: u32) -> Annotations {
+    let registry = registry::get();
+    registry.declared(&registry.entries[mount as usize]).map(|all| all.listed()).unwrap_or_default()
 }
 
 /// The annotations of a native test or of a suite, with conditions and durations evaluated.
@@ -59,13 +65,17 @@ fn evaluate_declared(entry: &Entry, declared: &Declared) -> Result<Annotations, 
 
 /// Readies this process for a mounted driver: makes the shared values in its scope, and exports
 /// their variables and no others.
-pub fn enter(source: Source, key: u32) -> Result<(), Ending> {
-    let (registry, entry) = (registry::get(), entry_of(source, key));
-    let declared = entry.and_then(|entry| registry.declared(entry));
-    case::run_closures_on_main_thread(declared.is_some_and(|all| all.listed().main_thread));
-    case::prepare_shared(
-        &entry.map_or(Vec::new(), |entry| registry.scopes.levels_of(entry.module())),
-    )
+pub fn enter(mount: u32) -> Result<Scope, Ending> {
+    let registry = registry::get();
+    let entry = &registry.entries[mount as usize];
+    let levels = registry.scopes.levels_of(entry.module());
+    case::prepare_shared(&levels)?;
+    Ok(Scope {
+        prefix: format!("{}::", registry.name(entry)),
+        levels,
+        main_thread: declared(mount).main_thread,
+        ..Scope::default()
+    })
 }
 
 /// The keys of the per-run setups that any of these tests is in the scope of, outermost first.

@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use super::ledger::Ledger;
 use super::running::Running;
+use crate::event::Event;
 use crate::message::Message;
 use crate::model::{Attempt, Ending};
 
@@ -76,6 +77,7 @@ impl Desk {
             }
             Message::Entered(phase) => running.details().phase = Some((phase, now)),
             Message::BodyEnded(attempt) => running.details().body = Some(*attempt),
+            Message::Tallied(tallies) => running.details().tallies = Some(tallies),
             Message::Panicked(failure) => running.panicked(failure),
             Message::Attached(attachment) => running.details().attachments.push(attachment),
             Message::Subtest { name, attempt, annotations } => {
@@ -107,8 +109,14 @@ impl Desk {
         attempt.output = output;
         let rank = running.rank;
         running.complete(&mut attempt, ledger.policy_of(rank));
+        let tallies = match attempt.ending {
+            Ending::Skipped(_) | Ending::Missing(_) | Ending::Cancelled(_) => None,
+            _ => running.tallies(),
+        };
         if ledger.conclude(rank, running.annotations(), attempt) {
             self.retries.push(rank);
+        } else if let Some(tallies) = tallies {
+            ledger.tell(&Event::Tallied { test: &ledger.tests[rank], tallies });
         }
         self.current = None;
     }

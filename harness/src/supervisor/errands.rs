@@ -142,7 +142,8 @@ fn finish(crew: &mut Crew, errands: &mut [&mut Errand], patient: bool) {
     }
 }
 
-/// Lists each mounted suite in a worker. An `Err` is the result of the suite as a whole.
+/// Lists each mounted suite in a worker: the node that is its `case`, or else all of it.
+/// An `Err` is the result of the suite as a whole.
 pub fn list(
     crew: &mut Crew,
     program: &Program,
@@ -160,7 +161,8 @@ pub fn list(
             // Listing doctests builds the library, which takes as long as it takes.
             let limit = Limits::of(test.annotations, policy).wall;
             let limit = limit.filter(|_| test.source != Source::DOCTESTS);
-            Errand::start(crew, &program, Command::List { mount, evaluate }, limit)
+            let command = Command::List { mount, only: test.case.into(), evaluate };
+            Errand::start(crew, &program, command, limit)
         };
         let mut errands: Vec<Errand> = mounts.iter().map(start).collect();
         let mut all: Vec<_> = errands.iter_mut().collect();

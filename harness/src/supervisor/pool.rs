@@ -149,8 +149,14 @@ impl<'a> Pool<'a> {
         seat.sent = false;
         self.schedule.end(&mut work);
         self.run.locks.leave_groups(&names(&self.groups, &rest.groups));
-        if !rest.tests.is_empty() {
-            self.schedule.submit(rest);
+        let Some(&first) = rest.tests.first() else { return };
+        let source = self.ledger.tests[first].source;
+        if self.run.binaries[rest.lane].batching_of(source) != Batching::OneByOne {
+            return self.schedule.submit(rest);
+        }
+        // They may have come back for being slow, so any worker should be able to take each.
+        for rank in std::mem::take(&mut rest.tests) {
+            self.schedule.submit(Job { tests: vec![rank], ..rest.clone() });
         }
     }
 
@@ -300,7 +306,7 @@ impl<'a> Pool<'a> {
             source: first.source,
             nodes: job.tests.iter().map(|&rank| Node::of(&tests[rank])).collect(),
             isolate: first.annotations.isolate,
-            needs_quiet: first.source == Source::Native && schedule::needs_quiet(first),
+            needs_quiet: schedule::needs_quiet(first),
         }));
     }
 

@@ -3,7 +3,9 @@
 use std::time::{Duration, Instant};
 
 use crate::message::Phase;
-use crate::model::{Annotations, Attachment, Attempt, Cause, Ending, Failure, Limits, Policy};
+use crate::model::{
+    Annotations, Attachment, Attempt, Cause, Ending, Failure, Limits, Policy, Tallies,
+};
 use crate::sys::Exit;
 
 /// A panic in a destructor is the second of three; the first says what went wrong.
@@ -28,6 +30,7 @@ pub struct Details {
     pub failed_subtest: Option<Failure>,
     pub attachments: Vec<Attachment>,
     pub named_as_slow: bool,
+    pub tallies: Option<Tallies>,
     panics: Vec<Failure>,
     /// The process's CPU clock when the body was first seen running.
     cpu_at_start: Option<Duration>,
@@ -42,6 +45,10 @@ impl Running {
 
     pub fn details(&mut self) -> &mut Details {
         self.rest.get_or_insert_default()
+    }
+
+    pub fn tallies(&self) -> Option<&Tallies> {
+        self.rest.as_ref()?.tallies.as_ref()
     }
 
     pub fn annotations(&self) -> &Annotations {

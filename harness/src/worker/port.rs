@@ -66,6 +66,15 @@ impl Port {
         self.traces.swap(0, Relaxed)
     }
 
+    /// Whether the supervisor has called a halt, or the last test has spoiled this process.
+    pub fn is_spent() -> bool {
+        let Some(port) = PORT.get() else { return false };
+        let traces = port.traces.load(Relaxed);
+        port.ring.get(Flag::Halt) != 0
+            || traces & (trace::FAILED | trace::LINK_BROKEN) != 0
+            || sys::baseline::change(traces & trace::LENGTHY != 0).is_some()
+    }
+
     fn push(&self, words: &[u64]) {
         let _turn = self.writing.lock();
         self.ring.push(words, &|| self.link.ring());

@@ -65,6 +65,8 @@ pub enum Command {
     Run(Batch),
     List {
         mount: u32,
+        /// The one node that the run wants; empty for all.
+        only: String,
         evaluate: bool,
     },
     /// Run these per-run setups, and keep their values.
@@ -76,7 +78,7 @@ pub enum Command {
 wire!(enum Command {
     0 => Draw,
     1 => Run(batch),
-    2 => List { mount, evaluate },
+    2 => List { mount, only, evaluate },
     3 => SetUp(keys),
     4 => Renew,
     5 => Dismiss,

@@ -1,9 +1,14 @@
 //! Lists and runs tests in this process, through their drivers.
 
+use std::time::{Duration, Instant};
+
 use super::protocol::{Guest, Listing};
-use crate::driver::{Driver, Node, Recorder};
+use crate::driver::{Batching, Driver, Node, Recorder, Scope};
 use crate::model::{Annotations, Ending, Source};
 use crate::{case, suites};
+
+/// How long a worker keeps tests that it was given together only to save round trips.
+const TURN: Duration = Duration::from_millis(50);
 
 pub struct Runner {
     pub recorder: Recorder,
@@ -23,26 +28,34 @@ impl Runner {
         }
         let driver = match self.guests.iter().find(|guest| guest.source() == Source::Suite(mount)) {
             Some(guest) => guest.driver(),
-            None => case::catch(|| suites::open(mount))?,
+            None => case::catch(|| suites::open(mount)).map_err(as_setup)?,
         };
         self.opened.push((mount, driver));
         Ok(self.opened.len() - 1)
     }
 
     /// A mounted suite's tests, each with the annotations of the mount as well as its own.
-    pub fn list(&mut self, mount: u32, evaluate: bool) -> Result<Listing, Ending> {
-        let mut outer = Annotations::new();
-        if evaluate && !Source::Suite(mount).is_guest() {
-            outer = suites::evaluate(Source::Suite(mount), mount).map_err(Ending::SetupFailed)?;
+    /// Unless `only` is empty, it may leave out those that are not at, above or below that node.
+    pub fn list(&mut self, mount: u32, only: &str, evaluate: bool) -> Result<Listing, Ending> {
+        let source = Source::Suite(mount);
+        let mut outer =
+            if source.is_guest() { Annotations::new() } else { suites::declared(mount) };
+        if evaluate && !source.is_guest() {
+            outer = suites::evaluate(source, mount).map_err(Ending::SetupFailed)?;
             if let Some(ending) = outer.excuse() {
                 return Err(ending);
             }
         }
         let index = self.open(mount)?;
         let driver = &self.opened[index].1;
-        let mut listing = case::catch(|| {
-            driver.leaves().map(|leaves| Listing { leaves, batching: driver.batching() })
-        })??;
+        let list = || {
+            let leaves = if only.is_empty() { driver.leaves() } else { driver.matching(only) };
+            leaves.map(|leaves| Listing { leaves, batching: driver.batching() })
+        };
+        let mut listing = case::catch(list).map_err(as_setup)??;
+        if listing.leaves.is_empty() && only.is_empty() && !source.is_guest() {
+            return Err(Ending::Skipped("the suite has no tests".into()));
+        }
         for (_, annotations) in &mut listing.leaves {
             annotations.inherit(&outer);
         }
@@ -51,23 +64,40 @@ impl Runner {
 
     /// Runs tests of a mounted suite.
     pub fn run_mounted(&mut self, mount: u32, nodes: &[Node]) {
-        let source = Source::Suite(mount);
-        let entered = if source.is_guest() { Ok(()) } else { suites::enter(source, mount) };
-        match entered.and_then(|()| self.open(mount)) {
-            Ok(index) => {
-                let (driver, recorder) = (&self.opened[index].1, &mut self.recorder);
-                let ran = case::catch(|| driver.run_all(nodes, recorder));
-                if recorder.is_running() {
-                    let silence = || Ending::failed("the driver gave no result for this test");
-                    recorder.finish(ran.err().unwrap_or_else(silence));
-                }
-            }
+        self.recorder.scope = Scope::default();
+        let ran = self.drive(mount, nodes);
+        let recorder = &mut self.recorder;
+        recorder.scope.positions = None;
+        match ran {
+            Ok(()) if !recorder.is_running() => {}
+            Ok(()) => recorder.finish(Ending::failed("the driver gave no result for this test")),
+            // Between two tests, this is reported as a failure of the suite.
+            Err(ending) if recorder.scope.has_started => recorder.finish(ending),
             Err(ending) => {
                 for position in 0..nodes.len() {
-                    self.recorder.start(position);
-                    self.recorder.finish(ending.clone());
+                    recorder.start(position);
+                    recorder.finish(ending.clone());
                 }
             }
         }
     }
+
+    fn drive(&mut self, mount: u32, nodes: &[Node]) -> Result<(), Ending> {
+        if !Source::Suite(mount).is_guest() {
+            self.recorder.scope = suites::enter(mount)?;
+        }
+        let index = self.open(mount)?;
+        let (driver, recorder) = (&self.opened[index].1, &mut self.recorder);
+        case::catch(|| {
+            if driver.batching() == Batching::OneByOne {
+                recorder.scope.deadline = Some(Instant::now() + TURN);
+            }
+            driver.run_all(nodes, recorder);
+        })
+    }
+}
+
+/// A suite that could not be made or listed has run no test, so `xfail` and the like do not apply.
+fn as_setup(ending: Ending) -> Ending {
+    if let Ending::Failed(failure) = ending { Ending::SetupFailed(failure) } else { ending }
 }

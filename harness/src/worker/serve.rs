@@ -37,7 +37,8 @@ pub fn serve(token: &str) -> ! {
 
     let forks = briefing.template && sys::can_fork();
     let work = || {
-        let runner = Runner::new(briefing.guests.clone(), briefing.run_ignored);
+        let mut runner = Runner::new(briefing.guests.clone(), briefing.run_ignored);
+        runner.recorder.is_spent = Port::is_spent;
         Worker { port, lanes: &lanes, briefing: &briefing, runner, used: false }.work(forks)
     };
     if !briefing.isolate {
@@ -128,8 +129,8 @@ impl Worker<'_> {
         match port.receive().unwrap_or(Command::Dismiss) {
             Command::Draw => port.ring.set(Flag::Drawing, 1),
             Command::Run(batch) => self.run(batch)?,
-            Command::List { mount, evaluate } => {
-                port.notify(Notice::Listed(self.runner.list(mount, evaluate)));
+            Command::List { mount, only, evaluate } => {
+                port.notify(Notice::Listed(self.runner.list(mount, &only, evaluate)));
             }
             Command::SetUp(keys) => {
                 for key in keys {

@@ -141,7 +141,7 @@ impl Running {
         }
     }
 
-    fn wait(&mut self) -> Result<ExitStatus, Failure> {
+    pub fn wait(&mut self) -> Result<ExitStatus, Failure> {
         let name = &self.name;
         self.child.wait().map_err(|error| Failure::new(format!("lost track of `{name}`: {error}")))
     }

@@ -118,6 +118,7 @@ impl Junit {
             | Event::RunStarted { .. }
             | Event::Started(_)
             | Event::StillRunning { .. }
+            | Event::Tallied { .. }
             | Event::Note(_)
             | Event::RunFinished(_) => {}
         }

@@ -5,6 +5,7 @@ mod closing;
 mod dots;
 pub mod progress;
 mod suites;
+mod tallies;
 
 use termcolor::Color as Hue;
 
@@ -12,6 +13,7 @@ use self::blocks::Section;
 use self::closing::Slowest;
 use self::dots::Dots;
 use self::suites::Suites;
+use self::tallies::Tables;
 use super::Run;
 use super::describe::{self, Names, Rerun};
 use super::style::{self, Style};
@@ -33,6 +35,7 @@ pub struct Terminal {
     dots: Option<Dots>,
     suites: Option<Suites>,
     slowest: Option<Slowest>,
+    tables: Tables,
     failed_subtests: Held,
     successes: Option<Section>,
     failures: Section,
@@ -52,6 +55,7 @@ impl Terminal {
             dots: (verbosity == 0).then(|| Dots::new(options.running.no_capture)),
             suites: (verbosity >= 2).then(Suites::default),
             slowest: reports.timings.then(Slowest::default),
+            tables: Tables::default(),
             failed_subtests: Held::new(options.running.repeat.is_some()),
             successes: reports.show_output.then(|| Section::new("successes")),
             failures: Section::new("failures"),
@@ -106,6 +110,7 @@ impl Terminal {
                 self.end_row(out);
                 push_remark(out, &self.names, event);
             }
+            Event::Tallied { test, tallies } => self.tables.add(test, tallies),
             Event::RunFinished(summary) => self.run_finished(out, summary),
         }
         if let Some(suites) = &mut self.suites {
@@ -221,6 +226,7 @@ impl Terminal {
         if let Some(slowest) = &self.slowest {
             slowest.print(out);
         }
+        self.tables.print(out, &self.names, self.verbosity >= 2);
         closing::print_counts(out, &self.style, summary, self.verbosity);
     }
 
