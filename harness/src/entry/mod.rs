@@ -30,7 +30,7 @@ pub fn main(main: Main) -> ! {
             FAILURE_CODE
         })
     };
-    std::process::exit(code)
+    sys::exit(code)
 }
 
 /// Returns the arguments of a process that is no worker.

@@ -7,6 +7,7 @@ use super::text::{self, put};
 use crate::event::Stop;
 use crate::model::{Attempt, Location, Outcome, Source, Target, Test, Verdict};
 use crate::options::Options;
+use crate::sys::shell_word as quote;
 
 /// What stands before a test's name: its target, in a run that could have several.
 #[derive(Clone)]
@@ -151,14 +152,4 @@ impl Rerun {
         }
         command.trim_end_matches(" --").to_owned()
     }
-}
-
-/// One word for a shell, on one line.
-fn quote(word: &str) -> String {
-    if !word.contains(char::is_control)
-        && let Ok(quoted) = shlex::try_quote(word)
-    {
-        return quoted.into_owned();
-    }
-    format!("$'{}'", word.as_bytes().escape_ascii())
 }

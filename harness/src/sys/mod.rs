@@ -1,17 +1,20 @@
 //! The operating system. All `unsafe` code and all platform conditions live below here.
 
 mod collection;
+mod environment;
 mod executable;
 mod exit;
-mod terminal;
+mod launch;
 mod words;
 
 #[cfg_attr(unix, path = "unix/mod.rs")]
+#[cfg_attr(windows, path = "windows/mod.rs")]
 mod platform;
 
 pub(crate) use collection::collection;
+pub use environment::set_env;
 pub use executable::is_executable;
-pub use exit::{Exit, fatal_signal};
+pub use exit::Exit;
+pub use launch::{Executable, Launch};
 pub use platform::*;
-pub use terminal::terminal_width;
 pub use words::{as_bytes, as_bytes_mut};

@@ -24,10 +24,10 @@ enum Farewell {
 pub fn serve(token: &str) -> ! {
     let (link, [ring, lanes]) = Link::connect(token).unwrap_or_else(|error| {
         eprintln!("error: cannot reach the supervisor: {error}");
-        std::process::exit(FAILURE_CODE)
+        sys::exit(FAILURE_CODE)
     });
     let (port, lanes) = (Port::open(link, Ring(ring)), Lanes(lanes));
-    let Some(briefing) = port.receive::<Briefing>() else { std::process::exit(FAILURE_CODE) };
+    let Some(briefing) = port.receive::<Briefing>() else { sys::exit(FAILURE_CODE) };
     if !briefing.host {
         port.link.die_with_supervisor();
     }
@@ -49,7 +49,7 @@ pub fn serve(token: &str) -> ! {
     } else {
         work();
     }
-    std::process::exit(0)
+    sys::exit(0)
 }
 
 fn fork_until_dismissed(port: &Port, briefing: &Briefing, work: &dyn Fn() -> Farewell) {

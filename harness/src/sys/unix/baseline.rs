@@ -1,6 +1,6 @@
 //! Notices when a test has changed its process in a way that the next test would see.
 
-use std::ffi::OsString;
+use std::ffi::{CStr, OsString};
 use std::sync::{Mutex, PoisonError};
 
 use super::{blank, identity, os, signals};
@@ -8,8 +8,9 @@ use super::{blank, identity, os, signals};
 static BASELINE: Mutex<Option<Baseline>> = Mutex::new(None);
 
 struct Baseline {
-    /// Addresses of the environment's entries: while they stand, so do the values.
+    /// Addresses of the environment's entries: while they and `text` stand, so do the values.
     entries: Vec<usize>,
+    text: Vec<u8>,
     variables: Vec<(OsString, OsString)>,
     place: Place,
     settings: Settings,
@@ -19,6 +20,7 @@ struct Baseline {
 pub fn accept() {
     let baseline = Baseline {
         entries: entries(),
+        text: text(&entries()),
         variables: variables(),
         place: Place::now(),
         settings: Settings::now(),
@@ -30,11 +32,14 @@ pub fn accept() {
 pub fn change(thoroughly: bool) -> Option<&'static str> {
     let mut guard = BASELINE.lock().unwrap_or_else(PoisonError::into_inner);
     let Some(baseline) = &mut *guard else { return None };
-    if !has_entries(&baseline.entries) {
+    if !has_entries(&baseline.entries)
+        || (os::ENTRIES_CHANGE_IN_PLACE && text(&baseline.entries) != baseline.text)
+    {
         if variables() != baseline.variables {
             return Some("changed the environment");
         }
         baseline.entries = entries();
+        baseline.text = text(&baseline.entries);
     }
     let place = Place::now();
     if place.directory != baseline.place.directory {
@@ -66,6 +71,16 @@ fn entries() -> Vec<usize> {
         entries.push(if list.is_null() { 0 } else { unsafe { *list.add(entries.len()) } });
     }
     entries
+}
+
+/// What the environment's current `entries` hold.
+fn text(entries: &[usize]) -> Vec<u8> {
+    let mut text = Vec::new();
+    for &entry in &entries[..entries.len() - 1] {
+        // SAFETY: each entry but the last is a C string.
+        text.extend_from_slice(unsafe { CStr::from_ptr(entry as _) }.to_bytes_with_nul());
+    }
+    text
 }
 
 fn has_entries(expected: &[usize]) -> bool {
@@ -148,7 +163,7 @@ impl Settings {
                 libc::RLIMIT_STACK,
             ] {
                 libc::getrlimit(resource, &mut limit);
-                note(limit.rlim_cur as u64);
+                note(limit.rlim_cur as _);
             }
             for clock in [libc::ITIMER_VIRTUAL, libc::ITIMER_PROF] {
                 os::getitimer(clock, &mut timer);

@@ -1,75 +1,21 @@
 //! A worker as the supervisor holds it: a process that leads a group of its own.
 
-use std::ffi::OsString;
 use std::io::{self, PipeReader, Read, Write};
 use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Reaper, SharedMemory, Signals, blank, check, os, process, signals};
-use crate::sys::Exit;
+use super::{Reaper, Signals, blank, check, os, process, signals};
+use crate::sys::{Exit, Launch};
 
-/// A program, as it was when the run began.
-#[derive(Clone, Debug)]
-pub struct Executable {
-    path: PathBuf,
-    version: Option<(u64, i64, i64)>,
-    is_own: bool,
-}
-
-impl Executable {
-    pub fn own() -> io::Result<Self> {
-        let path = std::env::current_exe()?;
-        let version = version(os::OWN_EXECUTABLE.map_or(&path, Path::new));
-        Ok(Self { path, version, is_own: true })
-    }
-
-    pub fn at(path: PathBuf) -> Self {
-        Self { version: version(&path), path, is_own: false }
-    }
-
-    pub fn path(&self) -> &Path {
-        &self.path
-    }
-
-    /// A number that changes when it is rebuilt.
-    pub fn build(&self) -> u64 {
-        self.version
-            .map_or(0, |(file, seconds, nanos)| file ^ (seconds as u64) << 30 ^ nanos as u64)
-    }
-
-    /// Where the same code is to be found now.
-    fn unchanged(&self) -> io::Result<&Path> {
-        match os::OWN_EXECUTABLE {
-            _ if version(&self.path) == self.version => Ok(&self.path),
-            Some(original) if self.is_own => Ok(Path::new(original)),
-            _ => Err(io::Error::other("the test binary was rebuilt or removed during the run")),
-        }
-    }
-}
-
-fn version(path: &Path) -> Option<(u64, i64, i64)> {
-    path.metadata().ok().map(|file| (file.ino(), file.mtime(), file.mtime_nsec()))
-}
-
-/// How to start a worker.
-pub struct Launch<'a> {
-    pub executable: &'a Executable,
-    /// Makes the arguments from the token that [`Link::connect`](super::Link::connect) takes.
-    pub arguments: &'a dyn Fn(&str) -> Vec<String>,
-    /// What the executable does with that token, for when it cannot be started again.
-    pub serve: fn(&str) -> !,
-    pub directory: Option<&'a Path>,
-    pub variables: &'a [(OsString, OsString)],
-    pub capture: bool,
-    /// If the supervisor is killed, this worker is given time to finish by itself.
-    pub patient: bool,
-    pub memories: [&'a SharedMemory; 2],
+/// A number that changes when the file does.
+pub(in crate::sys) fn file_version(path: &Path) -> Option<u64> {
+    let file = path.metadata().ok()?;
+    Some(file.ino() ^ (file.mtime() as u64) << 30 ^ file.mtime_nsec() as u64)
 }
 
 #[derive(Debug)]
@@ -234,17 +180,8 @@ fn execute(
     token: &str,
     output: Option<io::PipeWriter>,
 ) -> io::Result<libc::pid_t> {
-    let mut command = Command::new(launch.executable.unchanged()?);
-    command.arg0(&launch.executable.path).args((launch.arguments)(token));
-    command.envs(launch.variables.iter().map(|(name, value)| (name, value)));
-    command.process_group(0).stdin(Stdio::null());
-    if let Some(directory) = launch.directory {
-        command.current_dir(directory);
-    }
-    if let Some(output) = output {
-        command.stdout(output.try_clone()?).stderr(output);
-    }
-    #[expect(clippy::zombie_processes, reason = "`Child::reap` waits for it by its id")]
+    let mut command = launch.command(token, output)?;
+    command.arg0(launch.executable.path()).process_group(0);
     let child = command.spawn()?;
     Ok(child.id() as libc::pid_t)
 }

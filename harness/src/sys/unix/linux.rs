@@ -11,6 +11,9 @@ use super::check;
 /// Still names this process's code after the file has been replaced.
 pub const OWN_EXECUTABLE: Option<&str> = Some("/proc/self/exe");
 
+/// `setenv` makes a new entry for a new value.
+pub const ENTRIES_CHANGE_IN_PLACE: bool = false;
+
 unsafe extern "C" {
     #[link_name = "stdout"]
     pub static C_STDOUT: *mut libc::FILE;

@@ -1,4 +1,4 @@
-//! Linux and other Unix systems.
+//! Linux, macOS and FreeBSD.
 
 pub mod baseline;
 mod child;
@@ -8,22 +8,30 @@ mod memory;
 mod process;
 mod reaper;
 mod signals;
+mod terminal;
 
 #[cfg_attr(any(target_os = "linux", target_os = "android"), path = "linux.rs")]
+#[cfg_attr(target_os = "macos", path = "macos.rs")]
+#[cfg_attr(target_os = "freebsd", path = "freebsd.rs")]
 mod os;
+#[cfg(any(target_os = "macos", target_os = "freebsd"))]
+mod portable;
 
 use std::io;
 
-pub use child::{Child, Executable, Launch, wait};
+pub(super) use child::file_version;
+pub use child::{Child, wait};
 pub use link::Link;
 pub use memory::SharedMemory;
+pub(super) use os::OWN_EXECUTABLE;
 pub use os::{cargo_invocation, is_debugged};
 pub use process::{
-    can_fork, cpu_time, exit_at_once, flush_output, in_fork, is_instrumented, is_stray_fork,
-    on_exit, private_temp_dir, set_env, watch_for_forks,
+    can_fork, cpu_time, exit, exit_at_once, fatal_signal, flush_output, in_fork, is_instrumented,
+    is_stray_fork, on_exit, private_temp_dir, watch_for_forks,
 };
 pub use reaper::Reaper;
 pub use signals::{Signals, describe_signal};
+pub use terminal::{shell_word, terminal_width};
 
 /// Turns the -1 of a system call into its error.
 fn check(result: libc::c_int) -> io::Result<libc::c_int> {

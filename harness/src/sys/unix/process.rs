@@ -1,6 +1,5 @@
-//! This process: its clock, environment, forks and exit.
+//! This process: its clock, forks and exit.
 
-use std::ffi::OsStr;
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::PathBuf;
@@ -30,18 +29,6 @@ pub fn cpu_time() -> Duration {
     )
 }
 
-/// Sets or removes a variable. Only for the moments when no test is running.
-pub fn set_env(name: &str, value: Option<&OsStr>) {
-    // SAFETY: the harness has no other thread that reads the environment through C. One that an
-    // earlier test left running might, which is the risk that any test that sets a variable takes.
-    unsafe {
-        match value {
-            Some(value) => std::env::set_var(name, value),
-            None => std::env::remove_var(name),
-        }
-    }
-}
-
 /// A folder under the system's temporary one that only this user can write to.
 pub fn private_temp_dir() -> io::Result<PathBuf> {
     // SAFETY: takes no pointer.
@@ -61,6 +48,16 @@ pub fn flush_output() {
         // SAFETY: the stream is the C library's own.
         unsafe { libc::fflush(os::C_STDOUT) };
     }
+}
+
+/// Ends the process in good order.
+pub fn exit(code: i32) -> ! {
+    std::process::exit(code)
+}
+
+/// The signal that killed a process, if one did.
+pub fn fatal_signal(status: std::process::ExitStatus) -> Option<i32> {
+    std::os::unix::process::ExitStatusExt::signal(&status)
 }
 
 /// Ends the process without running exit handlers.

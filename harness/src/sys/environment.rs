@@ -1,0 +1,15 @@
+//! This process's variables.
+
+use std::ffi::OsStr;
+
+/// Sets or removes a variable. Only for the moments when no test is running.
+pub fn set_env(name: &str, value: Option<&OsStr>) {
+    // SAFETY: the harness has no other thread that reads the environment through C. One that an
+    // earlier test left running might, which is the risk that any test that sets a variable takes.
+    unsafe {
+        match value {
+            Some(value) => std::env::set_var(name, value),
+            None => std::env::remove_var(name),
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! A worker's end of its ties to the supervisor.
+
+use std::io::{self, PipeReader, Read};
+use std::mem::ManuallyDrop;
+use std::os::windows::io::{AsRawHandle, OwnedHandle};
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use windows_sys::Win32::Foundation::{
+    HANDLE, HANDLE_FLAG_PROTECT_FROM_CLOSE, STATUS_CONTROL_C_EXIT, SetHandleInformation,
+    WAIT_OBJECT_0,
+};
+use windows_sys::Win32::System::Threading::{
+    GetCurrentProcess, INFINITE, OpenProcess, PROCESS_SYNCHRONIZE, SetEvent, WaitForMultipleObjects,
+};
+
+use super::{SharedMemory, family, last_words, own, pipe, process, set_inheritable, signals};
+
+/// For a worker that outlives the supervisor to run its teardowns.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// What a worker inherits. A handle has the same value on both sides.
+pub(super) struct Ties {
+    pub channel: HANDLE,
+    pub bell: HANDLE,
+    pub request_to_end: HANDLE,
+    /// The reading end of the pipe behind stdout and stderr, or null without capture.
+    pub output: HANDLE,
+    /// Null unless the worker is patient. While it holds this, the supervisor's death spares it.
+    pub job: HANDLE,
+    /// Each with its number of words.
+    pub memories: [(HANDLE, usize); 2],
+}
+
+impl Ties {
+    pub fn handles(&self) -> [HANDLE; 7] {
+        let [(first, _), (second, _)] = self.memories;
+        [self.channel, self.bell, self.request_to_end, self.output, self.job, first, second]
+    }
+
+    pub fn token(&self) -> String {
+        let mut numbers = vec![std::process::id() as usize, self.memories[0].1, self.memories[1].1];
+        numbers.extend(self.handles().map(|handle| handle as usize));
+        numbers.iter().map(usize::to_string).collect::<Vec<_>>().join(":")
+    }
+
+    /// With the supervisor's id.
+    fn parse(token: &str) -> Option<(u32, Self)> {
+        let numbers: Vec<usize> = token.split(':').filter_map(|part| part.parse().ok()).collect();
+        let (&[supervisor, first_words, second_words], handles) = numbers.split_first_chunk()?;
+        let [channel, bell, request_to_end, output, job, first, second] =
+            <[usize; 7]>::try_from(handles).ok()?.map(|handle| handle as HANDLE);
+        let memories = [(first, first_words), (second, second_words)];
+        Some((supervisor as u32, Self { channel, bell, request_to_end, output, job, memories }))
+    }
+}
+
+/// Its handles are protected from being closed, by a test or by a drop.
+#[derive(Debug)]
+pub struct Link {
+    channel: ManuallyDrop<PipeReader>,
+    bell: ManuallyDrop<OwnedHandle>,
+    output: Option<ManuallyDrop<PipeReader>>,
+}
+
+impl Link {
+    /// Whether `token` was made for this process, and not copied from a worker's arguments.
+    pub fn is_addressee(token: &str) -> bool {
+        // SAFETY: takes no pointer.
+        let parent = family::parent_of(unsafe { GetCurrentProcess() });
+        Ties::parse(token).is_some_and(|(supervisor, _)| Some(supervisor) == parent)
+    }
+
+    pub fn connect(token: &str) -> io::Result<(Self, [SharedMemory; 2])> {
+        let (supervisor, ties) = Ties::parse(token)
+            .ok_or_else(|| io::Error::other("the worker's token is malformed"))?;
+        set_inheritable(&ties.handles(), false);
+        // SAFETY: the supervisor opened these for this process, and nothing else here owns them.
+        let take = |handle| unsafe { own(handle) };
+        let protect = |handle| {
+            let flag = HANDLE_FLAG_PROTECT_FROM_CLOSE;
+            // SAFETY: changes only a flag.
+            take(handle).inspect(|_| _ = unsafe { SetHandleInformation(handle, flag, flag) })
+        };
+        let [first, second] =
+            ties.memories.map(|(section, words)| SharedMemory::map(take(section)?, words));
+        let memories = [first?, second?];
+        let link = Self {
+            channel: ManuallyDrop::new(protect(ties.channel)?.into()),
+            bell: ManuallyDrop::new(protect(ties.bell)?),
+            output: protect(ties.output).ok().map(|pipe| ManuallyDrop::new(pipe.into())),
+        };
+
+        // SAFETY: the handle is new.
+        let supervisor = unsafe { own(OpenProcess(PROCESS_SYNCHRONIZE, 0, supervisor))? };
+        let request_to_end = take(ties.request_to_end)?;
+        std::thread::Builder::new().spawn(move || await_end(&request_to_end, &supervisor))?;
+        process::HAS_OWN_JOB.store(true, Relaxed);
+        signals::leave_to_supervisor();
+        last_words::preserve();
+        Ok((link, memories))
+    }
+
+    /// The job that it was put in sees to that.
+    pub fn die_with_supervisor(&self) {}
+
+    pub fn is_intact(&self) -> bool {
+        true
+    }
+
+    /// Wakes the supervisor now, rather than at its next glance.
+    pub fn ring(&self) {
+        // SAFETY: takes no pointer.
+        unsafe { SetEvent(self.bell.as_raw_handle()) };
+    }
+
+    /// Waits for the supervisor to send enough to fill `buffer`.
+    pub fn receive(&self, buffer: &mut [u8]) -> io::Result<()> {
+        (&*self.channel).read_exact(buffer)
+    }
+
+    /// Bytes of output that the supervisor has yet to read; `None` if a test closed the means
+    /// of knowing.
+    pub fn unread_output(&self) -> Option<u64> {
+        match &self.output {
+            Some(output) => pipe::unread(output).map(|count| count as u64),
+            None => Some(0),
+        }
+    }
+}
+
+/// Ends the process when the supervisor asks, or a while after it has died.
+fn await_end(request: &OwnedHandle, supervisor: &OwnedHandle) {
+    let watched = [request.as_raw_handle(), supervisor.as_raw_handle()];
+    // SAFETY: the pointer and length are those of `watched`.
+    let woken_by = unsafe { WaitForMultipleObjects(2, watched.as_ptr(), 0, INFINITE) };
+    if woken_by == WAIT_OBJECT_0 {
+        last_words::flush_and_die(STATUS_CONTROL_C_EXIT);
+    } else if woken_by == WAIT_OBJECT_0 + 1 {
+        std::thread::sleep(PATIENCE);
+        process::exit_at_once(STATUS_CONTROL_C_EXIT);
+    }
+}

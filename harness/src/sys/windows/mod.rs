@@ -1,0 +1,74 @@
+//! Windows 10 and later.
+
+pub mod baseline;
+mod child;
+mod exit_hook;
+mod family;
+mod job;
+mod last_words;
+mod link;
+mod memory;
+mod pipe;
+mod process;
+mod signals;
+mod terminal;
+
+use std::io;
+use std::os::windows::io::{FromRawHandle, OwnedHandle};
+
+pub use child::{Child, wait};
+pub(super) use child::{OWN_EXECUTABLE, file_version};
+pub use exit_hook::on_exit;
+pub use family::cargo_invocation;
+pub use job::Reaper;
+pub use link::Link;
+pub use memory::SharedMemory;
+pub use process::{
+    can_fork, cpu_time, exit, exit_at_once, flush_output, in_fork, is_debugged, is_instrumented,
+    is_stray_fork, private_temp_dir, watch_for_forks,
+};
+pub use signals::{Signals, describe_signal, fatal_signal};
+pub use terminal::{shell_word, terminal_width};
+use windows_sys::Win32::Foundation::{HANDLE, HANDLE_FLAG_INHERIT, SetHandleInformation};
+use windows_sys::Win32::System::Console::{
+    GetStdHandle, STD_ERROR_HANDLE, STD_INPUT_HANDLE, STD_OUTPUT_HANDLE,
+};
+use windows_sys::Win32::System::Threading::CreateEventW;
+use windows_sys::core::BOOL;
+
+/// Turns the zero of a system call into its error.
+fn check(result: BOOL) -> io::Result<()> {
+    if result == 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+}
+
+/// Takes over the handle that a system call returned, or turns its null into the error.
+///
+/// # Safety
+///
+/// Nothing else may own the handle.
+unsafe fn own(handle: HANDLE) -> io::Result<OwnedHandle> {
+    check((!handle.is_null()).into())?;
+    // SAFETY: it is not null, and the caller vouches for the rest.
+    Ok(unsafe { OwnedHandle::from_raw_handle(handle) })
+}
+
+/// An event that lets one wait through for each time it is set.
+fn event() -> io::Result<OwnedHandle> {
+    // SAFETY: both pointers may be null, and the handle is new.
+    unsafe { own(CreateEventW(std::ptr::null(), 0, 0, std::ptr::null())) }
+}
+
+/// Stdin, stdout and stderr, any of which may be null.
+fn standard_handles() -> [HANDLE; 3] {
+    // SAFETY: takes no pointer.
+    [STD_INPUT_HANDLE, STD_OUTPUT_HANDLE, STD_ERROR_HANDLE].map(|id| unsafe { GetStdHandle(id) })
+}
+
+/// Says whether processes started from now on get these handles. Nulls are passed over.
+fn set_inheritable(handles: &[HANDLE], inheritable: bool) {
+    let flags = if inheritable { HANDLE_FLAG_INHERIT } else { 0 };
+    for &handle in handles.iter().filter(|handle| !handle.is_null()) {
+        // SAFETY: changes only a flag.
+        unsafe { SetHandleInformation(handle, HANDLE_FLAG_INHERIT, flags) };
+    }
+}
