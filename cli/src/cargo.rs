@@ -48,6 +48,8 @@ impl Cargo {
 pub struct Build {
     /// Whether cargo exited with 0.
     pub succeeded: bool,
+    /// Whether cargo got as far as compiling.
+    pub began: bool,
     /// Everything built or found fresh, dependencies included.
     pub artifacts: Vec<Artifact>,
     /// rustc's errors and warnings.
@@ -70,11 +72,22 @@ impl Build {
         Ok(build)
     }
 
+    /// From all that such a command wrote to stdout.
+    pub fn read(messages: &[u8], succeeded: bool) -> Result<Self> {
+        let mut build = Self { succeeded, ..Self::default() };
+        // Under `-vv`, what build scripts print is among the messages.
+        for message in Message::parse_stream(String::from_utf8_lossy(messages).as_bytes()) {
+            build.record(message.context("cannot read cargo's messages")?);
+        }
+        Ok(build)
+    }
+
     fn record(&mut self, message: Message) {
         match message {
             Message::CompilerArtifact(artifact) => self.artifacts.push(artifact),
             Message::CompilerMessage(diagnostic) => self.diagnostics.push(diagnostic),
             Message::BuildScriptExecuted(script) => self.scripts.push(script),
+            Message::BuildFinished(_) => self.began = true,
             _ => {}
         }
     }

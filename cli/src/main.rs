@@ -2,11 +2,17 @@
 
 mod cargo;
 mod check;
+mod history;
+mod merge;
+mod output;
+mod run;
 
 use std::env;
+use std::io::{self, Write};
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// The exit code of every failure, as with `cargo test`.
 const FAILURE: u8 = 101;
@@ -23,9 +29,18 @@ struct CommandLine {
 enum Command {
     /// Fail, naming them, if any tests escape the harness
     Check(check::Arguments),
+    /// Build all test targets, and run them on one pool with one report
+    Run(Box<run::Arguments>),
+    /// Join JUnit reports, such as those of shards, into one
+    Merge(merge::Arguments),
+    /// Show the workspace's tests against recent runs
+    History(history::Arguments),
+    /// Print a script that completes this program's arguments
+    Completions { shell: clap_complete::Shell },
 }
 
 fn main() -> ExitCode {
+    verdicts::__cli::serve_if_asked();
     let mut words: Vec<_> = env::args_os().collect();
     // Cargo repeats the subcommand's name as the first argument.
     if words.get(1).is_some_and(|word| word == "verdicts") {
@@ -40,9 +55,21 @@ fn main() -> ExitCode {
     };
     let result = match command {
         Command::Check(arguments) => check::run(arguments),
+        Command::Run(arguments) => run::run(*arguments),
+        Command::Merge(arguments) => merge::run(arguments),
+        Command::History(arguments) => history::run(arguments),
+        Command::Completions { shell } => print_completions(shell),
     };
     result.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");
         FAILURE.into()
     })
+}
+
+fn print_completions(shell: clap_complete::Shell) -> Result<ExitCode> {
+    // Given stdout itself, the generator would panic at a closed pipe.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut CommandLine::command(), "cargo-verdicts", &mut script);
+    io::stdout().write_all(&script)?;
+    Ok(ExitCode::SUCCESS)
 }

@@ -10,7 +10,7 @@ pub use crate::entry::inquiry::ROLE as MARK;
 pub use crate::files::write_atomically;
 pub use crate::history::{Cell, History, Line, Slowdown, Store};
 pub use crate::model::{Target, TargetKind};
-pub use crate::select::Timings;
+pub use crate::select::{Timings, matches_node as matches_glob};
 
 use crate::model::Outcome;
 use crate::options::{self, Sources};

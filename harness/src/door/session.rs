@@ -75,7 +75,7 @@ pub struct Session {
 }
 
 impl Session {
-    /// From here on, interrupts are noticed only by [`Self::doze`] and by the run.
+    /// From here on, interrupts are noticed only by [`Self::go_on`] and by the run.
     ///
     /// `arguments` are the harness's, and `cargo_options` the build's. `configured` are variables
     /// that every test binary will have, and that this process lacks.
@@ -122,11 +122,13 @@ impl Session {
         }
     }
 
-    /// Sleeps until a child process may have ended. Fails with an exit code if the run must stop.
-    pub fn doze(&mut self) -> Result<(), i32> {
-        if self.crew.stop().is_none() {
-            self.crew.doze();
-        }
+    /// Sleeps until a child process may have ended, or a signal has come.
+    pub fn doze(&mut self) {
+        self.crew.doze();
+    }
+
+    /// Fails with an exit code if the run must stop.
+    pub fn go_on(&self) -> Result<(), i32> {
         let stop = self.crew.stop();
         if stop.is_none() {
             Ok(())

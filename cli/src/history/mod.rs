@@ -1,0 +1,69 @@
+//! `history`: what earlier runs found, for every target of a workspace.
+
+mod page;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Error, Result, bail};
+use verdicts::__cli::{HistoryView, Store};
+
+use crate::FAILURE;
+use crate::cargo::Cargo;
+use crate::output::save;
+use page::Page;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Show only tests whose names hold one of these
+    #[arg(value_name = "FILTER")]
+    filters: Vec<OsString>,
+    /// The harness's filters, `--format json` and `--history-dir`
+    #[arg(last = true, value_name = "OPTIONS")]
+    harness: Vec<OsString>,
+    /// Write one self-contained page here, and print no table
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// The directory that the tests were built in
+    #[arg(long, value_name = "DIR")]
+    target_dir: Option<PathBuf>,
+    /// The Cargo.toml to start from
+    #[arg(long, value_name = "PATH")]
+    manifest_path: Option<PathBuf>,
+}
+
+pub fn run(arguments: Arguments) -> Result<ExitCode> {
+    let Arguments { filters, harness, html, target_dir, manifest_path } = arguments;
+    let view = HistoryView::new([filters, harness].concat()).map_err(Error::msg)?;
+    let metadata = || Cargo::new(manifest_path).metadata();
+    let directory = match (view.directory(), target_dir) {
+        (Some(directory), _) if directory.is_absolute() => directory.into(),
+        (Some(directory), _) => metadata()?.workspace_root.as_std_path().join(directory),
+        (None, Some(target_dir)) => target_dir.join("verdicts/history"),
+        (None, None) => {
+            let metadata = metadata()?;
+            let built_in = metadata.build_directory.unwrap_or(metadata.target_directory);
+            built_in.as_std_path().join("verdicts/history")
+        }
+    };
+    let stores = Store::all_in(&directory);
+    if stores.is_empty() {
+        bail!("no run has been recorded in {}", directory.display());
+    }
+
+    let (mut page, mut code) = (Page::default(), ExitCode::SUCCESS);
+    for store in &stores {
+        let shown = if html.is_some() { page.add(store, &view) } else { view.print(store) };
+        // One damaged store should not hide the others.
+        if let Err(problem) = shown {
+            eprintln!("error: {problem}");
+            code = FAILURE.into();
+        }
+    }
+    if let Some(path) = html {
+        save(&path, &page.render())?;
+        eprintln!("history page: {}", path.display());
+    }
+    Ok(code)
+}

@@ -1,0 +1,45 @@
+//! `merge`: joins JUnit reports into one, and takes the times for `--shard-timings` from them.
+
+mod input;
+mod report;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+
+use crate::output::save;
+use report::Report;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The JUnit reports to join
+    #[arg(required = true, value_name = "REPORT")]
+    inputs: Vec<PathBuf>,
+    /// Write the joined report here [default: stdout, unless --shard-timings is given]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Write the tests' times here, for the harness's option of the same name
+    #[arg(long, alias = "timings", value_name = "FILE")]
+    shard_timings: Option<PathBuf>,
+}
+
+pub fn run(arguments: Arguments) -> Result<ExitCode> {
+    let mut report = Report::default();
+    for path in &arguments.inputs {
+        input::read(path, &mut |root| report.add(root))
+            .with_context(|| format!("cannot merge {}", path.display()))?;
+    }
+    match (&arguments.output, &arguments.shard_timings) {
+        (Some(path), _) => save(path, &report.document())?,
+        (None, None) => io::stdout().write_all(report.document().as_bytes())?,
+        (None, Some(_)) => {}
+    }
+    if let Some(path) = &arguments.shard_timings {
+        save(path, &report.timings.to_string())?;
+    }
+    let report::Counts { tests, failures, errors, skipped } = report.counts();
+    eprintln!("tests: {tests}, failures: {failures}, errors: {errors}, skipped: {skipped}");
+    Ok(ExitCode::SUCCESS)
+}

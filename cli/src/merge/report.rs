@@ -1,0 +1,265 @@
+//! The joined report. It keeps only what Jenkins' `junit-10.xsd` allows, and counts afresh.
+
+use std::collections::{BTreeMap, HashMap};
+use std::time::Duration;
+
+use roxmltree::Node;
+use verdicts::__cli::Timings;
+
+const MARKS: [&str; 3] = ["failure", "error", "skipped"];
+const RETRIES: [&str; 4] = ["rerunFailure", "rerunError", "flakyFailure", "flakyError"];
+const OUTPUTS: [&str; 2] = ["system-out", "system-err"];
+
+#[derive(Clone, Copy, Default)]
+pub struct Counts {
+    pub tests: usize,
+    pub failures: usize,
+    pub errors: usize,
+    pub skipped: usize,
+}
+
+impl Counts {
+    fn red(self) -> usize {
+        self.failures + self.errors
+    }
+
+    fn attributes(self) -> String {
+        let Self { tests, failures, errors, .. } = self;
+        format!(r#"tests="{tests}" failures="{failures}" errors="{errors}""#)
+    }
+}
+
+/// The suites of one name, from all the inputs.
+#[derive(Default)]
+struct Suite {
+    counts: Counts,
+    seconds: f64,
+    timestamp: Option<String>,
+    properties: Vec<String>,
+    cases: String,
+    outputs: [String; 2],
+}
+
+#[derive(Default)]
+pub struct Report {
+    suites: BTreeMap<String, Suite>,
+    /// How often each class and name has been seen. GitLab drops all but one of a kind.
+    seen: HashMap<(String, String), usize>,
+    /// How many red cases there are so far.
+    red: usize,
+    pub timings: Timings,
+}
+
+impl Report {
+    /// Adds a `<testsuites>` or a `<testsuite>`, with any suites inside it.
+    pub fn add(&mut self, element: Node) {
+        let name = element.attribute("name").filter(|it| !it.is_empty()).unwrap_or("(unnamed)");
+        let red_before = self.red;
+        for child in element.children() {
+            match child.tag_name().name() {
+                "testsuite" | "testsuites" => self.add(child),
+                "testcase" => self.add_case(name, child),
+                "failure" | "error" => self.add_error(name, &text_of(child), child),
+                _ => {}
+            }
+        }
+        let declares = |count| element.attribute(count).and_then(number).is_some_and(|it| it > 0.0);
+        if self.red == red_before && (declares("failures") || declares("errors")) {
+            self.add_error(
+                name,
+                "the report counts failures, but names no test that failed",
+                element,
+            );
+        }
+        let holds = |tag| element.children().any(|child| child.has_tag_name(tag));
+        if element.has_tag_name("testsuite") && (holds("testcase") || !holds("testsuite")) {
+            self.suites.entry(name.into()).or_default().describe(element);
+        }
+    }
+
+    fn add_case(&mut self, suite: &str, case: Node) {
+        let name = case.attribute("name").unwrap_or("(unnamed)");
+        let class = case.attribute("classname").unwrap_or(suite);
+        let mut marks: Vec<&str> = Vec::new();
+        let mut body = String::new();
+        for child in case.children() {
+            let tag = child.tag_name().name();
+            if MARKS.contains(&tag) || RETRIES.contains(&tag) || OUTPUTS.contains(&tag) {
+                marks.push(tag);
+                body += &format!("      {}\n", restate(child));
+            }
+        }
+        // GoogleTest and CTest, for two, may tell it only by an attribute.
+        let implied = match case.attribute("status").map(str::to_lowercase).as_deref() {
+            Some("fail" | "failed" | "failure") => Some("failure"),
+            Some("error") => Some("error"),
+            Some("notrun" | "disabled" | "skipped") => Some("skipped"),
+            _ => None,
+        };
+        if let Some(mark) = implied.filter(|_| !marks.iter().any(|it| MARKS.contains(it))) {
+            marks.push(mark);
+            body.insert_str(0, &format!("      <{mark}/>\n"));
+        }
+        let seconds = case.attribute("time").and_then(number).unwrap_or(0.0);
+        // Subtests, and the cases of most other tools, have a class of their own.
+        if class == suite && !marks.contains(&"skipped") {
+            let time = Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX);
+            self.timings.add(suite, without_run_number(name), time);
+        }
+        self.push_case(suite, (class, name), seconds, &marks, &body);
+    }
+
+    /// A failure that belongs to no case would otherwise leave the joined report green.
+    fn add_error(&mut self, suite: &str, text: &str, source: Node) {
+        let message = escape_attribute(source.attribute("message").unwrap_or(text));
+        let body = format!("      <error message=\"{message}\">{}</error>\n", escape(text));
+        self.push_case(suite, (suite, "(suite)"), 0.0, &["error"], &body);
+    }
+
+    fn push_case(
+        &mut self,
+        suite: &str,
+        key: (&str, &str),
+        seconds: f64,
+        marks: &[&str],
+        body: &str,
+    ) {
+        let (class, mut name) = (key.0, key.1.to_owned());
+        loop {
+            let seen = self.seen.entry((class.into(), name.clone())).or_default();
+            *seen += 1;
+            if *seen == 1 {
+                break;
+            }
+            name += &format!(" (run {seen})");
+        }
+        let Suite { counts, cases, .. } = self.suites.entry(suite.into()).or_default();
+        let red_before = counts.red();
+        counts.tests += 1;
+        counts.failures += usize::from(marks.contains(&"failure"));
+        counts.errors += usize::from(marks.contains(&"error"));
+        counts.skipped += usize::from(marks.contains(&"skipped"));
+        self.red += counts.red() - red_before;
+        let (name, class) = (escape_attribute(&name), escape_attribute(class));
+        *cases +=
+            &format!(r#"    <testcase name="{name}" classname="{class}" time="{seconds:.6}""#);
+        *cases +=
+            &if body.is_empty() { "/>\n".into() } else { format!(">\n{body}    </testcase>\n") };
+    }
+
+    pub fn counts(&self) -> Counts {
+        self.suites.values().fold(Counts::default(), |sum, Suite { counts, .. }| Counts {
+            tests: sum.tests + counts.tests,
+            failures: sum.failures + counts.failures,
+            errors: sum.errors + counts.errors,
+            skipped: sum.skipped + counts.skipped,
+        })
+    }
+
+    pub fn document(&self) -> String {
+        let mut out = String::from("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");
+        out += &format!("<testsuites name=\"verdicts\" {}>\n", self.counts().attributes());
+        for (name, Suite { counts, seconds, timestamp, properties, cases, outputs }) in &self.suites
+        {
+            let (name, skipped) = (escape_attribute(name), counts.skipped);
+            out += &format!(r#"  <testsuite name="{name}" {} "#, counts.attributes());
+            out += &format!(r#"skipped="{skipped}" time="{seconds:.3}""#);
+            if let Some(timestamp) = timestamp {
+                out += &format!(r#" timestamp="{}""#, escape_attribute(timestamp));
+            }
+            out += ">\n";
+            if !properties.is_empty() {
+                out += &format!("    <properties>\n{}    </properties>\n", properties.concat());
+            }
+            out += cases;
+            for (tag, text) in OUTPUTS.iter().zip(outputs).filter(|(_, text)| !text.is_empty()) {
+                out += &format!("    <{tag}>{}</{tag}>\n", escape(text));
+            }
+            out += "  </testsuite>\n";
+        }
+        out + "</testsuites>\n"
+    }
+}
+
+impl Suite {
+    /// Takes in all of a `<testsuite>` but its cases.
+    fn describe(&mut self, element: Node) {
+        let time = |node: Node| node.attribute("time").and_then(number);
+        self.seconds += time(element).unwrap_or_else(|| element.children().filter_map(time).sum());
+        let timestamp = element.attribute("timestamp").map(String::from);
+        self.timestamp = self.timestamp.take().into_iter().chain(timestamp).min();
+        for child in element.children() {
+            if let Some(index) = OUTPUTS.iter().position(|tag| child.has_tag_name(*tag)) {
+                self.outputs[index] += &text_of(child);
+            }
+            for property in child.children().filter(|_| child.has_tag_name("properties")) {
+                let Some(name) = property.attribute("name").map(escape_attribute) else { continue };
+                let value =
+                    property.attribute("value").map_or_else(|| text_of(property), Into::into);
+                let line = format!(
+                    "      <property name=\"{name}\" value=\"{}\"/>\n",
+                    escape_attribute(&value)
+                );
+                if !self.properties.contains(&line) {
+                    self.properties.push(line);
+                }
+            }
+        }
+    }
+}
+
+/// A child of a `<testcase>`.
+fn restate(element: Node) -> String {
+    let tag = element.tag_name().name();
+    let is_retry = RETRIES.contains(&tag);
+    let mut out = format!("<{tag}");
+    // The schema demands a retry's type.
+    let kind = element.attribute("type").or(is_retry.then_some("failure"));
+    for (name, value) in [("type", kind), ("message", element.attribute("message"))] {
+        if let Some(value) = value.filter(|_| !OUTPUTS.contains(&tag)) {
+            out += &format!(" {name}=\"{}\"", escape_attribute(value));
+        }
+    }
+    out.push('>');
+    if is_retry {
+        let own: String =
+            element.children().filter(Node::is_text).filter_map(|it| it.text()).collect();
+        for part in ["stackTrace", "system-out", "system-err"] {
+            let children = element.children().filter(|child| child.has_tag_name(part));
+            let mut text: String = children.map(text_of).collect();
+            if part == "stackTrace" {
+                text += own.trim();
+            }
+            if !text.is_empty() {
+                out += &format!("<{part}>{}</{part}>", escape(&text));
+            }
+        }
+    } else {
+        out += &escape(&text_of(element));
+    }
+    out + "</" + tag + ">"
+}
+
+fn text_of(element: Node) -> String {
+    element.descendants().filter(Node::is_text).filter_map(|node| node.text()).collect()
+}
+
+/// Surefire has written `1,234.5`, and some locales write `0,5`.
+fn number(text: &str) -> Option<f64> {
+    let text = text.trim().replace(',', if text.contains('.') { "" } else { "." });
+    text.parse().ok().filter(|number: &f64| number.is_finite() && number.is_sign_positive())
+}
+
+fn without_run_number(name: &str) -> &str {
+    let numbered = name.strip_suffix(')').and_then(|name| name.rsplit_once(" (run "));
+    numbered.filter(|(_, number)| number.parse::<u32>().is_ok()).map_or(name, |(name, _)| name)
+}
+
+/// The text came out of a parser, so it holds no character that XML forbids.
+fn escape(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('\r', "&#13;")
+}
+
+fn escape_attribute(text: &str) -> String {
+    escape(text).replace('"', "&quot;").replace('\n', "&#10;").replace('\t', "&#9;")
+}

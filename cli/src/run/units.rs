@@ -1,0 +1,115 @@
+//! What a build has to run, and which harness each test binary has.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use cargo_metadata::{Artifact, Package};
+use memchr::memmem;
+use toml_edit::{DocumentMut, Item, Value};
+use verdicts::__cli::{Harness, MARK, Target, TargetKind, Unit};
+
+use super::Arguments;
+use super::variables::Surroundings;
+use super::workspace::{identify, kind_of};
+
+/// Text that only a binary with such a harness holds. Mimic's is in the places of its panics.
+const MARKS: [(&str, Harness); 2] =
+    [(MARK, Harness::Verdicts), ("libtest-mimic-", Harness::Libtest)];
+
+/// A unit for each test binary, and for each library that has doctests but no such binary.
+pub fn gather(around: &Surroundings, arguments: &Arguments) -> Result<Vec<Unit>> {
+    let Surroundings { workspace, build, .. } = around;
+    let wants_doctests = arguments.targets.is_default() || arguments.targets.doc;
+    let mut artifacts: Vec<&Artifact> = build.artifacts.iter().collect();
+    // Of the two builds of a library, the test binary stands for both.
+    artifacts.sort_by_key(|artifact| !artifact.profile.test);
+    let mut manifests = HashMap::new();
+    let mut units: Vec<Unit> = Vec::new();
+    for artifact in artifacts {
+        let Some(package) = workspace.package(&artifact.package_id) else { continue };
+        let Some(target) = identify(package, &artifact.target) else { continue };
+        let doctests = wants_doctests && artifact.target.doctest && target.kind == TargetKind::Lib;
+        let file = match &artifact.executable {
+            Some(executable) if artifact.profile.test => Some(executable),
+            _ if doctests && arguments.packages.selects(package, &workspace.metadata) => {
+                artifact.filenames.first()
+            }
+            _ => None,
+        };
+        // After a failure, cargo was asked for more than the user chose.
+        let unwanted = !build.succeeded
+            && artifact.profile.test
+            && kind_of(&artifact.target)
+                .is_some_and(|it| !arguments.targets.selects(&artifact.target, it));
+        let Some(file) = file.filter(|_| !unwanted).map(PathBuf::from) else { continue };
+        if units.iter().any(|unit| unit.target == target) {
+            continue;
+        }
+        if !manifests.contains_key(&package.id) {
+            manifests.insert(&package.id, read_manifest(package)?);
+        }
+        let harness = if !artifact.profile.test {
+            Harness::Absent
+        } else if has_stock_harness(&manifests[&package.id], &target) {
+            Harness::Libtest
+        } else {
+            recognise(&file).with_context(|| format!("cannot read {}", file.display()))?
+        };
+        units.push(Unit {
+            variables: around.variables(package, artifact, &file)?,
+            package_dir: package.manifest_path.parent().unwrap_or(&package.manifest_path).into(),
+            features: artifact.features.clone(),
+            triple: around.platform.triple.clone(),
+            artifact: file,
+            target,
+            harness,
+            doctests,
+        });
+    }
+    Ok(units)
+}
+
+fn read_manifest(package: &Package) -> Result<DocumentMut> {
+    let unreadable = || format!("cannot read {}", package.manifest_path);
+    let text = fs::read_to_string(&package.manifest_path).with_context(unreadable)?;
+    text.parse().with_context(unreadable)
+}
+
+/// Nothing that cargo prints tells this.
+fn has_stock_harness(manifest: &DocumentMut, target: &Target) -> bool {
+    let key = match target.kind {
+        TargetKind::Lib => "lib",
+        TargetKind::Bin => "bin",
+        TargetKind::Test => "test",
+        TargetKind::Bench => "bench",
+        TargetKind::Example => "example",
+    };
+    let is_named = |section: &&Value| {
+        let name = section.as_inline_table().and_then(|section| section.get("name")?.as_str());
+        name == Some(&target.name)
+    };
+    let sections = manifest.get(key).cloned().map(Item::into_value).and_then(Result::ok);
+    let section = match &sections {
+        Some(Value::Array(sections)) => sections.iter().find(is_named),
+        section => section.as_ref(),
+    };
+    section.and_then(|it| it.as_inline_table()?.get("harness")?.as_bool()).unwrap_or(true)
+}
+
+/// Looks for a mark in the file. To run an unknown `main` with any argument may be to run its test.
+fn recognise(executable: &Path) -> io::Result<Harness> {
+    const CHUNK: u64 = 128 << 10;
+    let overlap = MARKS.iter().map(|(mark, _)| mark.len()).max().unwrap_or_default();
+    let (mut file, mut window, mut harness) =
+        (File::open(executable)?, Vec::new(), Harness::Opaque);
+    // Only ours settles it, since a test of ours may link another harness as a library.
+    while harness != Harness::Verdicts && (&mut file).take(CHUNK).read_to_end(&mut window)? > 0 {
+        let found = MARKS.iter().find(|(mark, _)| memmem::find(&window, mark.as_bytes()).is_some());
+        harness = found.map_or(harness, |&(_, found)| found);
+        window.drain(..window.len().saturating_sub(overlap));
+    }
+    Ok(harness)
+}
