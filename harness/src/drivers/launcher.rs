@@ -26,8 +26,8 @@ const WITHHELD: [&str; 13] = [
     "RUST_TEST_SHUFFLE",
     "RUST_TEST_SHUFFLE_SEED",
 ];
-/// Room for a million long names.
 const LONGEST_LISTING: usize = 128 << 20;
+const MOST_LISTED: usize = 1 << 20;
 const COMPLAINTS_KEPT: usize = 16 << 10;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -86,6 +86,17 @@ pub fn cannot(message: String) -> Ending {
     Ending::SetupFailed(Failure::new(message))
 }
 
+/// How many of these words, from the first, are sure to fit on a command line.
+pub fn fitting(words: &[&str]) -> usize {
+    const POINTER_OR_QUOTES: usize = 9;
+    let mut room: usize = if std::env::consts::FAMILY == "windows" { 24 << 10 } else { 120 << 10 };
+    let fits = |word: &&&str| {
+        room = room.saturating_sub(word.len() + POINTER_OR_QUOTES);
+        room > 0
+    };
+    words.iter().take_while(fits).count()
+}
+
 /// Adds to the current test's output.
 pub fn print(bytes: &[u8]) {
     let mut stdout = std::io::stdout().lock();
@@ -95,15 +106,14 @@ pub fn print(bytes: &[u8]) {
 /// Passes on the stdout of a program that lists its tests, and must succeed.
 pub fn read_listing(command: &mut Command, on_line: &mut dyn FnMut(&str)) -> Result<(), Ending> {
     let mut running = Running::start(command.stdout(Stdio::piped()).stderr(Stdio::piped()))?;
-    let (mut complaints, mut size) = (Excerpt::new(COMPLAINTS_KEPT), 0);
-    let whole = running.read_lines(&mut |stream, line| {
+    let (mut complaints, mut lines) = (Excerpt::new(COMPLAINTS_KEPT), 0);
+    let whole = running.read_lines(LONGEST_LISTING, &mut |stream, line| {
         match stream {
             Stream::Stdout => on_line(line),
             Stream::Stderr => complaints.push_line(line),
         }
-        // A short line costs more than its letters.
-        size += line.len().max(128);
-        size < LONGEST_LISTING
+        lines += 1;
+        lines < MOST_LISTED
     });
     let ended = if whole { running.end() } else { Err(Failure::new("the list has no end")) };
     ended.map_err(|mut failure| {

@@ -33,9 +33,12 @@ pub struct Transcript<'a> {
 
 impl<'a> Transcript<'a> {
     pub fn of(command: Command, recorder: &'a mut Recorder) -> Result<Self, Ending> {
-        let (program, since) = (Running::start_merged(command)?, Instant::now());
-        let (text, recent) = (Vec::new(), Vec::new());
-        Ok(Self { program, recorder, text, read: 0, shown: 0, ended: false, recent, since })
+        Ok(Self::new(Running::start_merged(command)?, recorder))
+    }
+
+    pub fn new(program: Running, recorder: &'a mut Recorder) -> Self {
+        let (text, recent, since) = (Vec::new(), Vec::new(), Instant::now());
+        Self { program, recorder, text, read: 0, shown: 0, ended: false, recent, since }
     }
 
     /// The next line with its ending, or as much of it as ends in `prompt`. It is as long as the
@@ -113,9 +116,13 @@ impl<'a> Transcript<'a> {
 
     /// The program's CPU time cannot be told apart by test, so none is reported.
     pub fn finish(&mut self, ending: Ending) {
+        self.finish_timed(ending, self.since.elapsed(), Duration::ZERO);
+    }
+
+    pub fn finish_timed(&mut self, ending: Ending, wall: Duration, cpu: Duration) {
         self.hide(0);
         self.recent.clear();
-        self.recorder.finish_timed(ending, self.since.elapsed(), Duration::ZERO);
+        self.recorder.finish_timed(ending, wall, cpu);
     }
 
     /// How the program, whose output has ended too soon, came to stop.

@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::process::Command;
 
-use super::launcher::{Launcher, launcher_methods, read_listing};
+use super::launcher::{Launcher, fitting, launcher_methods, read_listing};
 use super::libtest_output::{Reader, Status, listed_name};
 use super::transcript::{Transcript, end_all, in_listed_order};
 use crate::driver::{Batching, Driver, Node, Recorder};
@@ -216,17 +216,6 @@ impl Driver for Libtest {
             }
         }
     }
-}
-
-/// How many of these words, from the first, are sure to fit on a command line.
-fn fitting(words: &[&str]) -> usize {
-    const POINTER_OR_QUOTES: usize = 9;
-    let mut room: usize = if std::env::consts::FAMILY == "windows" { 24 << 10 } else { 120 << 10 };
-    let fits = |word: &&&str| {
-        room = room.saturating_sub(word.len() + POINTER_OR_QUOTES);
-        room > 0
-    };
-    words.iter().take_while(fits).count()
 }
 
 /// The ending of the tests of a binary that began none of them.

@@ -26,7 +26,7 @@ pub fn run(
 ) -> Result<Option<Failure>, Ending> {
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut running = Running::start(command)?;
-    running.read_lines(&mut |stream, line| {
+    running.read_lines(usize::MAX, &mut |stream, line| {
         on_line(stream, line);
         true
     });
@@ -35,13 +35,13 @@ pub fn run(
 
 /// Cuts a stream of bytes into lines.
 #[derive(Default)]
-struct Lines {
+pub struct Lines {
     partial: Vec<u8>,
     cut: u64,
 }
 
 impl Lines {
-    fn push(&mut self, bytes: &[u8], on_line: &mut dyn FnMut(&str)) {
+    pub fn push(&mut self, bytes: &[u8], on_line: &mut dyn FnMut(&str)) {
         for (index, piece) in bytes.split(|&byte| byte == b'\n').enumerate() {
             if index > 0 {
                 self.end_line(on_line);
@@ -52,7 +52,7 @@ impl Lines {
         }
     }
 
-    fn finish(&mut self, on_line: &mut dyn FnMut(&str)) {
+    pub fn finish(&mut self, on_line: &mut dyn FnMut(&str)) {
         if !self.partial.is_empty() {
             self.end_line(on_line);
         }

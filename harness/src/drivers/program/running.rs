@@ -101,14 +101,23 @@ impl Running {
         heard
     }
 
-    /// Passes on lines to the end, or until `on_line` gives false. Says whether it was the end.
-    pub fn read_lines(&mut self, on_line: &mut dyn FnMut(Stream, &str) -> bool) -> bool {
+    /// Passes on lines until `on_line` gives false or `room` bytes have come. Says whether the
+    /// output ended first.
+    pub fn read_lines(
+        &mut self,
+        mut room: usize,
+        on_line: &mut dyn FnMut(Stream, &str) -> bool,
+    ) -> bool {
         let mut lines = [Lines::default(), Lines::default()];
         let mut wanted = true;
         while wanted {
             match self.hear() {
-                Heard::Output(stream, bytes) => lines[stream as usize]
-                    .push(&bytes, &mut |line| wanted = wanted && on_line(stream, line)),
+                Heard::Output(stream, bytes) => {
+                    lines[stream as usize]
+                        .push(&bytes, &mut |line| wanted = wanted && on_line(stream, line));
+                    room = room.saturating_sub(bytes.len());
+                    wanted &= room > 0;
+                }
                 Heard::Silence => {}
                 Heard::End => break,
             }
