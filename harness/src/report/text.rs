@@ -66,7 +66,7 @@ pub fn printable(text: &str, keep_colour: bool) -> String {
                 (2 + colour_length(parameters), None)
             }
             // Unicode has a picture for each C0 control.
-            [..=0x1f, ..] => (1, char::from_u32(0x2400 + u32::from(*byte))),
+            [0..=0x1f, ..] => (1, char::from_u32(0x2400 + u32::from(*byte))),
             [0x7f, ..] => (1, Some('\u{2421}')),
             [0xc2, 0x80..=0x9f, ..] => (2, Some(char::REPLACEMENT_CHARACTER)),
             [0xef, 0xbf, 0xbe | 0xbf, ..] => (3, Some(char::REPLACEMENT_CHARACTER)),
