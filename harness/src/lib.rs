@@ -13,6 +13,8 @@ pub mod __cli;
 
 mod case;
 
+mod compare;
+
 mod diff;
 
 mod driver;
@@ -61,6 +63,7 @@ mod worker;
 pub use ::core::*;
 
 pub use case::{Context, Returns, has_env, has_program};
+pub use compare::{Flat, Numbers, Recordable, Restorable, Tolerance, close};
 pub use model::{Annotations, Outcome};
 pub use select::{Candidate, Filter};
 pub use verdicts_macros::{defaults, main, replace_main, setup, suite, teardown, test, test_case};

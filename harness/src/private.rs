@@ -7,11 +7,14 @@ pub use std::option::Option::{None, Some};
 pub use std::path::PathBuf;
 pub use std::result::Result::Ok;
 pub use std::string::String;
-pub use std::{compile_error, concat, file, format_args, module_path, option_env, panic};
+pub use std::{
+    compile_error, concat, file, format_args, module_path, option_env, panic, stringify,
+};
 
 pub use verdicts_macros::stacked;
 
 pub use crate::case::{Returned, fail, missing, skip, tolerate};
+pub use crate::compare::{Given, check_close, check_null, check_same, check_strings, refute};
 pub use crate::entry::main;
 pub use crate::registry::{
     Entry, Function, Kind, Made, Main, Mount, Note, Per, SetUp, Setup, Teardown, Textual, Time,

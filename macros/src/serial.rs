@@ -1,7 +1,6 @@
 //! The serial_test crate's attributes, read as serial groups.
 //!
-//! Its locks are statics, which mean nothing to another worker. `#[parallel]` tests join their
-//! group too: that keeps them from the group's serial tests, at the cost of their own overlap.
+//! Its locks are statics, which mean nothing to another worker.
 
 use proc_macro::{Delimiter, TokenStream, TokenTree};
 
@@ -13,6 +12,11 @@ pub const UNNAMED: &str = "serial";
 
 pub fn note(group: &str) -> TokenStream {
     code("@Note::Serial($)", &[string(group)])
+}
+
+/// `#[file_parallel]` must hold across binaries, where only whole groups do, so it counts as serial.
+fn note_of_kind(is_parallel: bool, group: &str) -> TokenStream {
+    if is_parallel { code("@Note::Parallel($)", &[string(group)]) } else { note(group) }
 }
 
 pub fn is_attribute(attribute: &Attribute) -> bool {
@@ -27,43 +31,46 @@ pub fn groups_of_attribute(attribute: &Attribute) -> Vec<String> {
     if keys.is_empty() { vec![UNNAMED.into()] } else { keys }
 }
 
-/// The groups of its attributes, both those that have expanded and those that have yet to.
-pub fn groups(function: &Function) -> Vec<String> {
-    let mut groups = Vec::new();
+/// The notes for its attributes, both those that have expanded and those that have yet to.
+pub fn notes(function: &Function) -> Vec<TokenStream> {
+    let mut notes = Vec::new();
     for attribute in &function.attributes {
         if is_attribute(attribute) {
-            groups.append(&mut groups_of_attribute(attribute));
+            for group in groups_of_attribute(attribute) {
+                notes.push(note_of_kind(attribute.name() == "parallel", &group));
+            }
         }
     }
     if function.is_generated() {
         let body = function.body();
         let text = body.to_string();
         if LOCKING_CALLS.iter().any(|call| text.contains(call)) {
-            find_locking_calls(body, &mut groups);
+            find_locking_calls(body, &mut notes);
         }
     }
-    groups
+    notes
 }
 
 const LOCKING_CALLS: [&str; 2] = ["_serial_core", "_parallel_core"];
 
 /// Looks for the likes of `local_serial_core(vec!["key"], ...)`.
-fn find_locking_calls(body: TokenStream, groups: &mut Vec<String>) {
-    let mut follows_call = false;
+fn find_locking_calls(body: TokenStream, notes: &mut Vec<TokenStream>) {
+    let mut previous = String::new();
     for token in body {
         if let TokenTree::Group(group) = &token {
-            if follows_call {
+            if LOCKING_CALLS.iter().any(|call| previous.contains(call)) {
+                let is_parallel = previous.starts_with("local_") && previous.contains("_parallel_");
                 let arguments = flatten(group.stream());
                 let keys = arguments.iter().find_map(|token| as_group(token, Delimiter::Bracket));
                 for key in keys.map_or(Vec::new(), |keys| split(keys.stream(), Items::Expressions))
                 {
                     let key = string_value(&key).filter(|key| !key.is_empty());
-                    groups.push(key.unwrap_or_else(|| UNNAMED.into()));
+                    notes.push(note_of_kind(is_parallel, key.as_deref().unwrap_or(UNNAMED)));
                 }
             }
-            find_locking_calls(group.stream(), groups);
+            find_locking_calls(group.stream(), notes);
         }
-        follows_call = matches!(&token, TokenTree::Ident(name)
-            if LOCKING_CALLS.iter().any(|call| name.to_string().contains(call)));
+        previous =
+            if let TokenTree::Ident(name) = token { name.to_string() } else { String::new() };
     }
 }

@@ -34,9 +34,7 @@ pub fn expand(mut stack: Stack, item: TokenStream) -> TokenStream {
     }
 
     let mut notes = take_builtin_notes(&mut function, &mut errors);
-    for group in serial::groups(&function) {
-        notes.push(serial::note(&group));
-    }
+    notes.append(&mut serial::notes(&function));
     notes.extend(stack.keeps());
     let entries = if notes.is_empty() && stack.lists.is_empty() && is_plain(&function) {
         entry::register_plain(&function.name)

@@ -1,12 +1,14 @@
 //! What a test can ask of the harness.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::{env, fmt, fs, io, mem, process};
 
+use super::attachments::{Attachments, file_name};
 use super::settings::{self, Settings};
 use super::{Returns, lock, marks, say, subtests};
+use crate::files;
 use crate::message::{Message, send};
 use crate::model::{Attachment, Failure};
 
@@ -34,18 +36,30 @@ struct State {
     name: String,
     settings: &'static Settings,
     temp_dir: OnceLock<PathBuf>,
-    /// The files attached so far, in lower case.
-    attached: Mutex<Vec<String>>,
+    /// False for that of a per-worker or per-run setup.
+    is_test: bool,
+    attached: Mutex<Attachments>,
+    drafts: Mutex<BTreeMap<PathBuf, String>>,
     at_end: Mutex<Vec<AtEnd>>,
 }
 
 impl Context {
     pub(crate) fn new(name: &str) -> Self {
+        Self::named(name, true)
+    }
+
+    pub(super) fn of_shared_setup(name: &str) -> Self {
+        Self::named(name, false)
+    }
+
+    fn named(name: &str, is_test: bool) -> Self {
         Self(Arc::new(State {
             name: name.to_owned(),
             settings: settings::get(),
             temp_dir: OnceLock::new(),
+            is_test,
             attached: Mutex::default(),
+            drafts: Mutex::default(),
             at_end: Mutex::default(),
         }))
     }
@@ -99,26 +113,14 @@ impl Context {
 
     #[track_caller]
     fn save_attachment(&self, name: &str, bytes: &[u8]) {
-        let Settings { state_dir, target, .. } = self.settings();
-        let mut hasher = DefaultHasher::new();
-        (target.id(), self.name()).hash(&mut hasher);
-        let folder = format!("{}-{:016x}", file_name(self.name()), hasher.finish());
-        let folder = state_dir.join("attachments").join(folder);
-        let path = folder.join(self.unused_file_name(name));
-        if let Err(error) = fs::create_dir_all(&folder).and_then(|()| fs::write(&path, bytes)) {
-            marks::fail(format_args!("cannot attach {}: {error}", path.display()));
+        let saved = lock(&self.0.attached).save(self.settings(), self.name(), name, bytes);
+        match saved {
+            Ok(path) => send(Message::Attached(Attachment { name: name.to_owned(), path })),
+            Err(error) => {
+                let folder = self.settings().state_dir.display();
+                marks::fail(format_args!("cannot attach {name:?} under {folder}: {error}"))
+            }
         }
-        send(Message::Attached(Attachment { name: name.to_owned(), path }));
-    }
-
-    fn unused_file_name(&self, name: &str) -> String {
-        let mut attached = lock(&self.0.attached);
-        let mut file = file_name(name);
-        while attached.contains(&file.to_lowercase()) {
-            file = format!("{}-{file}", attached.len() + 1);
-        }
-        attached.push(file.to_lowercase());
-        file
     }
 
     /// Runs a child of this test, reported as `test::name`. Returns false if it failed.
@@ -134,14 +136,39 @@ impl Context {
         self.0.settings
     }
 
-    /// Puts off `work` until the body and all its subtests have passed. An `Err` fails the test.
+    /// The name that selects its test, if it has one.
+    pub(crate) fn test(&self) -> Option<&str> {
+        self.0.is_test.then_some(self.name())
+    }
+
+    /// Has a file written once the test has passed. If there is a draft of it already, that one
+    /// stands, and is returned.
+    pub(crate) fn draft(&self, path: PathBuf, text: String) -> Option<String> {
+        let mut drafts = lock(&self.0.drafts);
+        let earlier = drafts.get(&path).cloned();
+        drafts.entry(path).or_insert(text);
+        earlier
+    }
+
+    /// Puts off `work` until the body, its subtests and its teardowns have passed. An `Err` fails the test.
     pub(crate) fn at_end(&self, work: impl FnOnce() -> Result<(), Failure> + Send + 'static) {
         lock(&self.0.at_end).push(Box::new(work));
     }
 
     pub(super) fn reach_end(&self) -> Result<(), Failure> {
         let waiting = mem::take(&mut *lock(&self.0.at_end));
-        waiting.into_iter().try_for_each(|work| work())
+        waiting.into_iter().try_for_each(|work| work())?;
+        let drafts = mem::take(&mut *lock(&self.0.drafts));
+        for (path, text) in drafts {
+            // A file that says the same keeps its line ends, and its time.
+            if files::read_text(&path).ok().as_ref() != Some(&text) {
+                files::write_atomically(&path, text.as_bytes()).map_err(|error| {
+                    Failure::new(format!("cannot write {}: {error}", path.display()))
+                })?;
+                say(format_args!("wrote {}", path.display()));
+            }
+        }
+        Ok(())
     }
 
     /// A folder that cannot be removed is only litter, and no fault of the code under test.
@@ -175,29 +202,5 @@ fn make_temp_dir(test: &str) -> io::Result<PathBuf> {
                 return Err(io::Error::new(error.kind(), format!("{}: {error}", root.display())));
             }
         }
-    }
-}
-
-/// The end of `name`, where the extension is, as a short file name that stays in its folder.
-fn file_name(name: &str) -> String {
-    const LONGEST: usize = 40;
-    let safe = |letter: char| letter.is_ascii_alphanumeric() || matches!(letter, '.' | '-');
-    let whole: String =
-        name.chars().map(|letter| if safe(letter) { letter } else { '_' }).collect();
-    match whole[whole.len().saturating_sub(LONGEST)..].trim_matches('.') {
-        "" => "_".into(),
-        end => end.into(),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::file_name;
-
-    #[test]
-    fn file_names_are_short_and_stay_in_their_folder() {
-        assert_eq!(file_name("../../é/a b.png"), "_..___a_b.png");
-        assert_eq!([file_name(".."), file_name("")], ["_", "_"]);
-        assert_eq!(file_name(&("x".repeat(300) + ".log")), "x".repeat(36) + ".log");
     }
 }

@@ -1,5 +1,6 @@
 //! Running one test in this process: its setups, its body and its teardowns.
 
+mod attachments;
 mod conditions;
 mod context;
 mod exports;
@@ -22,6 +23,7 @@ pub use returns::{Returned, Returns};
 pub use run::{Case, Closure, ExpectedPanic, run_closure, run_plain};
 pub use settings::{Settings, init};
 pub use shared::{prepare as prepare_shared, start_run_setup, tear_down_shared};
+pub use subtests::open_name as open_subtest;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

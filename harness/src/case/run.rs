@@ -100,6 +100,11 @@ impl Case<'_> {
         };
         apply_marks(&mut attempt);
         panics::restore_hook();
+        if matches!((&attempt.ending, &attempt.teardown), (Ending::Passed, None))
+            && let Err(failure) = context.reach_end()
+        {
+            attempt.ending = Ending::Failed(failure);
+        }
         if attempt.failure().is_none() {
             context.remove_temp_dir();
         }
@@ -118,7 +123,7 @@ impl Case<'_> {
             })
         });
         let mut attempt = match ready {
-            Ok(()) => self.run_body(&fixtures, context),
+            Ok(()) => self.run_body(&fixtures),
             Err(ending) => Attempt::new(ending),
         };
 
@@ -134,7 +139,7 @@ impl Case<'_> {
         attempt
     }
 
-    fn run_body(&self, fixtures: &Fixtures, context: &Context) -> Attempt {
+    fn run_body(&self, fixtures: &Fixtures) -> Attempt {
         if self.has_phases {
             send(Message::Entered(Phase::Body));
         }
@@ -149,11 +154,6 @@ impl Case<'_> {
             (Err(payload), _) => panics::ending(payload),
         });
         apply_marks(&mut attempt);
-        if matches!(attempt.ending, Ending::Passed)
-            && let Err(failure) = context.reach_end()
-        {
-            attempt.ending = Ending::Failed(failure);
-        }
         attempt
     }
 }

@@ -10,6 +10,8 @@ use crate::wire::wire;
 
 #[derive(Clone, Debug)]
 pub struct Settings {
+    /// Tells this run from earlier ones.
+    pub run: u64,
     pub slot: usize,
     pub main_thread: bool,
     pub display: bool,
@@ -24,9 +26,19 @@ pub struct Settings {
     pub run_values: Vec<(u32, Result<String, Ending>)>,
 }
 wire!(struct Settings {
-    slot, main_thread, display, regenerate, user_options, state_dir, target, manifest_dir,
+    run, slot, main_thread, display, regenerate, user_options, state_dir, target, manifest_dir,
     run_values,
 });
+
+impl Settings {
+    /// A value for `run`. Each of nextest's retries is a new process, and still the same run.
+    pub fn new_run() -> u64 {
+        match std::env::var("NEXTEST_RUN_ID") {
+            Ok(id) => crate::history::fingerprint(&id),
+            Err(_) => std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as u64,
+        }
+    }
+}
 
 static CURRENT: Mutex<Option<&'static Settings>> = Mutex::new(None);
 

@@ -95,7 +95,9 @@ fn surroundings(index: usize, context: &Context) -> Result<Fixtures, Ending> {
 
 fn make(index: usize) -> Result<String, Ending> {
     let first = level(index).setups.first();
-    let context = Context::new(first.map_or("teardown", |(entry, _)| registry::get().name(entry)));
+    let context = Context::of_shared_setup(
+        first.map_or("teardown", |(entry, _)| registry::get().name(entry)),
+    );
     let mut fixtures = surroundings(index, &context)?;
     let (base, mut texts) = (fixtures.len(), Vec::new());
     let result = levels::set_up(level(index), &mut fixtures, &mut texts)
@@ -137,6 +139,9 @@ pub fn tear_down_shared() -> Vec<(String, Failure)> {
             Err(ending) => {
                 failures.extend(ending.failure().map(|why| (context.name().into(), why.clone())));
             }
+        }
+        if result.is_ok() && failures.len() == earlier_failures {
+            failures.extend(context.reach_end().err().map(|why| (context.name().into(), why)));
         }
         let setup_failed = result.is_err_and(|ending| ending.failure().is_some());
         if !setup_failed && failures.len() == earlier_failures {

@@ -91,6 +91,11 @@ pub fn run(name: &str, body: &mut dyn FnMut() -> Ending) -> bool {
     passed
 }
 
+/// The name, from the test down, of the innermost subtest that this thread is inside.
+pub fn open_name() -> Option<String> {
+    OPEN.with_borrow(|open| open.last().map(|subtest| subtest.name.clone()))
+}
+
 /// Marks every subtest that this thread is inside.
 pub fn tolerate(reason: &str) {
     // A thread-local's destructor may call this after ours has run.

@@ -232,6 +232,7 @@ impl<'a> Survey<'a> {
 pub fn program(options: &Options, target: &Target, executable: &Executable) -> Program {
     let Options { running, selection, .. } = options;
     let settings = Settings {
+        run: Settings::new_run(),
         slot: 0,
         main_thread: running.main_thread,
         display: running.display,

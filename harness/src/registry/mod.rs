@@ -7,6 +7,7 @@ mod executor;
 mod fixtures;
 mod main;
 mod notes;
+mod parallel;
 mod scopes;
 mod yielded;
 
@@ -77,6 +78,7 @@ impl Registry {
         for notes in self.scopes.defaults(entry.module()) {
             declared.add(notes);
         }
+        declared.add_implied_groups(entry);
         (!declared.is_empty()).then_some(declared)
     }
 }

@@ -3,6 +3,7 @@
 use std::mem::discriminant;
 use std::time::Duration;
 
+use super::{Entry, parallel};
 use crate::model::{Annotations, Mark};
 
 #[derive(Clone, Copy)]
@@ -33,6 +34,8 @@ pub enum Note {
     Timeout(Time),
     Tag(&'static str),
     Serial(&'static str),
+    /// serial_test's `#[parallel]`, with its key.
+    Parallel(&'static str),
     Exclusive,
     Isolate,
     MainThread,
@@ -53,11 +56,21 @@ impl Declared {
     pub fn add(&mut self, notes: &[Note]) {
         for note in notes {
             let overrides = |earlier: &Note| match (earlier, note) {
-                (Note::Tag(a), Note::Tag(b)) | (Note::Serial(a), Note::Serial(b)) => a == b,
+                (Note::Tag(a), Note::Tag(b))
+                | (Note::Serial(a), Note::Serial(b))
+                | (Note::Parallel(a), Note::Parallel(b)) => a == b,
                 _ => discriminant(earlier) == discriminant(note),
             };
             if !matches!(note, Note::Keeps(_)) && !self.0.iter().any(overrides) {
                 self.0.push(*note);
+            }
+        }
+    }
+
+    pub fn add_implied_groups(&mut self, entry: &Entry) {
+        for at in 0..self.0.len() {
+            for group in parallel::implied_groups(entry, &self.0[at]) {
+                self.add(&[Note::Serial(group)]);
             }
         }
     }
@@ -135,7 +148,7 @@ impl Resolver {
             Note::MainThread => all.main_thread = true,
             Note::Ignore(reason) => all.ignore = Some(Mark::because(reason)),
             Note::ShouldPanic(_) => all.should_panic = true,
-            Note::Keeps(_) => {}
+            Note::Keeps(_) | Note::Parallel(_) => {}
         }
     }
 

@@ -1,0 +1,49 @@
+//! serial_test's `#[parallel]`: beside each other, but never beside a serial test of their key.
+//!
+//! That needs only plain groups. Each parallel test has a group of its own, which all the key's
+//! serial tests join.
+
+use std::collections::HashMap;
+use std::sync::OnceLock;
+
+use super::{Entry, Note};
+
+/// A serial test takes a lock for each, so beyond this many the parallel tests share them.
+const MOST_GROUPS: usize = 32;
+
+#[derive(Default)]
+struct Key {
+    groups: Vec<&'static str>,
+    /// The place in `groups` of each parallel test, by its entry's text.
+    members: HashMap<&'static str, usize>,
+}
+
+fn keys() -> &'static HashMap<&'static str, Key> {
+    static KEYS: OnceLock<HashMap<&'static str, Key>> = OnceLock::new();
+    KEYS.get_or_init(|| {
+        let mut keys = HashMap::<_, Key>::new();
+        for entry in super::get().entries {
+            for note in entry.notes() {
+                let Note::Parallel(name) = *note else { continue };
+                let Key { groups, members } = keys.entry(name).or_default();
+                members.insert(entry.text, members.len() % MOST_GROUPS);
+                if groups.len() < MOST_GROUPS {
+                    groups.push(format!("{name} (parallel {})", groups.len() + 1).leak());
+                }
+            }
+        }
+        keys
+    })
+}
+
+/// The groups that this note of `entry` puts it in, besides any that it names.
+pub fn implied_groups(entry: &Entry, note: &Note) -> &'static [&'static str] {
+    match *note {
+        Note::Serial(name) => keys().get(name).map_or(&[], |key| &key.groups),
+        Note::Parallel(name) => {
+            let key = &keys()[name];
+            std::slice::from_ref(&key.groups[key.members[entry.text]])
+        }
+        _ => &[],
+    }
+}
