@@ -18,7 +18,7 @@ pub use conditions::{has_env, has_program};
 pub use context::Context;
 pub use exports::withdraw as withdraw_exports;
 pub use marks::{fail, missing, skip, tolerate};
-pub use panics::catch;
+pub use panics::{catch, is_watched_thread};
 pub use returns::{Returned, Returns};
 pub use run::{Case, Closure, ExpectedPanic, run_closure, run_plain};
 pub use settings::{Settings, init};

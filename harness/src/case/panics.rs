@@ -92,6 +92,11 @@ pub fn watch_thread() {
     IS_WATCHED.set(true);
 }
 
+/// Whether this is the thread of a test, rather than one that a test started.
+pub fn is_watched_thread() -> bool {
+    IS_WATCHED.get()
+}
+
 /// Runs `work` on this thread, turning a panic, `skip!`, `missing!` or `fail!` into an ending.
 pub fn catch<T>(work: impl FnOnce() -> T) -> Result<T, Ending> {
     let was_watched = IS_WATCHED.replace(true);

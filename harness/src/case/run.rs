@@ -1,13 +1,14 @@
 //! One test from start to finish, on a thread of its own.
 
 use std::time::Instant;
-use std::{io, thread};
+use std::{io, process, thread};
 
 use super::levels::{self, Failures};
 use super::panics::{self, Payload, Stop};
 use super::waiting::linger;
 use super::{Context, marks, settings, shared};
 use crate::driver::{Node, Recorder, Scope};
+use crate::event::FAILURE_CODE;
 use crate::message::{Message, Phase, send};
 use crate::model::{Attempt, Ending, Failure, Location};
 use crate::registry::{self, Fixtures, Per, Value};
@@ -94,7 +95,10 @@ impl Case<'_> {
                 });
                 joined(thread.map(|thread| {
                     linger(&|| thread.is_finished());
-                    thread.join()
+                    // A thread that a raw system call ended makes `join` panic, and the scope
+                    // would then wait for it for ever.
+                    panics::unwinding(|| thread.join())
+                        .unwrap_or_else(|_| process::exit(FAILURE_CODE))
                 }))
             })
         };
@@ -201,7 +205,13 @@ fn apply_marks(attempt: &mut Attempt) {
 }
 
 fn on_this_thread(run: &dyn Fn() -> Attempt) -> Attempt {
-    panics::catch(run).unwrap_or_else(Attempt::new)
+    let own = process::id();
+    let attempt = panics::catch(run).unwrap_or_else(Attempt::new);
+    // A raw `clone` runs no fork handler, and its child would go on to be a second worker.
+    if process::id() != own {
+        Message::Finished(attempt.clone()).end_stray_fork();
+    }
+    attempt
 }
 
 /// Joining waits for the thread's thread-locals to be dropped, which is part of the test.

@@ -126,7 +126,8 @@ fn run(mut survey: Survey) -> Result<i32, String> {
             command: Vec::new(),
         },
     )?;
-    if !options.selection.exact && options.running.isolation != Isolation::None {
+    let may_stay = options.selection.exact || options.running.isolation == Isolation::None;
+    if !may_stay && !sys::is_debugged() {
         survey.crew()?;
     }
 
@@ -145,18 +146,18 @@ fn run(mut survey: Survey) -> Result<i32, String> {
 fn supervision(survey: &Survey, binary: &mut Binary, selected: &Selected) -> Option<Supervision> {
     let Options { running, selection, reports, .. } = &survey.options;
     let lone = match &selected.tests[..] {
-        [test] if selection.exact && test.source == Source::Native && !survey.has_crew() => {
-            Some(test)
-        }
+        [test] if test.source == Source::Native && !survey.has_crew() => Some(test),
         _ => None,
     };
-    if lone.is_some() && survey.site.starter == Starter::OwnTest {
+    if lone.is_some() && selection.exact && survey.site.starter == Starter::OwnTest {
         return Some(Supervision::Plain);
     }
     if running.isolation != Isolation::None {
-        let annotations = lone.filter(|_| running.no_capture)?.annotations;
+        let annotations = lone?.annotations;
         // All of these must mean something even if the test crashes or hangs.
-        let needs_worker = annotations.xfail.is_some()
+        let needs_worker = !(selection.exact && running.no_capture)
+            || annotations.unevaluated
+            || annotations.xfail.is_some()
             || annotations.flaky.is_some()
             || annotations.retries.unwrap_or(binary.policy.retries) > 0
             || Limits::of(annotations, &binary.policy).any()

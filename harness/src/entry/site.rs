@@ -2,6 +2,8 @@
 
 use std::env;
 use std::ffi::OsStr;
+use std::fs;
+use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
 
 use crate::options;
@@ -91,6 +93,22 @@ impl Site {
             Starter::OwnTest | Starter::OtherTest | Starter::Unknown => None,
         };
         root.unwrap_or_else(|| env::current_dir().unwrap_or_default())
+    }
+
+    /// insta keeps only the pending inline snapshots of the latest run, and takes each process
+    /// for a run unless this variable joins them. Other crates read it too, so it is set only here.
+    pub fn unite_snapshots(&self, main: &Main) {
+        const RUN_ID: &str = "NEXTEST_RUN_ID";
+        let manifest = || fs::read_to_string(Path::new(main.manifest_dir).join("Cargo.toml"));
+        let names_insta = |text: String| {
+            text.match_indices("insta").any(|(at, word)| {
+                !text[at + word.len()..].starts_with(|next: char| next.is_alphanumeric())
+            })
+        };
+        if env::var_os(RUN_ID).is_none() && manifest().is_ok_and(names_insta) {
+            let id = format!("{:016x}", RandomState::new().hash_one(()));
+            sys::set_env(RUN_ID, Some(id.as_ref()));
+        }
     }
 
     /// Keeps what was asked of this run from any test binary that its tests start.

@@ -51,6 +51,7 @@ impl<'a> Survey<'a> {
             *path = site.workspace_root(main).join(&*path);
         }
         site.shield_tests();
+        site.unite_snapshots(main);
         let guests = Vec::new();
         let mut survey =
             Self { main, site, options, target, guests, native: true, pooled: false, crew: None };

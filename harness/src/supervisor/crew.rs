@@ -113,7 +113,8 @@ impl Crew {
         self.wait(&mut [], Activity::default());
     }
 
-    /// Sleeps until there may be something to do. Returns how long Ctrl-Z held everything up.
+    /// Sleeps until there may be something to do. Returns how long Ctrl-Z held everything up;
+    /// if it did, the caller must resume the children.
     pub fn wait(&mut self, children: &mut [&mut Child], activity: Activity) -> Duration {
         let busy = activity.happenings > 0;
         self.glance = if busy { BUSY_GLANCE } else { (self.glance * 2).min(QUIET_GLANCE) };
@@ -130,7 +131,6 @@ impl Crew {
         let since = Instant::now();
         children.iter().for_each(|child| child.suspend());
         self.signals.suspend_self();
-        children.iter().for_each(|child| child.resume());
         let paused = since.elapsed();
         self.deadline = self.deadline.map(|deadline| deadline + paused);
         paused

@@ -6,7 +6,7 @@ use super::ledger::Ledger;
 use super::running::Running;
 use crate::event::Event;
 use crate::message::Message;
-use crate::model::{Attempt, Ending};
+use crate::model::{Attempt, Ending, Failure};
 
 #[derive(Default)]
 pub struct Desk {
@@ -127,6 +127,15 @@ impl Desk {
             running.ended = Some(running.cut_short(ending));
         }
         self.settle(output, ledger);
+    }
+
+    /// The current test's process died so, but perhaps of another test's doing. A fresh process
+    /// will show.
+    pub fn try_afresh(&mut self, death: Failure, output: Vec<u8>, ledger: &mut Ledger) {
+        if let Some(running) = self.current.take() {
+            ledger.reserve_judgement(running.rank, death, output);
+            self.retries.push(running.rank);
+        }
     }
 
     /// Gives every test of the batch that never began this ending, and the first the output.

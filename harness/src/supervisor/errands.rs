@@ -80,7 +80,7 @@ impl Errand {
                 },
                 Happening::Notice(notice) => self.notices.push(notice),
                 Happening::Gone(exit, output) => {
-                    if !(self.dismissed && exit == Exit::Code(0)) {
+                    if !(self.dismissed && exit == Exit::Code(0) && process.took_leave()) {
                         self.trouble
                             .get_or_insert(Ending::SetupFailed(Failure::of_death(exit, &output)));
                     }
@@ -136,6 +136,9 @@ fn finish(crew: &mut Crew, errands: &mut [&mut Errand], patient: bool) {
         let processes = errands.iter_mut().filter_map(|errand| errand.process.as_mut());
         let mut children: Vec<_> = processes.map(|process| &mut process.child).collect();
         let paused = crew.wait(&mut children, activity);
+        if !paused.is_zero() {
+            children.iter().for_each(|child| child.resume());
+        }
         for deadline in errands.iter_mut().filter_map(|errand| errand.deadline.as_mut()) {
             *deadline += paused;
         }

@@ -6,10 +6,14 @@ use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use super::binary::{Binary, Memory};
+use super::output;
 use crate::event::{Event, FAILURE_CODE, Stop, Summary};
 use crate::model::{Annotations, Attempt, Ending, Failure, Policy, Source, Test, Verdict};
 use crate::options::RunOptions;
 use crate::report::Reports;
+
+/// A failure's message is cut down to this, or to `--max-output` if that is more.
+const LONG_MESSAGE: usize = 1 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
@@ -32,6 +36,9 @@ pub struct Ledger {
     /// By rank, so that each can be reported in its place among the tests that run.
     foregone: VecDeque<(usize, Attempt)>,
     earlier: HashMap<usize, Vec<Attempt>>,
+    /// By rank, crashes that may not have been the test's own, with their output.
+    in_doubt: HashMap<usize, (Failure, Vec<u8>)>,
+    longest_message: usize,
     /// For each binary.
     memories: Vec<Option<Memory>>,
     reports: Reports,
@@ -66,6 +73,8 @@ impl Ledger {
             stages,
             foregone,
             earlier: HashMap::new(),
+            in_doubt: HashMap::new(),
+            longest_message: options.max_output.unwrap_or_default().max(LONG_MESSAGE),
             memories: binaries.iter_mut().map(|binary| binary.memory.take()).collect(),
             reports,
             summary: Summary { filtered_out, ..Summary::default() },
@@ -116,10 +125,17 @@ impl Ledger {
 
     /// Takes the result of one try. Returns whether the test is to be tried again.
     pub fn conclude(&mut self, rank: usize, annotations: &Annotations, attempt: Attempt) -> bool {
+        if !self.in_doubt.is_empty() {
+            self.resolve_doubt(rank, &attempt);
+        }
         let annotations = if self.plain { Annotations::none() } else { annotations };
         let earlier = if self.earlier.is_empty() { None } else { self.earlier.remove(&rank) };
         let policy = self.policy_of(rank);
-        let verdict = Verdict::new(annotations, attempt, earlier.unwrap_or_default(), policy);
+        let mut verdict = Verdict::new(annotations, attempt, earlier.unwrap_or_default(), policy);
+        if let Ending::Failed(failure) | Ending::SetupFailed(failure) = &mut verdict.attempt.ending
+        {
+            output::shorten(&mut failure.message, self.longest_message);
+        }
         if !verdict.deserves_retry(annotations, policy) || self.is_stopped() {
             self.finish(rank, &verdict);
             return false;
@@ -130,6 +146,27 @@ impl Ledger {
         self.earlier.insert(rank, earlier);
         self.stages[rank] = Stage::Again;
         true
+    }
+
+    /// Sets aside a crash on a thread that was not the test's. Its next try decides who is blamed.
+    pub fn reserve_judgement(&mut self, rank: usize, death: Failure, output: Vec<u8>) {
+        self.in_doubt.insert(rank, (death, output));
+        self.stages[rank] = Stage::Again;
+    }
+
+    /// A crash that the test does not repeat by itself still fails the run, as under libtest.
+    fn resolve_doubt(&mut self, rank: usize, afresh: &Attempt) {
+        let Some((mut death, output)) = self.in_doubt.remove(&rank) else { return };
+        if afresh.failure().is_none_or(|failure| failure.cause != death.cause) {
+            let Test { name, target, .. } = self.tests[rank];
+            death.message = format!(
+                "{}, on another thread than that of `{name}`, which did not crash when run again \
+                 in a fresh process. A thread that an earlier test left running is the likely cause",
+                death.message
+            );
+            let name = format!("worker during {}", name.replace("::", "."));
+            self.stray(target, &name, Ending::Failed(death), output);
+        }
     }
 
     fn finish(&mut self, rank: usize, verdict: &Verdict) {

@@ -67,6 +67,7 @@ pub fn run(run: Run, mut ledger: Ledger, supervision: Supervision) -> i32 {
     message::deliver_to(hear);
     sys::watch_for_forks();
     if supervision != Supervision::Plain {
+        sys::watch_children();
         sys::on_exit(exited);
     }
     if supervision == Supervision::Watched {
@@ -155,7 +156,7 @@ extern "C" fn exited() {
     if sys::is_stray_fork() {
         return;
     }
-    let Some(local) = local().take() else { return };
+    let Some(local) = local().take() else { return sys::end_children() };
     // The code is not passed to exit handlers, and this thread's thread-locals are gone.
     let ending = Ending::Failed(Failure::caused(Cause::Exit(0), "exited early"));
     let _ = thread::spawn(move || take_over(local, ending)).join();
@@ -165,13 +166,18 @@ extern "C" fn exited() {
 fn watch(signals: Option<Signals>) {
     loop {
         thread::sleep(GLANCE);
+        // Held over a pause, so that no test can finish before its clock has been set back.
+        let mut guard = local();
+        let Some(Local { run, ledger, desk }) = &mut *guard else { return };
         if let Some(signals) = signals.as_ref().filter(|signals| signals.take_suspend()) {
             let since = Instant::now();
             signals.suspend_self();
-            with(|local| local.desk.current.as_mut().map(|running| running.pause(since.elapsed())));
+            let (paused, limit) = (since.elapsed(), &mut run.options.run_timeout);
+            *limit = limit.map(|limit| limit.saturating_add(paused));
+            if let Some(running) = &mut desk.current {
+                running.pause(paused);
+            }
         }
-        let mut guard = local();
-        let Some(Local { run, ledger, desk }) = &mut *guard else { return };
         let interrupt =
             signals.as_ref().and_then(Signals::interrupts).map(|(signal, _)| Stop::Signal(signal));
         let out_of_time = run.options.run_timeout.is_some_and(|limit| ledger.elapsed() > limit);
@@ -196,6 +202,7 @@ fn take_over(Local { mut run, mut ledger, mut desk }: Local, ending: Ending) -> 
     } else if ending.failure().is_some() {
         ledger.stray(0, "the test process", ending, Vec::new());
     }
+    sys::end_children();
     run.locks.leave();
     let nothing_left = ledger.is_stopped() || ledger.waiting(0..ledger.tests.len()).is_empty();
     let left = run.options.run_timeout.map(|limit| limit.saturating_sub(ledger.elapsed()));

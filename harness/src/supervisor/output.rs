@@ -45,6 +45,14 @@ impl Output {
     }
 }
 
+/// Cuts the middle out of a text that is longer than `limit`.
+pub fn shorten(text: &mut String, limit: usize) {
+    if text.len() > limit {
+        let mut whole = Output { kept: std::mem::take(text).into_bytes(), dropped: 0, limit };
+        *text = String::from_utf8_lossy(&whole.take()).into_owned();
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -96,18 +96,30 @@ impl<'a> Pool<'a> {
             children.extend(self.hosts.children());
             let paused = self.crew.wait(&mut children, activity);
             if !paused.is_zero() {
-                // Tests that began before the pause must be known before their clocks are set back.
-                for index in 0..self.seats.len() {
-                    self.follow(index, &mut activity, now);
-                    self.seats[index].pause(paused);
-                }
+                self.resume(paused, now);
             }
         }
+    }
+
+    /// Tests that began before the pause must be known, and their clocks set back, before any of
+    /// them can finish.
+    fn resume(&mut self, paused: Duration, before: Instant) {
+        for index in 0..self.seats.len() {
+            let Some(occupant) = &mut self.seats[index].occupant else { continue };
+            occupant.process.gather_while_stopped();
+            self.hear_out(index, &mut Activity::default(), before);
+            self.seats[index].resume(paused);
+        }
+        self.hosts.children().for_each(|child| child.resume());
     }
 
     fn follow(&mut self, index: usize, activity: &mut Activity, now: Instant) {
         let Some(occupant) = &mut self.seats[index].occupant else { return };
         activity.printed = activity.printed.max(occupant.process.gather());
+        self.hear_out(index, activity, now);
+    }
+
+    fn hear_out(&mut self, index: usize, activity: &mut Activity, now: Instant) {
         loop {
             let seat = &mut self.seats[index];
             let news = seat.follow(self.ledger, &mut self.schedule, &mut activity.happenings, now);

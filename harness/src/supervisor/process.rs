@@ -67,6 +67,16 @@ impl Process {
         self.ring.set(Flag::Halt, halt as u64);
     }
 
+    /// Whether it got to the end of its teardowns, which an exit code of 0 does not prove.
+    pub fn took_leave(&self) -> bool {
+        self.ring.get(Flag::Farewell) != 0
+    }
+
+    /// Whether it was ended by a thread that may be older than the running test.
+    pub fn was_haunted(&self) -> bool {
+        self.ring.get(Flag::Haunted) != 0
+    }
+
     pub fn cpu_time(&self) -> Option<Duration> {
         self.child.cpu_time(self.ring.get(Flag::Pid) as u32)
     }
@@ -77,6 +87,11 @@ impl Process {
     /// its end before the next prints, so every boundary within the output is among the frames.
     pub fn gather(&mut self) -> usize {
         self.exit = self.child.poll_exit();
+        self.gather_while_stopped()
+    }
+
+    /// Unlike [`Self::gather`], this leaves a stopped worker stopped.
+    pub fn gather_while_stopped(&mut self) -> usize {
         let printed = self.refill(GULP);
         self.words.drain(..self.words_decoded);
         self.words_decoded = 0;

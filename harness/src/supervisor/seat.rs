@@ -197,12 +197,14 @@ impl Seat {
 
     fn bury(&mut self, exit: Exit, output: Vec<u8>, ledger: &mut Ledger) -> Option<News> {
         let awaits_driver = self.awaits_driver(ledger);
-        let Occupant { lane, state, doom, has_begun, last_output, .. } = self.occupant.take()?;
+        let Occupant { process, lane, state, doom, has_begun, last_output, .. } =
+            self.occupant.take()?;
+        let is_orderly = state == State::Leaving && exit == Exit::Code(0) && process.took_leave();
         let output = [last_output, output].concat();
         let ending = match (&doom, &mut self.desk.current) {
             (Some(doom), _) => doom.ending.clone(),
             (None, Some(running)) => Ending::Failed(running.death(exit, &output)),
-            (None, None) if state == State::Leaving && exit == Exit::Code(0) => return None,
+            (None, None) if is_orderly => return None,
             (None, None) => Ending::Failed(Failure::of_death(exit, &output)),
         };
         let has_ended = self.desk.current.as_ref().map(|running| running.ended.is_some());
@@ -216,6 +218,9 @@ impl Seat {
             (Some(failure), Some(true)) if doom.is_none() => {
                 self.desk.settle(output.clone(), ledger);
                 self.blame_worker(lane, failure, output, ledger);
+            }
+            (Some(failure), Some(false)) if doom.is_none() && process.was_haunted() => {
+                self.desk.try_afresh(failure, output, ledger);
             }
             (_, Some(_)) => self.desk.cut_short(ending, output, ledger),
             (None, None) => {}
@@ -274,12 +279,14 @@ impl Seat {
         running.overdue(now, ledger.policy_of(running.rank), &|| occupant.process.cpu_time())
     }
 
-    pub fn pause(&mut self, time: Duration) {
+    /// Continues the worker, which was stopped for this long.
+    pub fn resume(&mut self, time: Duration) {
         if let Some(running) = &mut self.desk.current {
             running.pause(time);
         }
         if let Some(occupant) = &mut self.occupant {
             occupant.since += time;
+            occupant.process.child.resume();
         }
     }
 }

@@ -1,12 +1,14 @@
 //! A worker's side of the conversation, which any of its threads may join.
 
-use std::sync::atomic::AtomicU32;
+use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use super::protocol::Notice;
 use super::ring::{self, Flag, Ring};
+use crate::case;
 use crate::message::{self, Message};
 use crate::model::{Attempt, Ending};
 use crate::sys::{self, Link};
@@ -26,6 +28,21 @@ pub mod trace {
 const TOO_BRIEF_TO_MEDDLE: Duration = Duration::from_micros(1);
 
 static PORT: OnceLock<Port> = OnceLock::new();
+static HAS_FINISHED_A_TEST: AtomicBool = AtomicBool::new(false);
+
+thread_local!(static IS_MAIN_THREAD: Cell<bool> = const { Cell::new(false) });
+
+/// Runs on the thread that ends the process. Any but the test's own may be an earlier test's.
+extern "C" fn witness_death() {
+    let is_foreign = !IS_MAIN_THREAD.get() && !case::is_watched_thread();
+    if is_foreign
+        && HAS_FINISHED_A_TEST.load(Relaxed)
+        && !sys::is_stray_fork()
+        && let Some(port) = PORT.get()
+    {
+        port.ring.set(Flag::Haunted, 1);
+    }
+}
 
 pub struct Port {
     pub link: Link,
@@ -42,6 +59,9 @@ impl Port {
                 port.forward(message);
             }
         });
+        IS_MAIN_THREAD.set(true);
+        sys::on_exit(witness_death);
+        sys::on_fatal_signal(|| witness_death());
         PORT.get_or_init(|| Self { link, ring, writing: Mutex::new(()), traces: AtomicU32::new(0) })
     }
 
@@ -98,7 +118,7 @@ impl Port {
                     self.traces.fetch_or(trace::LENGTHY, Relaxed);
                 }
                 self.push(&ring::passed(wall, cpu));
-                self.settle();
+                self.finish_test();
             }
             message => {
                 let (failed, finished) = match &message {
@@ -110,10 +130,17 @@ impl Port {
                 self.traces.fetch_or(trace::EVENTFUL | trace::LENGTHY | failed, Relaxed);
                 self.notify(Notice::Message(message));
                 if finished {
-                    self.settle();
+                    self.finish_test();
                 }
             }
         }
+    }
+
+    fn finish_test(&self) {
+        HAS_FINISHED_A_TEST.store(true, Relaxed);
+        // If a test has kept this lock, the worker must hang here, where it is soon replaced.
+        drop(std::io::stderr().lock());
+        self.settle();
     }
 
     /// Says where the output so far ends, without waiting for the supervisor to read it.

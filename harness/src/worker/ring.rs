@@ -21,10 +21,12 @@ pub enum Flag {
     Pid,
     /// Whether a template's next child should go on drawing from the lane.
     Drawing,
-    /// How a template's child took its leave.
+    /// How the process that runs tests took its leave.
     Farewell,
     /// How a template's child died: see [`Ring::death`].
     Death,
+    /// Set if a thread that an earlier test may have left behind is ending the process.
+    Haunted,
     /// Words read so far.
     Tail = 8,
     /// Twice the bytes of output read so far, plus one during a read.

@@ -39,7 +39,8 @@ pub fn serve(token: &str) -> ! {
     let work = || {
         let mut runner = Runner::new(briefing.guests.clone(), briefing.run_ignored);
         runner.recorder.is_spent = Port::is_spent;
-        Worker { port, lanes: &lanes, briefing: &briefing, runner, used: false }.work(forks)
+        let worker = Worker { port, lanes: &lanes, briefing: &briefing, runner, used: false };
+        port.ring.set(Flag::Farewell, worker.work(forks) as u64);
     };
     if !briefing.isolate {
         sys::baseline::accept();
@@ -52,7 +53,7 @@ pub fn serve(token: &str) -> ! {
     sys::exit(0)
 }
 
-fn fork_until_dismissed(port: &Port, briefing: &Briefing, work: &dyn Fn() -> Farewell) {
+fn fork_until_dismissed(port: &Port, briefing: &Briefing, work: &dyn Fn()) {
     if !briefing.isolate {
         // These children replace failed workers. Reading the debug information once, here, saves
         // each of them from doing so for its backtrace.
@@ -62,7 +63,7 @@ fn fork_until_dismissed(port: &Port, briefing: &Briefing, work: &dyn Fn() -> Far
     case::run_plain("rehearsal", || ());
     loop {
         port.ring.set(Flag::Farewell, 0);
-        match sys::in_fork(&mut || port.ring.set(Flag::Farewell, work() as u64)) {
+        match sys::in_fork(&mut || work()) {
             Ok(Exit::Code(0)) if port.ring.get(Flag::Farewell) == Farewell::Replace as u64 => {}
             Ok(Exit::Code(0)) if port.ring.get(Flag::Farewell) == Farewell::Dismissed as u64 => {
                 return;
@@ -96,6 +97,10 @@ impl Worker<'_> {
     fn work(mut self, forked: bool) -> Farewell {
         let port = self.port;
         port.ring.set(Flag::Pid, std::process::id() as u64);
+        if forked {
+            // What the last one printed as it left belongs to no test.
+            port.settle();
+        }
         let leave = loop {
             if let Err(leave) = self.obey() {
                 break leave;
@@ -111,6 +116,8 @@ impl Worker<'_> {
         }
         drop(self.runner);
         for (name, failure) in case::tear_down_shared() {
+            // The next test must wait, or its output would be taken for the teardown's.
+            port.ring.set(Flag::Drawing, 0);
             port.notify(Notice::TeardownFailed(name, failure));
         }
         if let Leave::Dismissed = leave { Farewell::Dismissed } else { Farewell::Replace }
@@ -208,8 +215,14 @@ impl Worker<'_> {
 
 /// Whether the process uses CPU time while this thread sleeps.
 fn has_busy_threads() -> bool {
-    const NAP: Duration = Duration::from_millis(1);
+    /// Long enough for a spinning thread to get its turn on a busy machine.
+    const NAP: Duration = Duration::from_millis(20);
+    const IDLE: Duration = Duration::from_micros(500);
+    // Only a process with no other thread can fork.
+    if sys::can_fork() {
+        return false;
+    }
     let before = sys::cpu_time();
     std::thread::sleep(NAP);
-    sys::cpu_time().saturating_sub(before) > NAP / 4
+    sys::cpu_time().saturating_sub(before) > IDLE
 }

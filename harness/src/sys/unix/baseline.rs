@@ -150,9 +150,12 @@ impl Settings {
             note(signals::disposition(signal).sa_sigaction as u64);
         }
         let (mut limit, mut timer) = (blank!(libc::rlimit), blank!(libc::itimerval));
-        let mut blocked = blank!(libc::sigset_t);
-        // SAFETY: the calls only write to `limit`, `timer` and `blocked`; the mask is put back.
+        let (mut blocked, mut root) = (blank!(libc::sigset_t), blank!(libc::stat));
+        // SAFETY: the calls only write to those four; the mask is put back.
         unsafe {
+            libc::stat(c"/".as_ptr(), &mut root);
+            note(root.st_dev as u64);
+            note(root.st_ino as u64);
             for resource in [
                 libc::RLIMIT_AS,
                 libc::RLIMIT_CPU,

@@ -73,6 +73,12 @@ impl Child {
     /// Takes output that is already there, without waiting.
     pub fn read_output(&mut self, buffer: &mut [u8]) -> usize {
         let Some(output) = &mut self.output else { return 0 };
+        // The worker shares the pipe's flags, so a test could undo `O_NONBLOCK`.
+        let mut watched = libc::pollfd { fd: output.as_raw_fd(), events: libc::POLLIN, revents: 0 };
+        // SAFETY: the pointer is to the one entry.
+        if unsafe { libc::poll(&mut watched, 1, 0) } == 0 {
+            return 0;
+        }
         let read = output.read(buffer);
         if matches!(read, Ok(0)) {
             self.output = None;

@@ -66,7 +66,10 @@ impl Link {
     /// Waits for the supervisor to send enough to fill `buffer`.
     pub fn receive(&self, buffer: &mut [u8]) -> io::Result<()> {
         // SAFETY: the stream only borrows the descriptor, since it is never dropped.
-        ManuallyDrop::new(unsafe { UnixStream::from_raw_fd(self.channel) }).read_exact(buffer)
+        let mut stream = ManuallyDrop::new(unsafe { UnixStream::from_raw_fd(self.channel) });
+        // A test may have made every descriptor non-blocking.
+        stream.set_nonblocking(false)?;
+        stream.read_exact(buffer)
     }
 
     /// Bytes of output that the supervisor has yet to read; `None` if a test closed the means

@@ -5,6 +5,7 @@ mod child;
 mod last_words;
 mod link;
 mod memory;
+mod offspring;
 mod process;
 mod reaper;
 mod signals;
@@ -21,8 +22,10 @@ use std::io;
 
 pub(super) use child::file_version;
 pub use child::{Child, wait};
+pub use last_words::on_fatal_signal;
 pub use link::Link;
 pub use memory::SharedMemory;
+pub use offspring::{end_children, watch_children};
 pub(super) use os::OWN_EXECUTABLE;
 pub use os::{cargo_invocation, is_debugged};
 pub use process::{

@@ -3,12 +3,12 @@
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::PathBuf;
-use std::sync::Once;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Once, OnceLock};
 use std::time::Duration;
 
-use super::{blank, check, os};
+use super::{blank, check, os, signals};
 use crate::sys::Exit;
 
 /// CPU time of this process's threads, and of the children it has waited for.
@@ -109,7 +109,7 @@ pub fn can_fork() -> bool {
 /// Runs `work` in a copy of this process, and waits for the copy to end. Needs [`can_fork`].
 ///
 /// The copy runs the exit handlers that it registered itself, but not those it inherited: they
-/// pair with constructors that ran once, here.
+/// pair with constructors that ran once, here. From now on this process takes no signal.
 pub fn in_fork(work: &mut dyn FnMut()) -> io::Result<Exit> {
     static DONE: AtomicBool = AtomicBool::new(false);
     extern "C" fn skip_inherited_handlers() {
@@ -119,10 +119,20 @@ pub fn in_fork(work: &mut dyn FnMut()) -> io::Result<Exit> {
             exit_at_once(0);
         }
     }
-    // SAFETY: the caller has checked that this process has one thread.
-    let pid = check(unsafe { libc::fork() })?;
-    if pid != 0 {
-        return Ok(wait_for(pid));
+    // What is sent to the group is meant for the copy, whose test may well survive it.
+    static MASK: OnceLock<libc::sigset_t> = OnceLock::new();
+    let mask = MASK.get_or_init(signals::block_all);
+    // SAFETY: the caller has checked that this process has one thread. Only `mask` is read.
+    unsafe {
+        // The copy shares these flags, and must not pass its own on to the next.
+        let flags = libc::fcntl(1, libc::F_GETFL);
+        let pid = check(libc::fork())?;
+        if pid != 0 {
+            let exit = wait_for(pid);
+            libc::fcntl(1, libc::F_SETFL, flags);
+            return Ok(exit);
+        }
+        libc::pthread_sigmask(libc::SIG_SETMASK, mask, std::ptr::null_mut());
     }
     STRAY_FORK.store(false, Relaxed);
     os::die_with_parent();

@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32};
 use super::{blank, os};
 
 static WAKE: AtomicI32 = AtomicI32::new(-1);
+static OWNER: AtomicU32 = AtomicU32::new(0);
 static FIRST_INTERRUPT: AtomicI32 = AtomicI32::new(0);
 static INTERRUPTS: AtomicU32 = AtomicU32::new(0);
 static SUSPEND: AtomicBool = AtomicBool::new(false);
@@ -18,6 +19,13 @@ const ALWAYS_HANDLED: [libc::c_int; 3] = [libc::SIGINT, libc::SIGTERM, libc::SIG
 const HANDLED_UNLESS_IGNORED: [libc::c_int; 3] = [libc::SIGHUP, libc::SIGQUIT, libc::SIGTSTP];
 
 extern "C" fn note(signal: libc::c_int) {
+    if std::process::id() != OWNER.load(SeqCst) {
+        // A copy that a test forked has no run to steer, and its parent may wait for it to die.
+        handle(signal, libc::SIG_DFL, 0);
+        // SAFETY: takes no pointer.
+        unsafe { libc::raise(signal) };
+        return;
+    }
     match signal {
         libc::SIGCHLD => {}
         libc::SIGTSTP => SUSPEND.store(true, SeqCst),
@@ -50,6 +58,17 @@ pub(super) fn handle(signal: libc::c_int, handler: libc::sighandler_t, flags: li
     unsafe { libc::sigaction(signal, &action, std::ptr::null_mut()) };
 }
 
+/// Returns the mask that this thread had.
+pub(super) fn block_all() -> libc::sigset_t {
+    let (mut all, mut earlier) = (blank!(libc::sigset_t), blank!(libc::sigset_t));
+    // SAFETY: the calls use only the two sets.
+    unsafe {
+        libc::sigfillset(&mut all);
+        libc::pthread_sigmask(libc::SIG_BLOCK, &all, &mut earlier);
+    }
+    earlier
+}
+
 /// Undoes [`Signals::install`] in a forked copy of the supervisor.
 pub(super) fn restore_defaults() {
     for signal in ALWAYS_HANDLED.into_iter().chain(HANDLED_UNLESS_IGNORED) {
@@ -66,6 +85,7 @@ pub struct Signals {
 
 impl Signals {
     pub fn install() -> io::Result<Self> {
+        OWNER.store(std::process::id(), SeqCst);
         let (wake, woken) = UnixStream::pair()?;
         wake.set_nonblocking(true)?;
         woken.set_nonblocking(true)?;
