@@ -36,6 +36,12 @@ unsafe extern "C" {
 }
 
 static EARLIER: OnceLock<Option<Filter>> = OnceLock::new();
+static WITNESS: OnceLock<fn()> = OnceLock::new();
+
+/// In a worker, calls `witness` on the thread that crashes.
+pub fn on_fatal_signal(witness: fn()) {
+    WITNESS.get_or_init(|| witness);
+}
 
 pub(super) fn preserve() {
     // It must exist by then, for a crash may have left the heap locked.
@@ -73,6 +79,9 @@ pub(super) fn flush_and_die(code: NTSTATUS) -> ! {
     extern "system" fn flush(code: *mut c_void) -> u32 {
         let _ = std::io::stdout().flush();
         process::exit_at_once(code as NTSTATUS)
+    }
+    if let Some(witness) = WITNESS.get() {
+        witness();
     }
     // This thread may have no stack left, or be in the middle of printing. The other one may
     // wait for the lock for ever, so it gets a second.

@@ -118,6 +118,11 @@ pub fn is_instrumented() -> bool {
 
 pub fn watch_for_forks() {}
 
+/// Only workers are in jobs, so the children of a test that runs in this process are left alone.
+pub fn watch_children() {}
+
+pub fn end_children() {}
+
 pub fn is_stray_fork() -> bool {
     false
 }
