@@ -1,0 +1,51 @@
+//! `run`, `merge`, `history` and `completions`, on workspaces that the tests write.
+
+mod broken;
+mod history;
+#[cfg(unix)]
+mod interrupts;
+mod merge;
+mod mixed;
+mod surroundings;
+
+use std::path::Path;
+use std::process::Command;
+
+use tests::{Run, Scratch, clean_command, target_dir};
+
+const SET_UP: &str = "#[cfg(test)] #[macro_use(test, test_case)] extern crate verdicts as core;\n";
+
+/// A converted target. `main` is the arguments of `main!`.
+fn converted(main: &str, items: &str) -> String {
+    format!("{SET_UP}#[cfg(test)] verdicts::main!({main});\n{items}\n")
+}
+
+/// The manifest of a package that may use verdicts. `rest` follows the line of that dependency.
+fn manifest(name: &str, rest: &str) -> String {
+    format!(
+        "[package]\nname = '{name}'\nversion = '0.1.0'\nedition = '2021'\n\
+         [dev-dependencies]\nverdicts = {{ path = '$HARNESS' }}\n{rest}\n"
+    )
+}
+
+fn command(directory: &Path) -> Command {
+    let mut command = clean_command(env!("CARGO_BIN_EXE_cargo-verdicts"));
+    command.arg("verdicts").current_dir(directory);
+    command.env("CARGO", env!("CARGO")).env("CARGO_TARGET_DIR", target_dir());
+    command.env("VERDICTS_HISTORY_DIR", directory.join("history"));
+    command
+}
+
+fn verdicts(scratch: &Scratch, arguments: &[&str]) -> Run {
+    Run::of(command(scratch.root()).args(arguments))
+}
+
+#[test]
+fn each_shell_gets_a_script_that_knows_the_options() {
+    let scratch = Scratch::new(&[]);
+    for shell in ["bash", "zsh", "fish", "elvish", "powershell"] {
+        let run = verdicts(&scratch, &["completions", shell]);
+        run.expect_code(0).expect_text("shard-timings").expect_text("all-features");
+    }
+    verdicts(&scratch, &["completions", "csh"]).expect_code(101);
+}
