@@ -17,12 +17,12 @@ pub struct Arguments {
     /// The JUnit reports to join
     #[arg(required = true, value_name = "REPORT")]
     inputs: Vec<PathBuf>,
-    /// Write the joined report here [default: stdout, unless --shard-timings is given]
+    /// Write the joined report here [default: stdout, unless --timings is given]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// Write the tests' times here, for the harness's option of the same name
-    #[arg(long, alias = "timings", value_name = "FILE")]
-    shard_timings: Option<PathBuf>,
+    /// Write the tests' times here, for the harness's --shard-timings
+    #[arg(long, alias = "shard-timings", value_name = "FILE")]
+    timings: Option<PathBuf>,
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
@@ -31,12 +31,12 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         input::read(path, &mut |root| report.add(root))
             .with_context(|| format!("cannot merge {}", path.display()))?;
     }
-    match (&arguments.output, &arguments.shard_timings) {
+    match (&arguments.output, &arguments.timings) {
         (Some(path), _) => save(path, &report.document())?,
         (None, None) => io::stdout().write_all(report.document().as_bytes())?,
         (None, Some(_)) => {}
     }
-    if let Some(path) = &arguments.shard_timings {
+    if let Some(path) = &arguments.timings {
         save(path, &report.timings.to_string())?;
     }
     let report::Counts { tests, failures, errors, skipped } = report.counts();

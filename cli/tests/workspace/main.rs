@@ -45,7 +45,7 @@ fn each_shell_gets_a_script_that_knows_the_options() {
     let scratch = Scratch::new(&[]);
     for shell in ["bash", "zsh", "fish", "elvish", "powershell"] {
         let run = verdicts(&scratch, &["completions", shell]);
-        run.expect_code(0).expect_text("shard-timings").expect_text("all-features");
+        run.expect_code(0).expect_text("html").expect_text("all-features");
     }
     verdicts(&scratch, &["completions", "csh"]).expect_code(101);
 }

@@ -46,7 +46,7 @@ fn merged(scratch: &Scratch, inputs: &[&str]) -> Junit {
 #[test]
 fn repeated_names_are_numbered_and_text_and_outcomes_survive() {
     let scratch = Scratch::new(&[("a.xml", OURS)]);
-    let report = merged(&scratch, &["a.xml", "a.xml", "--shard-timings=times"]);
+    let report = merged(&scratch, &["a.xml", "a.xml", "--timings=times"]);
     assert_eq!(report.0.len(), 6);
     assert_eq!(report.case("a <&\"]]> é (run 2)").outcome, "PASS");
     assert_eq!(report.case("known").outcome, "XFAIL");

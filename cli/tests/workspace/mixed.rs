@@ -144,7 +144,7 @@ fn shards_add_up_to_the_whole(scratch: &Scratch) {
     for (shard, file) in [("1/2", "1.xml"), ("2/2", "2.xml")] {
         verdicts(scratch, &["run", "--tests", "--", "--shard", shard, "--xml", file]);
     }
-    verdicts(scratch, &["merge", "1.xml", "2.xml", "-o", "all.xml", "--shard-timings", "times"])
+    verdicts(scratch, &["merge", "1.xml", "2.xml", "-o", "all.xml", "--timings", "times"])
         .expect_code(0);
     let cases = Junit::read(&scratch.path("all.xml")).0.into_iter();
     let merged: BTreeSet<_> = cases.map(|it| (it.classname + " " + &it.name, it.outcome)).collect();

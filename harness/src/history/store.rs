@@ -49,6 +49,7 @@ impl Store {
     }
 
     /// Every readable store in a directory, by target and profile.
+    #[cfg(any(test, feature = "__cli"))]
     pub fn all_in(directory: &Path) -> Vec<Self> {
         let open = |entry: std::fs::DirEntry| {
             let head = Journal::open_to_read(&entry.path()).ok()??.head;

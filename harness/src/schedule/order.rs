@@ -14,12 +14,15 @@ const BRIEF_AMONG_BINARIES: Duration = Duration::from_millis(20);
 const UNKNOWN: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy, Debug)]
-pub enum Order {
+pub enum Order<'a> {
     Shuffled {
         seed: u64,
     },
     /// So that the run ends when its longest test, or its longest serial group, does.
-    LongestFirst,
+    LongestFirst {
+        /// For each binary, whether it has a single worker, which makes it such a group.
+        single: &'a [bool],
+    },
 }
 
 /// Reorders `tests`, and their `expected` times with them. Those are empty if there is no history.
@@ -30,7 +33,7 @@ pub fn arrange(tests: &mut Vec<Test>, expected: &mut Vec<Option<Duration>>, how:
             fastrand::Rng::with_seed(seed).shuffle(&mut order);
             order
         }
-        Order::LongestFirst => match longest_first(tests, expected) {
+        Order::LongestFirst { single } => match longest_first(tests, expected, single) {
             Some(order) => order,
             None => return,
         },
@@ -42,21 +45,31 @@ pub fn arrange(tests: &mut Vec<Test>, expected: &mut Vec<Option<Duration>>, how:
 }
 
 /// `None` if the order stands.
-fn longest_first(tests: &[Test], expected: &[Option<Duration>]) -> Option<Vec<usize>> {
+fn longest_first(
+    tests: &[Test],
+    expected: &[Option<Duration>],
+    single: &[bool],
+) -> Option<Vec<usize>> {
     let several_binaries = tests.first()?.target != tests.last()?.target;
     let brief = if several_binaries { BRIEF_AMONG_BINARIES } else { BRIEF };
     let (mut early, mut late) = (Vec::new(), Vec::new());
     let mut chains: HashMap<&str, Duration> = HashMap::new();
+    let mut single_chains = vec![Duration::ZERO; single.len()];
     for (index, test) in tests.iter().enumerate() {
+        let is_single = single[test.target as usize];
+        let is_chained = is_single || !test.annotations.serial.is_empty();
         let time = match (expected.get(index), test.source) {
             (Some(Some(time)), _) => *time,
-            (None, Source::Native) if test.annotations.serial.is_empty() => Duration::ZERO,
+            (None, Source::Native) if !is_chained => Duration::ZERO,
             _ => UNKNOWN,
         };
         if test.annotations.exclusive {
             late.push(index);
-        } else if time >= brief || !test.annotations.serial.is_empty() {
+        } else if time >= brief || is_chained {
             early.push((index, time));
+            if is_single {
+                single_chains[test.target as usize] += time;
+            }
             for group in &test.annotations.serial {
                 *chains.entry(group).or_default() += time;
             }
@@ -68,7 +81,7 @@ fn longest_first(tests: &[Test], expected: &[Option<Duration>]) -> Option<Vec<us
     // Whoever starts a member of a serial group starts the wait for all the rest.
     early.sort_by_cached_key(|&(index, time)| {
         let chain = tests[index].annotations.serial.iter().map(|group| chains[&**group]).max();
-        Reverse(chain.unwrap_or(time))
+        Reverse(chain.unwrap_or(time).max(single_chains[tests[index].target as usize]))
     });
     let mut moved = vec![false; tests.len()];
     let mut order: Vec<usize> = early.into_iter().map(|(index, _)| index).collect();

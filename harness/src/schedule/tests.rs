@@ -23,7 +23,7 @@ impl Suite {
     fn arranged(mut tests: Vec<Test>, times: &[u64], single: Vec<bool>, workers: usize) -> Self {
         let mut expected = times.iter().map(|&time| Some(Duration::from_millis(time))).collect();
         if workers > 1 {
-            arrange(&mut tests, &mut expected, Order::LongestFirst);
+            arrange(&mut tests, &mut expected, Order::LongestFirst { single: &single });
         }
         let milliseconds = expected.iter().map(|time| time.unwrap().as_millis() as u64).collect();
         Self { tests, milliseconds, single }
@@ -160,6 +160,14 @@ fn a_serial_group_of_short_tests_starts_before_longer_free_ones() {
     let annotate =
         |index| if index < 20 { Annotations::new() } else { Annotations::new().serial("db") };
     assert_eq!(length_of_run(annotate, &times, 2), 1000);
+}
+
+#[test]
+fn a_binary_with_a_single_worker_starts_before_longer_tests_of_others() {
+    let times = [vec![50; 20], vec![10; 100]].concat();
+    let test = |index| Test { target: (index >= 20) as u32, ..Test::named(format!("t{index}")) };
+    let suite = Suite::arranged((0..120).map(test).collect(), &times, vec![false, true], 2);
+    assert_eq!(suite.play(2).iter().map(|span| span.end).max(), Some(1000));
 }
 
 #[test]

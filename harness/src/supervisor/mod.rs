@@ -93,7 +93,10 @@ pub fn run(
         .then(|| running.shuffle_seed.unwrap_or_else(|| RandomState::new().hash_one(())));
     match shuffle_seed {
         Some(seed) => schedule::arrange(&mut tests, &mut expected, Order::Shuffled { seed }),
-        None if workers > 1 => schedule::arrange(&mut tests, &mut expected, Order::LongestFirst),
+        None if workers > 1 => {
+            let single: Vec<bool> = binaries.iter().map(|binary| binary.single).collect();
+            schedule::arrange(&mut tests, &mut expected, Order::LongestFirst { single: &single });
+        }
         None => {}
     }
     let round = tests.len();
