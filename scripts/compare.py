@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
 """Checks that a published crate's tests give the same results under verdicts as under libtest.
 
-The crate is copied to a scratch folder, tested, given the plain set-up with this checkout's
-harness, and tested again. Exits 0 if every name and result agrees, 1 if not or if a side ran no
-test, and 2 if the comparison could not be made.
+The crate is copied to a scratch folder, tested, set up by this checkout's `cargo verdicts init`,
+and tested again by one `cargo test -- --xml report.xml`. A library's tests include its doctests.
+Exits 0 if every name and result agrees, the report holds them all and no warning is new; 1 if not,
+or if there is no test; and 2 if the comparison could not be made.
 
     scripts/compare.py smallvec --lib
     scripts/compare.py regex-syntax@0.8.5
@@ -25,18 +26,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
-HARNESS = Path(__file__).resolve().parent.parent / "harness"
+CHECKOUT = Path(__file__).resolve().parent.parent
 DOCTESTS = "doctests::"
+REPORT = "report.xml"
 NAMED_KINDS = ("bin", "test", "bench", "example")
 GROUPS = ("lib", "bins", "tests", "benches", "examples", "all-targets")
-SET_UP = """
-#[cfg(test)]
-#[macro_use(test, test_case)]
-extern crate verdicts as core;
-#[cfg(test)]
-verdicts::main!({arguments});
-"""
 # Variables that would make either harness select or print something else.
 STEERING = ("RUST_TEST_", "CARGO_TERM_", "VERDICTS_")
 
@@ -52,7 +48,6 @@ class CannotCompare(Exception):
 class Target:
     kind: str
     name: str
-    source: Path
     has_doctests: bool
 
     @property
@@ -88,28 +83,19 @@ def json_lines(text: str) -> Iterator[dict[str, Any]]:
 
 
 def fetch(crate: str, scratch: Path) -> Path:
-    """Has cargo download the crate, as a dependency of an empty one, and gives a fresh copy."""
-    name, _, version = crate.partition("@")
-    requirement = f"={version}" if version[:1].isdigit() else version or "*"
-    with tempfile.TemporaryDirectory(dir=scratch) as temporary:
-        folder = Path(temporary)
-        (folder / "lib.rs").touch()
-        (folder / "Cargo.toml").write_text(
-            '[package]\nname = "compare-fetch"\nedition = "2021"\n[lib]\npath = "lib.rs"\n'
-            # This resolver prefers versions that the installed compiler can build.
-            f'[workspace]\nresolver = "3"\n[dependencies.{json.dumps(name)}]\n'
-            f"version = {json.dumps(requirement)}\ndefault-features = false\n"
-        )
-        metadata = json.loads(cargo(folder, "metadata", "--format-version=1").stdout)
-    resolve = metadata["resolve"]
-    wanted = next(node for node in resolve["nodes"] if node["id"] == resolve["root"])["dependencies"]
-    package = next((found for found in metadata["packages"] if found["id"] in wanted), None)
-    if package is None:
-        raise CannotCompare(f"{name} has no library, so cargo does not take it as a dependency")
-    copy = scratch / f"{package['name']}-{package['version']}"
+    """Has cargo download and unpack the crate, and gives a fresh copy."""
+    description = cargo(scratch, "info", crate).stdout
+    version = re.search(r"(?m)^version: (\S+)", description)
+    if version is None:
+        raise CannotCompare(f"`cargo info` gave no version:\n{description}")
+    copy = scratch / f"{description.split()[0]}-{version[1]}"
+    home = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
+    unpacked = next(home.glob(f"registry/src/*/{copy.name}"), None)
+    if unpacked is None:
+        raise CannotCompare(f"cargo did not unpack {copy.name} under {home}")
     shutil.rmtree(copy, ignore_errors=True)
     # New modification times, or cargo would take the last comparison's build for this one's.
-    shutil.copytree(Path(package["manifest_path"]).parent, copy, copy_function=shutil.copy)
+    shutil.copytree(unpacked, copy, copy_function=shutil.copy)
     with (copy / "Cargo.toml").open("a") as manifest:
         manifest.write("\n[workspace]\n")
     # The published lock file may pin a version that the registry does not offer.
@@ -133,7 +119,7 @@ def build(package: Path, options: list[str]) -> list[Target]:
         else:
             tables = [table for table in manifest.get(kind, []) if table["name"] == found["name"]]
         if all(table.get("harness", True) for table in tables):
-            targets.append(Target(kind, found["name"], Path(found["src_path"]), found["doctest"]))
+            targets.append(Target(kind, found["name"], found["doctest"]))
         else:
             print(f"--{kind} {found['name']}: passed over, as it has a harness of its own")
     return sorted(targets, key=lambda target: target.options)
@@ -158,8 +144,18 @@ def run_libtest(package: Path, options: list[str], prefix: str = "") -> Run:
     return Run(results, process)
 
 
+def warnings(package: Path, options: list[str]) -> set[str]:
+    built = cargo(package, "test", "--no-run", "--message-format=json", *options)
+    return {
+        f"{message['target']['name']}: {message['message']['message']}"
+        for message in json_lines(built.stdout)
+        if message["reason"] == "compiler-message" and message["message"]["spans"]
+    }
+
+
 def run_verdicts(package: Path, options: list[str]) -> Run:
-    process = cargo(package, "test", *options, "--", "--format=json", "--no-record", check=False)
+    flags = ["--xml", REPORT, "--format=json", "--no-record"]
+    process = cargo(package, "test", "--no-fail-fast", *options, "--", *flags, check=False)
     results: Results = Counter()
     for event in json_lines(process.stdout):
         if event.get("type") == "test" and event["event"] in ("ok", "failed", "ignored"):
@@ -168,36 +164,13 @@ def run_verdicts(package: Path, options: list[str]) -> Run:
     return Run(results, process)
 
 
-def without_harness(manifest: str, target: Target) -> str:
-    """Edits a manifest as cargo publishes it: each table under a header of its own."""
-    header = "[lib]" if target.kind == "lib" else f"[[{target.kind}]]"
-    keys = "harness = false\n" + ("doctest = false\n" if target.kind == "lib" else "")
-    name = f"name = {json.dumps(target.name)}\n"
-    tables = re.split(r"(?m)^(?=\[)", manifest)
-    for index, table in enumerate(tables):
-        if table.startswith(header) and (target.kind == "lib" or f"\n{name}" in table):
-            rest = re.sub(r"(?m)^(harness|doctest) *=.*\n", "", table.partition("\n")[2])
-            tables[index] = f"{header}\n{keys}{rest}"
-            return "".join(tables)
-    return f"{manifest}\n{header}\n{'' if target.kind == 'lib' else name}{keys}"
-
-
-def set_up(package: Path, targets: list[Target], with_doctests: bool) -> None:
-    """Adds no line above an existing one, since doctests are named by their line numbers."""
-    path = package / "Cargo.toml"
-    manifest = path.read_text(encoding="utf-8")
-    for target in targets:
-        manifest = without_harness(manifest, target)
-    harness = json.dumps(str(HARNESS), ensure_ascii=False)
-    manifest += f"\n[dev-dependencies.verdicts]\npath = {harness}\n"
-    path.write_text(manifest, encoding="utf-8")
-    for path, target in {target.source: target for target in targets}.items():
-        source = path.read_bytes()
-        if target.kind in ("bin", "example"):
-            main = rb"(?m)^(?=(pub )?(async )?fn main\b)"
-            source = re.sub(main, b"#[cfg_attr(test, verdicts::replace_main)] ", source)
-        arguments = "doctests = true" if with_doctests and target.has_doctests else ""
-        path.write_bytes(source + SET_UP.format(arguments=arguments).encode())
+def set_up(package: Path, features: list[str]) -> None:
+    options = ["--package=cargo-verdicts", "--message-format=json-render-diagnostics"]
+    messages = json_lines(cargo(CHECKOUT, "build", *options).stdout)
+    program = next(message["executable"] for message in messages if message.get("executable"))
+    command = [program, "init", "--path", str(CHECKOUT), *features]
+    if subprocess.run(command, cwd=package, stdin=subprocess.DEVNULL).returncode != 0:
+        raise CannotCompare("`cargo verdicts init` failed")
 
 
 def differences(libtest: list[Run], verdicts: Run) -> list[str]:
@@ -217,42 +190,41 @@ def differences(libtest: list[Run], verdicts: Run) -> list[str]:
     return found
 
 
-def compare(package: Path, chosen: list[str], doc: bool, shared: list[str]) -> bool:
-    # As for cargo, any target option leaves the doctests out.
-    with_doctests = doc or not chosen
-    if doc and "--lib" not in chosen:
-        chosen = [*chosen, "--lib"]
-    targets = build(package, chosen + shared)
-    before: dict[Target, list[Run]] = {}
-    for target in targets:
-        before[target] = [run_libtest(package, target.options + shared)]
-        if with_doctests and target.has_doctests:
-            before[target].append(run_libtest(package, ["--doc", *shared], DOCTESTS))
-    total = sum(run.results.total() for runs in before.values() for run in runs)
+def compare(package: Path, chosen: list[str], features: list[str], others: list[str]) -> bool:
+    shared = features + others
+    before = []
+    for target in build(package, chosen + shared):
+        before.append(run_libtest(package, target.options + shared))
+        if target.has_doctests:
+            before.append(run_libtest(package, ["--doc", *shared], DOCTESTS))
+    total = sum(run.results.total() for run in before)
     print(f"{package}: {total} tests under libtest", flush=True)
     if total == 0:
         print("nothing to compare; a crate-level #![cfg] needs its --features")
         return False
+    old_warnings = warnings(package, chosen + shared)
 
-    set_up(package, targets, with_doctests)
-    same = True
-    for target in targets:
-        after = run_verdicts(package, target.options + shared)
-        found = differences(before[target], after)
-        verdict = f"{len(found)} differences" if found else "the same"
-        print(f"{' '.join(target.options)}: {after.results.total()} tests under verdicts, {verdict}")
-        if found and not after.results:
-            print(after.process.stderr)
-        else:
-            print(*(f"  {line}\n" for line in found), sep="", end="")
-        same = same and not found
-    return same
+    set_up(package, features)
+    after = run_verdicts(package, chosen + shared)
+    found = differences(before, after)
+    found += [f"new warning in {new}" for new in warnings(package, chosen + shared) - old_warnings]
+    report = package / REPORT
+    cases = len(ElementTree.parse(report).findall(".//testcase")) if report.exists() else 0
+    if cases != total:
+        found.append(f"{REPORT} holds {cases} tests")
+    verdict = f"{len(found)} differences" if found else "the same"
+    tally = Counter(result for _, result in after.results.elements())
+    print(f"{package}: {after.results.total()} tests under verdicts, {verdict}: {dict(tally)}")
+    print(*(f"  {line}\n" for line in found), sep="", end="")
+    if found:
+        print(after.process.stderr)
+    return not found
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__,
-        epilog="Other options, such as --features and --release, go to every `cargo test`.",
+        epilog="Other options, such as --release, go to every `cargo test`.",
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
@@ -261,22 +233,25 @@ def main() -> int:
         parser.add_argument(f"--{group}", dest="groups", action="append_const", const=f"--{group}")
     for kind in NAMED_KINDS:
         parser.add_argument(f"--{kind}", action="append", default=[], metavar="NAME")
-    parser.add_argument("--doc", action="store_true", help="the library, with its doctests")
+    parser.add_argument("--features", "-F", action="append", default=[])
+    for switch in ("--all-features", "--no-default-features"):
+        parser.add_argument(switch, dest="switches", action="append_const", const=switch)
     parser.add_argument(
         "--scratch",
         type=Path,
         default=Path(tempfile.gettempdir()) / f"verdicts-compare-{getpass.getuser()}",
         help="where copies go, and builds unless CARGO_TARGET_DIR is set (default: %(default)s)",
     )
-    arguments, shared = parser.parse_known_args()
+    arguments, others = parser.parse_known_args()
     named = [f"--{kind}={name}" for kind in NAMED_KINDS for name in getattr(arguments, kind)]
+    features = (arguments.switches or []) + [f"--features={name}" for name in arguments.features]
     scratch: Path = arguments.scratch.resolve()
     try:
         scratch.mkdir(parents=True, exist_ok=True)
         target_dir = Path(os.environ.get("CARGO_TARGET_DIR") or scratch / "target")
         os.environ["CARGO_TARGET_DIR"] = str(target_dir.resolve())
         package = fetch(arguments.crate, scratch)
-        return 0 if compare(package, (arguments.groups or []) + named, arguments.doc, shared) else 1
+        return 0 if compare(package, (arguments.groups or []) + named, features, others) else 1
     except (CannotCompare, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 2

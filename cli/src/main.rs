@@ -3,9 +3,16 @@
 mod cargo;
 mod check;
 mod history;
+mod init;
+mod interrupt;
+mod listing;
+mod manifest;
 mod merge;
 mod output;
+mod project;
 mod run;
+mod source;
+mod text;
 
 use std::env;
 use std::io::{self, Write};
@@ -27,6 +34,8 @@ struct CommandLine {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Set every test target up for verdicts, and prove that no test was lost
+    Init(init::Arguments),
     /// Fail, naming them, if any tests escape the harness
     Check(check::Arguments),
     /// Build all test targets, and run them on one pool with one report
@@ -54,6 +63,7 @@ fn main() -> ExitCode {
         }
     };
     let result = match command {
+        Command::Init(arguments) => init::run(arguments),
         Command::Check(arguments) => check::run(arguments),
         Command::Run(arguments) => run::run(*arguments),
         Command::Merge(arguments) => merge::run(arguments),

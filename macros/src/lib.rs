@@ -162,6 +162,8 @@ pub fn main(arguments: TokenStream) -> TokenStream {
 
 /// Sets a program's own `main` aside in its test build, to make way for [`main!`].
 ///
+/// It also goes on a test named `main`, on a `use` of a `main`, and on a macro's call that makes one.
+///
 /// ```text
 /// #[cfg_attr(test, verdicts::replace_main)]
 /// fn main() { ... }

@@ -1,10 +1,11 @@
 //! `main!`, with its guards against a half-done set-up, and `#[replace_main]`.
 
-use proc_macro::{Span, TokenStream};
+use proc_macro::{Ident, Span, TokenStream};
 
 use crate::compiler::{self, CommandLine};
 use crate::function::Function;
-use crate::tokens::{Errors, code, comma_separated, optional, single, string};
+use crate::test::is_macro_call;
+use crate::tokens::{Errors, code, comma_separated, flatten, is_word, optional, single, string};
 use crate::{arguments, entry};
 
 const NO_HARNESS_SETTING: &str = "\
@@ -61,6 +62,9 @@ const MAIN: &str = r#"
         })
     }"#;
 
+/// Naming the program's `main` keeps it, and all that it calls, from being dead code.
+const SET_ASIDE: &str = "const _: () = { $ let _ = $; };";
+
 pub fn is_probe(function: &Function) -> bool {
     function.is("const") && function.name.to_string().starts_with("__verdicts_probe_")
 }
@@ -111,11 +115,16 @@ pub fn expand_replace(list: TokenStream, item: TokenStream) -> TokenStream {
     if let Some(first) = list.into_iter().next() {
         errors.add(first.span(), "`#[replace_main]` takes no arguments");
     }
+    // A program may also import its `main`, or have a macro write it.
+    let is_import = flatten(item.clone()).iter().any(|token| is_word(token, "use"));
+    if Function::parse(item.clone()).is_none() && (is_import || is_macro_call(item.clone())) {
+        let name = single(Ident::new("main", Span::call_site()));
+        return errors.before(code(SET_ASIDE, &[item, name]));
+    }
     let Some(mut function) = Function::expect(item.clone(), "replace_main", &mut errors) else {
         return errors.before(item);
     };
     function.make_private();
-    // Naming it keeps it, and all that it calls, from being dead code.
     let parts = [function.emit(TokenStream::new()), single(function.name)];
-    errors.before(code("const _: () = { $ let _ = $; };", &parts))
+    errors.before(code(SET_ASIDE, &parts))
 }

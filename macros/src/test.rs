@@ -78,7 +78,7 @@ pub fn expand_defaults(list: TokenStream) -> TokenStream {
     errors.before(entry::register("defaults", Span::call_site(), kind))
 }
 
-fn is_macro_call(item: TokenStream) -> bool {
+pub fn is_macro_call(item: TokenStream) -> bool {
     flatten(item).iter().rev().take(3).any(|token| is_punct(token, '!'))
 }
 

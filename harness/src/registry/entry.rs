@@ -162,5 +162,7 @@ impl Entry {
         // The two may spell raw identifiers differently.
         real_path.len() == self.text.len() - self.file_length as usize
             || real_path.matches("::").count() <= self.path().matches("::").count()
+            // `#[replace_main]` puts a test named `main` in a block, out of the real one's way.
+            || real_path.strip_suffix("::_::main") == Some(self.module())
     }
 }

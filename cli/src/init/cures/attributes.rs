@@ -1,0 +1,73 @@
+//! Attributes that a test build must do without, and lints that it must allow.
+
+use super::{MACRO_USE_LINT, Site};
+use crate::manifest::Section;
+use crate::source::{Edit, Item, Meta, Place, span};
+
+pub fn is_no_std(item: &Item) -> bool {
+    item.metas().any(|meta| meta.name() == "no_std" && meta.may_apply_to_tests())
+}
+
+pub fn keep_out_of_tests(site: &Site) -> Vec<Edit> {
+    let is_harmful = |item: &Item, meta: &Meta| match meta.name() {
+        // It hides our `#[test]` along with the prelude.
+        "no_implicit_prelude" => item.place != Place::ExportedMacro,
+        // These need a proc-macro crate, and the test build is a program.
+        "proc_macro" | "proc_macro_attribute" | "proc_macro_derive" => {
+            site.patient.section == Section::Lib && item.place != Place::ExportedMacro
+        }
+        "no_main" => site.module.has_at_root(item),
+        // In that edition it puts an `extern crate core` at the root.
+        "no_std" => site.patient.is_2015 && site.module.has_at_root(item),
+        _ => false,
+    };
+    let mut edits = Vec::new();
+    for item in &site.items {
+        for meta in item.metas().filter(|meta| meta.may_apply_to_tests() && is_harmful(item, meta))
+        {
+            edits.extend(Edit::wrap(span(meta.tokens), "cfg_attr(not(test), "));
+        }
+    }
+    edits
+}
+
+/// With it the test build would be no program, and rustc forbids it inside `cfg_attr`. Every other
+/// build has its type from cargo's command line, which overrides the attribute.
+pub fn remove_crate_type(site: &Site) -> Vec<Edit> {
+    let attributes = site.header().into_iter().flat_map(|header| &header.attributes);
+    let types = attributes.filter(|it| it.tokens.first().is_some_and(|it| it.is("crate_type")));
+    types.map(|attribute| site.remove(attribute.range.clone())).collect()
+}
+
+/// rustc spares libtest's builds some lints, such as `missing_docs`.
+pub fn allow_lints(site: &Site) -> Vec<Edit> {
+    let lints = site.patient.lints.iter().filter(|lint| *lint != MACRO_USE_LINT);
+    let lints = lints.map(String::as_str).collect::<Vec<_>>().join(", ");
+    let attribute = match site.patient.section {
+        Section::Test | Section::Bench => format!("#![allow({lints})]"),
+        _ => format!("#![cfg_attr(test, allow({lints}))]"),
+    };
+    let text = &site.source.text;
+    if !site.is_root() || lints.is_empty() || text.contains(&attribute) {
+        return Vec::new();
+    }
+    // It must follow any attribute that raises the lint.
+    let attributes = site.header().into_iter().flat_map(|header| &header.attributes);
+    let edit = match attributes.rev().find(|attribute| !attribute.is_comment()) {
+        Some(last) => {
+            let line_end = text[last.range.end..].find('\n').map(|it| last.range.end + it);
+            let rest = line_end.map(|end| (end, text[last.range.end..end].trim()));
+            match rest.filter(|(_, rest)| rest.is_empty() || rest.starts_with("//")) {
+                Some((end, _)) if !site.must_keep_lines(end) => {
+                    Edit::insert(end, format!("\n{attribute}"))
+                }
+                _ => Edit::insert(last.range.end, format!(" {attribute}")),
+            }
+        }
+        None => {
+            let first = site.items.iter().find(|item| !item.tokens.is_empty());
+            site.insert_lines(first.map_or(text.len(), Item::start), &[&attribute])
+        }
+    };
+    vec![edit]
+}

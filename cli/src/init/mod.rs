@@ -1,0 +1,105 @@
+//! `cargo verdicts init`: sets targets up for the harness, and proves that they lost no test.
+//!
+//! It plans all its edits from the original files, writes them, and compares. A target that falls
+//! short changes the plan, which is then made and tried afresh.
+
+mod cures;
+mod files;
+mod hazards;
+mod origin;
+mod plan;
+mod proof;
+mod sharing;
+mod summary;
+mod survey;
+
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+
+use crate::project::{Project, Scope};
+use crate::{check, interrupt};
+use files::Files;
+use origin::Origin;
+use plan::{Fate, Fates, Plan};
+use proof::Baseline;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Show the changes, and neither make them nor build anything
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    origin: Origin,
+    #[command(flatten)]
+    scope: Scope,
+}
+
+pub fn run(arguments: Arguments) -> Result<ExitCode> {
+    let project = Project::read(&arguments.scope)?;
+    let fates = plan::first_fates(&project);
+    if fates.is_empty() {
+        bail!("there is no test target here");
+    }
+    if arguments.dry_run {
+        let plan =
+            Plan::new(&project, &arguments.origin, &fates, &plan::read_manifests(&project)?)?;
+        let diff = Files::default().diff(&project, &plan.texts)?;
+        println!("{diff}{}", summary::render(&project, &fates, &plan, None));
+        println!("This was a dry run: nothing was changed, built or compared.");
+        return Ok(ExitCode::SUCCESS);
+    }
+    interrupt::defer()?;
+    match convert(&project, &arguments, fates) {
+        Ok(report) => print!("{report}"),
+        Err(error) => {
+            eprintln!("error: {}\nEvery file is as it was.", format!("{error:#}").trim_end());
+            return Ok(interrupt::exit_code().unwrap_or(crate::FAILURE.into()));
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Gives what there is to say. Unless it succeeds, every file is put back.
+fn convert(project: &Project, arguments: &Arguments, mut fates: Fates) -> Result<String> {
+    let mut files = Files::default();
+    files.remember(&project.root.join("Cargo.lock"))?;
+    let manifests = plan::read_manifests(project)?;
+    check_earlier_work(project, &arguments.scope, &fates)?;
+
+    let baseline = Baseline::take(project, &arguments.scope, &fates)?;
+    baseline.leave_unlisted(&mut fates);
+    let plan = loop {
+        let plan = Plan::new(project, &arguments.origin, &fates, &manifests)?;
+        files.write(&plan.texts)?;
+        if plan.texts.is_empty() || baseline.confirm(&mut fates)? {
+            break plan;
+        }
+    };
+    interrupt::check()?;
+
+    let summary = summary::render(project, &fates, &plan, Some(&baseline));
+    if !plan.texts.is_empty() {
+        let diff = files.diff(project, &plan.texts)?;
+        files.keep();
+        Ok(format!("{diff}\n{summary}"))
+    } else if fates.values().any(|fate| *fate == Fate::SetUpAlready) {
+        Ok(format!("{summary}Nothing was changed.\n"))
+    } else {
+        bail!("no target could be converted\n{summary}")
+    }
+}
+
+/// What an earlier `init` converted may have gained tests that escape.
+fn check_earlier_work(project: &Project, scope: &Scope, fates: &Fates) -> Result<()> {
+    for (&index, _) in fates.iter().filter(|(_, fate)| **fate == Fate::SetUpAlready) {
+        let target = &project.targets[index];
+        let features = target.with_required(&scope.feature_options(&target.package));
+        match check::escaped(project, target, &features)? {
+            Ok(names) if names.is_empty() => {}
+            Ok(names) => bail!("tests of {target} escape the harness: {}", proof::some_of(&names)),
+            Err(_) => eprintln!("{target} does not compile here, so it was not checked"),
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,154 @@
+//! Builds a package's tests, and notes what each target lists and what rustc says of it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use anyhow::Result;
+use cargo_metadata::Package;
+use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
+
+use super::plan::{Fate, Fates};
+use crate::cargo::Build;
+use crate::project::{Project, Target};
+use crate::{interrupt, listing};
+
+/// A package, and the feature options to build it with.
+pub struct Setting {
+    pub package: Rc<Package>,
+    pub features: Vec<String>,
+}
+
+/// One target in one setting.
+pub struct Sighting {
+    pub tests: Tests,
+    /// Each as rustc shows it, by what stays the same when lines move.
+    pub remarks: BTreeMap<Remark, String>,
+}
+
+pub enum Tests {
+    /// Sorted. Doctests are among them, named as the harness names them.
+    Listed(Vec<String>),
+    /// It does not compile, or cannot list its tests.
+    Broken(String),
+    /// Cargo passed over it, or could not build what it needs; with cargo's complaint, if any.
+    Unbuilt(Option<String>),
+}
+
+/// A warning or an error.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Remark {
+    pub lint: Option<String>,
+    message: String,
+    file: String,
+}
+
+/// By the target's index in the project.
+pub type Survey = BTreeMap<usize, Sighting>;
+
+impl Setting {
+    pub fn describe(&self) -> String {
+        match &self.features[..] {
+            [] => "default features".into(),
+            options => options.join(" "),
+        }
+    }
+
+    /// Looks at the package's targets that were on libtest. `fates` holds the changes made so far.
+    pub fn survey(&self, project: &Project, fates: &Fates) -> Result<Survey> {
+        let mut command = project.command("build", &self.package, &self.features);
+        command.args(["--tests", "--profile=test", "--keep-going", "--message-format=json"]);
+        let output = interrupt::output(&mut command)?;
+        let build = Build::read(&output.stdout, output.status.success())?;
+        let complaint = (!build.succeeded).then(|| {
+            let errors = build.diagnostics.iter().map(|it| &it.message).filter(|it| is_error(it));
+            errors.take(1).map(rendered).collect::<String>() + &listing::complaint(&output)
+        });
+
+        let mut survey = Survey::new();
+        for (index, target) in project.targets.iter().enumerate() {
+            if target.package.id != self.package.id || !target.uses_libtest || !target.is_run() {
+                continue;
+            }
+            let own = build.diagnostics.iter().filter(|it| target.is(&it.package_id, &it.target));
+            let diagnostics: Vec<_> = own.map(|it| &it.message).collect();
+            let is_converted = matches!(fates.get(&index), Some(Fate::Converted(_)));
+            let has_binary =
+                build.test_binaries().any(|(it, _)| target.is(&it.package_id, &it.target));
+            let tests = if let Some(error) = diagnostics.iter().find(|it| is_error(it)) {
+                Tests::Broken(rendered(error))
+            } else if has_binary || (!target.described.test && !is_converted) {
+                let listed = self.list(project, target, has_binary, is_converted)?;
+                listed.map_or_else(Tests::Broken, Tests::Listed)
+            } else {
+                Tests::Unbuilt(complaint.clone())
+            };
+            let remarks = diagnostics.into_iter().filter_map(remark).collect();
+            survey.insert(index, Sighting { tests, remarks });
+        }
+        Ok(survey)
+    }
+
+    /// Through cargo, which knows the folder, the variables and the runner that a binary needs.
+    fn list(
+        &self,
+        project: &Project,
+        target: &Target,
+        has_binary: bool,
+        is_converted: bool,
+    ) -> Result<Result<Vec<String>, String>> {
+        let list = |options: &[&str]| {
+            listing::list(project.command("test", &self.package, &self.features).args(options))
+        };
+        let own = if has_binary { list(&[&target.option(), "--"])? } else { Ok(Vec::new()) };
+        let Ok(mut names) = own else { return Ok(own) };
+        if target.described.doctest && !is_converted {
+            // With this flag rustdoc lists doctests without first building them all as one.
+            match list(&["--doc", "--", "--show-output"])? {
+                Ok(doctests) => names.extend(numbered(&doctests)),
+                failed => return Ok(failed),
+            }
+            names.sort();
+        }
+        Ok(Ok(names))
+    }
+}
+
+/// A macro can give several doctests one name, and the harness numbers them.
+fn numbered(sorted: &[String]) -> impl Iterator<Item = String> {
+    sorted.chunk_by(|one, other| one == other).flat_map(|alike| {
+        alike.iter().enumerate().map(|(earlier, name)| match earlier {
+            0 => format!("doctests::{name}"),
+            _ => format!("doctests::{name} #{}", earlier + 1),
+        })
+    })
+}
+
+fn is_error(diagnostic: &Diagnostic) -> bool {
+    matches!(diagnostic.level, DiagnosticLevel::Error | DiagnosticLevel::Ice)
+}
+
+fn rendered(diagnostic: &Diagnostic) -> String {
+    diagnostic.rendered.clone().unwrap_or_else(|| diagnostic.message.clone())
+}
+
+/// Those with no place in the source, such as rustc's closing count, are left out.
+fn remark(diagnostic: &Diagnostic) -> Option<(Remark, String)> {
+    let file = diagnostic.spans.first()?.file_name.rsplit(['/', '\\']).next()?.to_owned();
+    let code = diagnostic.code.as_ref().map(|code| code.code.clone());
+    let lint = code.filter(|code| code.starts_with(char::is_lowercase));
+    Some((Remark { lint, message: diagnostic.message.clone(), file }, rendered(diagnostic)))
+}
+
+impl Sighting {
+    /// The remarks that `before` did not have.
+    pub fn new_remarks<'a>(
+        &'a self,
+        before: &'a Self,
+    ) -> impl Iterator<Item = (&'a Remark, &'a String)> {
+        self.remarks.iter().filter(|(remark, _)| !before.remarks.contains_key(remark))
+    }
+
+    pub fn new_lints(&self, before: &Self) -> BTreeSet<String> {
+        self.new_remarks(before).filter_map(|(remark, _)| remark.lint.clone()).collect()
+    }
+}

@@ -1,0 +1,169 @@
+//! Reads and edits a Cargo.toml, however its tables are spelled, keeping comments and layout.
+
+use std::fmt;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use toml_edit::{ArrayOfTables, DocumentMut, InlineTable, Item, Table, TableLike, Value};
+
+use crate::text;
+
+const NAME: &str = "verdicts";
+
+/// The kinds of target, by the table that describes them.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Section {
+    Lib,
+    Bin,
+    Test,
+    Bench,
+    Example,
+}
+
+impl Section {
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Lib => "lib",
+            Self::Bin => "bin",
+            Self::Test => "test",
+            Self::Bench => "bench",
+            Self::Example => "example",
+        }
+    }
+
+    /// The key under `[package]` that has cargo discover such targets.
+    fn discovery_key(self) -> String {
+        format!("auto{}{}", self.key(), if self == Self::Bench { "es" } else { "s" })
+    }
+}
+
+pub struct Manifest(DocumentMut);
+
+impl Manifest {
+    pub fn read(path: &Path) -> Result<Self> {
+        Self::parse(&text::read(path)?).with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    pub fn parse(text: &str) -> Result<Self> {
+        Ok(Self(text.parse()?))
+    }
+
+    pub fn uses_libtest(&self, section: Section, name: &str) -> bool {
+        let harness = self.target(section, name).and_then(|table| table.get("harness"));
+        harness.and_then(Item::as_bool).unwrap_or(true)
+    }
+
+    fn target(&self, section: Section, name: &str) -> Option<&Item> {
+        let tables = self.0.get(section.key())?;
+        if section == Section::Lib { Some(tables) } else { tables.get(position(tables, name)?) }
+    }
+
+    /// Sets keys of a target, which cargo may so far have discovered by itself.
+    pub fn set_target(
+        &mut self,
+        section: Section,
+        name: &str,
+        is_2015: bool,
+        keys: Vec<(&str, Value)>,
+    ) {
+        if !self.0.contains_key(section.key()) {
+            self.declare(section, is_2015);
+        }
+        let mut table = &mut self.0[section.key()];
+        if section != Section::Lib {
+            let index = position(table, name).unwrap_or_else(|| push_named(table, name));
+            table = &mut table[index];
+        }
+        keys.into_iter().for_each(|(key, value)| set(table, key, value));
+    }
+
+    fn declare(&mut self, section: Section, is_2015: bool) {
+        if section == Section::Lib {
+            self.0["lib"] = toml_edit::table();
+            return;
+        }
+        self.0[section.key()] = ArrayOfTables::new().into();
+        // In that edition, one declared target would hide all the others of its kind.
+        let key = section.discovery_key();
+        if let Some(package) = self.0.get_mut("package")
+            && is_2015
+            && package.get(&key).is_none()
+        {
+            set(package, &key, true.into());
+        }
+    }
+
+    /// Whether this is a workspace's root whose members can inherit dependencies.
+    pub fn shares_dependencies(&self) -> bool {
+        self.0.get("workspace").is_some_and(|it| it.get("dependencies").is_some())
+    }
+
+    pub fn add_shared_dependency(&mut self, source: Value) {
+        add(&mut self.0["workspace"]["dependencies"], source);
+    }
+
+    /// With no source, it is the workspace's.
+    pub fn add_dev_dependency(&mut self, source: Option<Value>) {
+        let old_spelling = self.0.contains_key("dev_dependencies");
+        let key = if old_spelling { "dev_dependencies" } else { "dev-dependencies" };
+        let inherited = || {
+            let mut table = InlineTable::from_iter([("workspace", true)]);
+            table.set_dotted(!self.0.to_string().contains("{ workspace = true }"));
+            table.into()
+        };
+        let source = source.unwrap_or_else(inherited);
+        add(self.0.entry(key).or_insert_with(toml_edit::table), source);
+    }
+}
+
+impl fmt::Display for Manifest {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(formatter)
+    }
+}
+
+fn position(tables: &Item, name: &str) -> Option<usize> {
+    let mut all = (0..).map_while(|index| tables.get(index));
+    all.position(|table| table.get("name").and_then(Item::as_str) == Some(name))
+}
+
+/// Gives the new table's index.
+fn push_named(tables: &mut Item, name: &str) -> usize {
+    if let Some(array) = tables.as_array_mut() {
+        let mut table = Value::from(InlineTable::from_iter([("name", name)]));
+        // On a line of its own if the last one is, but without that one's comments.
+        let last_prefix = array.iter().last().and_then(|last| last.decor().prefix()?.as_str());
+        if let Some(indent) = last_prefix.and_then(|prefix| Some(&prefix[prefix.rfind('\n')?..])) {
+            table.decor_mut().set_prefix(indent);
+        }
+        array.push_formatted(table);
+    } else if let Some(array) = tables.as_array_of_tables_mut() {
+        array.push(Table::from_iter([("name", name)]));
+    }
+    (0..).map_while(|index| tables.get(index)).count() - 1
+}
+
+fn add(dependencies: &mut Item, source: Value) {
+    if dependencies.get(NAME).is_none() {
+        set(dependencies, NAME, source);
+    }
+}
+
+fn set(table: &mut Item, key: &str, mut value: Value) {
+    if let Some(old) = table.as_table_like_mut().and_then(|it| it.get_mut(key)?.as_value_mut()) {
+        *value.decor_mut() = old.decor().clone();
+        *old = value;
+        return;
+    }
+    // The space before a closing brace belongs to the value that was last.
+    if let Some((_, last)) = table.as_inline_table_mut().and_then(|it| it.iter_mut().last())
+        && let Some(suffix) = last.decor().suffix().cloned()
+    {
+        last.decor_mut().set_suffix("");
+        value.decor_mut().set_suffix(suffix);
+    }
+    table.as_table_like_mut().map(|table| TableLike::insert(table, key, value.into()));
+}
+
+#[cfg(test)]
+mod tests;

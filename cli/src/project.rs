@@ -1,0 +1,214 @@
+//! A workspace's targets with their sources, as `init` and `check` see them.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::rc::Rc;
+use std::{env, fmt};
+
+use anyhow::{Context, Result, bail};
+use cargo_metadata::{Edition, Metadata, Package, TargetKind};
+
+use crate::cargo::Cargo;
+use crate::manifest::{Manifest, Section};
+use crate::source::{Module, Sources};
+
+/// Which packages to work on, and with which features.
+#[derive(clap::Args)]
+pub struct Scope {
+    /// Only this package; may be repeated [default: all at a workspace's root, else the current one]
+    #[arg(short, long = "package", value_name = "NAME")]
+    packages: Vec<String>,
+    /// Every package of the workspace
+    #[arg(long, conflicts_with = "packages")]
+    workspace: bool,
+    /// Build with these features, separated by commas or spaces
+    #[arg(short = 'F', long, value_name = "FEATURES")]
+    features: Vec<String>,
+    /// Build with all features
+    #[arg(long)]
+    all_features: bool,
+    /// Build without the default features
+    #[arg(long)]
+    no_default_features: bool,
+    /// Path to Cargo.toml
+    #[arg(long, value_name = "PATH")]
+    manifest_path: Option<PathBuf>,
+}
+
+impl Scope {
+    /// The feature options, for cargo. Of several packages, each gets only the features it has.
+    pub fn feature_options(&self, package: &Package) -> Vec<String> {
+        let own = self.feature_names().filter_map(|name| feature_of(package, name));
+        let switches = [
+            self.all_features.then(|| "--all-features".into()),
+            self.no_default_features.then(|| "--no-default-features".into()),
+        ];
+        switches.into_iter().flatten().chain(own.map(|name| format!("--features={name}"))).collect()
+    }
+
+    fn feature_names(&self) -> impl Iterator<Item = &str> {
+        self.features.iter().flat_map(|list| list.split([',', ' '])).filter(|it| !it.is_empty())
+    }
+
+    fn choose<'a>(&self, metadata: &'a Metadata) -> Result<Vec<&'a Package>> {
+        let mut chosen = metadata.workspace_packages();
+        if let Some(name) = self.packages.iter().find(|it| chosen.iter().all(|p| *p.name != **it)) {
+            bail!("the workspace has no package `{name}`");
+        }
+        if !self.packages.is_empty() {
+            chosen.retain(|package| self.packages.contains(&package.name));
+        } else if !self.workspace {
+            let mut manifests = Vec::from_iter(self.manifest_path.clone());
+            manifests.extend(env::current_dir()?.ancestors().map(|it| it.join("Cargo.toml")));
+            let current = manifests.iter().find_map(|path| path.canonicalize().ok());
+            if current != metadata.workspace_root.join("Cargo.toml").canonicalize().ok() {
+                chosen.retain(|package| package.manifest_path.canonicalize().ok() == current);
+            }
+        }
+        let is_unknown = |name: &&str| chosen.iter().all(|it| feature_of(it, name).is_none());
+        if let Some(name) = self.feature_names().find(is_unknown) {
+            bail!("no chosen package has the feature `{name}`");
+        }
+        Ok(chosen)
+    }
+}
+
+fn feature_of<'a>(package: &Package, name: &'a str) -> Option<&'a str> {
+    let Some((owner, feature)) = name.split_once('/') else {
+        return package.features.contains_key(name).then_some(name);
+    };
+    let mut dependencies = package.dependencies.iter();
+    let is_of_dependency = dependencies.any(|it| it.rename.as_ref().unwrap_or(&it.name) == owner);
+    if *package.name == *owner { Some(feature) } else { is_of_dependency.then_some(name) }
+}
+
+pub struct Project {
+    pub cargo: Cargo,
+    pub root: PathBuf,
+    /// Those of every package, chosen or not, since files can be shared between packages.
+    pub targets: Vec<Target>,
+    pub sources: Sources,
+}
+
+pub struct Target {
+    pub package: Rc<Package>,
+    pub described: cargo_metadata::Target,
+    pub section: Section,
+    /// Whether it belongs to a package that the command is about.
+    pub chosen: bool,
+    pub uses_libtest: bool,
+    /// Whether it calls `verdicts::main!`.
+    pub is_set_up: bool,
+    /// Its files, the root first; none if the root is unreadable.
+    pub modules: Vec<Module>,
+    /// Why the root could not be read.
+    pub unreadable: Option<String>,
+}
+
+impl Project {
+    pub fn read(scope: &Scope) -> Result<Self> {
+        let cargo = Cargo::new(scope.manifest_path.clone());
+        let metadata = cargo.metadata()?;
+        let chosen = scope.choose(&metadata)?;
+        let (mut targets, mut sources) = (Vec::new(), Sources::default());
+        for package in metadata.workspace_packages() {
+            let manifest = Manifest::read(package.manifest_path.as_ref())?;
+            let (chosen, package) = (chosen.contains(&package), Rc::new(package.clone()));
+            for described in package.targets.iter().filter(|it| !it.is_custom_build()) {
+                let section = section(described);
+                let for_tests = matches!(section, Section::Test | Section::Bench);
+                let read = sources.read_crate(described.src_path.as_ref(), for_tests);
+                let unreadable = read.as_ref().err().map(|error| format!("{error:#}"));
+                let modules = read.unwrap_or_default();
+                let is_set_up = sources
+                    .items(&modules)
+                    .any(|(_, item)| item.is(&["verdicts", "::", "main", "!"]));
+                targets.push(Target {
+                    package: Rc::clone(&package),
+                    uses_libtest: manifest.uses_libtest(section, &described.name),
+                    described: described.clone(),
+                    section,
+                    chosen,
+                    is_set_up,
+                    modules,
+                    unreadable,
+                });
+            }
+        }
+        let root = metadata.workspace_root.canonicalize().context("cannot find the workspace")?;
+        Ok(Self { cargo, root, targets, sources })
+    }
+
+    /// `cargo SUBCOMMAND` for one package, printing what it would by default.
+    pub fn command(&self, subcommand: &str, package: &Package, features: &[String]) -> Command {
+        let mut command = self.cargo.command(subcommand);
+        // By its id, since a dependency may have the same name.
+        command.args(["--color=never", "--package", &package.id.repr]).args(features);
+        let steers = |name: &str| name.starts_with("VERDICTS_") || name.starts_with("RUST_TEST_");
+        for (name, _) in env::vars_os().filter(|(name, _)| steers(&name.to_string_lossy())) {
+            command.env_remove(name);
+        }
+        command
+    }
+
+    /// A path as it is shown: from the workspace's root.
+    pub fn shown<'a>(&self, path: &'a Path) -> std::path::Display<'a> {
+        path.strip_prefix(&self.root).unwrap_or(path).display()
+    }
+}
+
+fn section(target: &cargo_metadata::Target) -> Section {
+    match target.kind.first() {
+        Some(TargetKind::Bin) => Section::Bin,
+        Some(TargetKind::Test) => Section::Test,
+        Some(TargetKind::Bench) => Section::Bench,
+        Some(TargetKind::Example) => Section::Example,
+        _ => Section::Lib,
+    }
+}
+
+impl Target {
+    /// The option that makes cargo choose it.
+    pub fn option(&self) -> String {
+        match self.section {
+            Section::Lib => "--lib".into(),
+            section => format!("--{}={}", section.key(), self.described.name),
+        }
+    }
+
+    /// These feature options, and those that it requires.
+    pub fn with_required(&self, features: &[String]) -> Vec<String> {
+        let required = self.described.required_features.iter();
+        features.iter().cloned().chain(required.map(|name| format!("--features={name}"))).collect()
+    }
+
+    /// Whether a plain `cargo test` runs it, or its doctests.
+    pub fn is_run(&self) -> bool {
+        self.described.test || self.described.doctest
+    }
+
+    pub fn is_2015(&self) -> bool {
+        self.described.edition == Edition::E2015
+    }
+
+    pub fn root(&self) -> &Path {
+        self.modules.first().map_or(self.described.src_path.as_ref(), |root| &root.file)
+    }
+
+    pub fn has_file(&self, file: &Path) -> bool {
+        self.modules.iter().any(|module| module.file == file)
+    }
+
+    /// Whether a message of cargo's is about this target.
+    pub fn is(&self, package: &cargo_metadata::PackageId, other: &cargo_metadata::Target) -> bool {
+        self.package.id == *package
+            && self.described.name == other.name
+            && self.described.kind == other.kind
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} {}", self.package.name, self.option().replacen('=', " ", 1))
+    }
+}

@@ -1,0 +1,189 @@
+//! Whole runs of `init` and `check`, on crates that the tests write.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use tests::{Junit, Run, Scratch, clean_command, root, target_dir};
+
+fn command(scratch: &Scratch, arguments: &[&str]) -> Command {
+    let mut command = clean_command(env!("CARGO_BIN_EXE_cargo-verdicts"));
+    command.current_dir(scratch.root()).env("CARGO_TARGET_DIR", target_dir()).args(arguments);
+    if arguments[0] == "init" {
+        command.arg("--path").arg(root());
+    }
+    command
+}
+
+fn run(scratch: &Scratch, arguments: &[&str]) -> Run {
+    Run::of(&mut command(scratch, arguments))
+}
+
+fn package(name: &str, edition: &str, rest: &str) -> String {
+    format!("[package]\nname = \"{name}\"\nversion = \"0.1.0\"\nedition = \"{edition}\"\n{rest}")
+}
+
+/// Every file and folder.
+fn snapshot(folder: &Path) -> BTreeMap<PathBuf, Option<String>> {
+    let mut files = BTreeMap::new();
+    for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+        if path.is_dir() {
+            files.append(&mut snapshot(&path));
+        }
+        files.insert(path.clone(), fs::read_to_string(path).ok());
+    }
+    files
+}
+
+/// The names in the one report of a `cargo test` that passes without a warning.
+fn reported(scratch: &Scratch, options: &[&str]) -> Vec<String> {
+    let run = scratch.cargo(&[&["test"], options, &["--", "--xml", "report.xml"]].concat());
+    assert!(!run.expect_code(0).stderr.contains("warning"), "{run}");
+    let cases = Junit::read(&scratch.path("report.xml")).0;
+    let mut names: Vec<_> = cases.into_iter().map(|case| case.name).collect();
+    names.sort();
+    names
+}
+
+#[test]
+fn an_awkward_workspace_keeps_every_test_and_a_second_init_changes_nothing() {
+    let library = "\u{feff}#![deny(macro_use_extern_crate)]\r\n#![no_std]\r\n#![crate_type = \"lib\"]\r\n\
+        #[cfg(test)] #[macro_use] #[allow(macro_use_extern_crate)] extern crate std;\r\n\
+        /// ```\r\n/// init_old::f();\r\n/// ```\r\npub fn f() {}\r\n\
+        #[cfg(test)] mod t { use std::prelude::v1::*; #[test] fn globbed() { String::new(); } }\r\n";
+    let derive = "/// ```\n/// init_macros::m!();\n/// ```\n#[proc_macro]\n\
+        pub fn m(input: proc_macro::TokenStream) -> proc_macro::TokenStream { input }\n";
+    let scratch = Scratch::new(&[
+        (
+            "Cargo.toml",
+            "[workspace]\nresolver = \"2\"\nmembers = [\"old\", \"app\", \"macros\"]\n[workspace.dependencies]\n",
+        ),
+        ("old/Cargo.toml", &package("init-old", "2015", "# Kept.\n").replace('\n', "\r\n")),
+        ("old/src/lib.rs", library),
+        (
+            "macros/Cargo.toml",
+            &format!(
+                "lib = {{ proc-macro = true, test = false }}\n{}",
+                package("init-macros", "2021", "")
+            ),
+        ),
+        ("macros/src/lib.rs", derive),
+        ("app/Cargo.toml", &package("init-app", "2024", "[features]\nextra = []\n")),
+        ("app/src/main.rs", "mod core;\nuse core::main;\n"),
+        ("app/src/core.rs", "pub fn main() {}\n#[std::prelude::v1::test] fn in_core() {}\n"),
+        ("app/tests/helpers.rs", "#![allow(dead_code)]\npub fn help() {}\n"),
+        (
+            "app/tests/shared.rs",
+            "//! Shared.\n#![allow(dead_code)]\nfn unused() {}\n#[test] fn twice() {}\n",
+        ),
+        (
+            "app/tests/user.rs",
+            "#![cfg(any(unix, windows))]\nmod helpers;\nmod shared;\n#[test] fn main() {}\n",
+        ),
+        (
+            "app/tests/strict.rs",
+            "//! Strict.\n#![deny(missing_docs)]\npub use core;\npub fn undocumented() {}\n",
+        ),
+        (
+            "app/tests/gated.rs",
+            "#![cfg(feature = \"extra\")]\n#[no_implicit_prelude] mod m { #[test] fn gated() {} }\n",
+        ),
+    ]);
+    let original = snapshot(scratch.root());
+    run(&scratch, &["init", "--dry-run"]).expect_code(0).expect_text("+verdicts.workspace = true");
+    assert_eq!(snapshot(scratch.root()), original);
+
+    let first = run(&scratch, &["init"]);
+    first.expect_code(0).expect_text("init-app --test gated: converted, with the same 1 test");
+    assert!(!first.stdout.contains("stays"), "{first}");
+    let converted = snapshot(scratch.root());
+    for name in ["old/Cargo.toml", "old/src/lib.rs"] {
+        let text = converted[&scratch.path(name)].as_ref().unwrap();
+        assert!(text.contains("verdicts") && !text.replace("\r\n", "").contains('\n'), "{text:?}");
+    }
+    run(&scratch, &["init"]).expect_code(0).expect_text("Nothing was changed.");
+    assert_eq!(snapshot(scratch.root()), converted);
+
+    let doctests = ["macros/src/lib.rs - m (line 1)", "old/src/lib.rs - f (line 5)"];
+    assert_eq!(
+        reported(&scratch, &["--all-features"]),
+        ["gated", "globbed", "in_core", doctests[0], "main", doctests[1], "twice", "twice"]
+    );
+}
+
+#[test]
+fn a_target_that_would_lose_a_test_stays_while_the_rest_are_converted() {
+    let escaping = "use std::prelude::v1 as p;\n#[p::test] fn hidden() {}\n";
+    let locked = "static PORTS: std::sync::Mutex<()> = std::sync::Mutex::new(());\n\
+                  #[test] fn t() { drop(PORTS.lock()) }\n";
+    let scratch = Scratch::new(&[
+        ("Cargo.toml", &package("init-partial", "2021", "")),
+        ("tests/broken.rs", "#[test] fn t() { absent() }\n"),
+        ("tests/calls.rs", "fn main() {}\n#[test] fn t() { main() }\n"),
+        ("tests/escaping.rs", escaping),
+        ("tests/locked.rs", locked),
+    ]);
+    run(&scratch, &["init"])
+        .expect_code(0)
+        .expect_text("--test broken: stays on libtest: its tests cannot be listed")
+        .expect_text("--test calls: stays on libtest: tests/calls.rs calls `main`")
+        .expect_text("--test escaping: stays on libtest: it would lose `hidden`")
+        .expect_text("--test locked: converted")
+        .expect_text("+verdicts::main!(options = \"--test-threads=1\");");
+    assert_eq!(fs::read_to_string(scratch.path("tests/escaping.rs")).unwrap(), escaping);
+
+    run(&scratch, &["check"]).expect_code(0).expect_text("--test locked: ok");
+    let converted = fs::read_to_string(scratch.path("tests/locked.rs")).unwrap();
+    scratch.write("tests/locked.rs", &(converted + escaping));
+    run(&scratch, &["check"]).expect_code(101).expect_text("--test locked: `hidden` escaped");
+}
+
+#[test]
+fn a_failed_init_leaves_every_file_as_it_was() {
+    let scratch = Scratch::new(&[
+        ("Cargo.toml", &package("init-failing", "2021", "")),
+        ("tests/a.rs", "use std::prelude::v1 as p;\n#[p::test] fn hidden() {}\n"),
+    ]);
+    let original = snapshot(scratch.root());
+    run(&scratch, &["init"]).expect_code(101).expect_text("no target could be converted");
+    run(&scratch, &["init", "-p", "other"]).expect_code(101).expect_text("no package `other`");
+    run(&scratch, &["check"]).expect_code(101).expect_text("no target here uses verdicts");
+    assert_eq!(snapshot(scratch.root()), original);
+}
+
+#[cfg(unix)]
+#[test]
+fn an_interrupted_init_leaves_every_file_as_it_was() {
+    use std::process::Stdio;
+    use std::{thread, time::Duration};
+
+    // Once the manifest is edited, the build waits for as long as that lasts.
+    let script = r#"fn main() {
+        while std::fs::read_to_string("Cargo.toml").is_ok_and(|text| text.contains("harness")) {
+            std::thread::sleep(std::time::Duration::from_millis(20));
+        }
+    }"#;
+    let scratch = Scratch::new(&[
+        ("Cargo.toml", &package("init-interrupted", "2021", "")),
+        ("build.rs", script),
+        ("tests/a.rs", "mod b;\n"),
+        ("tests/b.rs", "#[test] fn t() {}\n"),
+    ]);
+    let original = snapshot(scratch.root());
+    let mut command = command(&scratch, &["init"]);
+    let mut init = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let holds =
+        |name, text| fs::read_to_string(scratch.path(name)).is_ok_and(|it| it.contains(text));
+    while !(holds("Cargo.toml", "harness") && holds("Cargo.lock", "\"verdicts\"")) {
+        assert!(
+            init.try_wait().unwrap().is_none(),
+            "{}",
+            Run::from(init.wait_with_output().unwrap())
+        );
+        thread::sleep(Duration::from_millis(20));
+    }
+    Run::of(Command::new("sh").args(["-c", &format!("kill {}", init.id())])).expect_code(0);
+    Run::from(init.wait_with_output().unwrap()).expect_code(143).expect_text("interrupted");
+    assert_eq!(snapshot(scratch.root()), original);
+}
