@@ -6,6 +6,7 @@ use std::borrow::Cow;
 use super::{Fixtures, Made, Note};
 use crate::driver::Driver;
 use crate::model::{Ending, Failure, Location};
+use crate::sys::substring;
 
 /// Gives the path of a function, with the functions that it is written inside.
 type TypeName = fn() -> &'static str;
@@ -124,17 +125,18 @@ pub fn mount(driver: impl Driver + 'static) -> Box<dyn Driver> {
 impl Entry {
     /// `crate::module::leaf`.
     pub(crate) fn path(&self) -> &'static str {
-        self.text.split_at(self.text.len() - self.file_length as usize).0
+        substring(self.text, 0, self.text.len() - self.file_length as usize)
     }
 
     /// `crate::module`.
     pub(crate) fn module(&self) -> &'static str {
         let after = (self.file_length + self.leaf_length) as usize + "::".len();
-        self.text.split_at(self.text.len() - after).0
+        substring(self.text, 0, self.text.len() - after)
     }
 
     pub(crate) fn location(&self) -> Location {
-        let file = self.text.split_at(self.text.len() - self.file_length as usize).1;
+        let end = self.text.len();
+        let file = substring(self.text, end - self.file_length as usize, end);
         Location { file: Cow::Borrowed(file), line: self.line, column: self.column }
     }
 

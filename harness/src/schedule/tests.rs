@@ -75,7 +75,8 @@ impl Suite {
         let (mut spans, mut now) = (Vec::new(), 0);
         // Each with when it is next free, and how many tests of its job it has begun.
         let mut busy: Vec<(Work, u64, usize)> = Vec::new();
-        loop {
+        for step in 0.. {
+            assert!(step < 10_000, "the run never ends");
             while busy.len() < workers
                 && let Some(work) = schedule.next()
             {
@@ -94,6 +95,10 @@ impl Suite {
                 Work::Draw { .. } => None,
             };
             if let Some(rank) = next {
+                assert_eq!(work.lane(), self.tests[rank].target as usize);
+                if self.tests[rank].annotations.isolate {
+                    assert!(matches!(work, Work::Run(job) if job.fresh && job.tests == [rank]));
+                }
                 schedule.arrive(work);
                 *begun += 1;
                 *free_at = now + self.milliseconds[rank];
@@ -192,4 +197,81 @@ fn a_seed_fixes_the_shuffle() {
     };
     assert_eq!(shuffled(7), shuffled(7));
     assert_ne!(shuffled(7), shuffled(8));
+}
+
+#[test]
+fn a_retry_keeps_the_constraints_of_its_first_try() {
+    let job = Job { tests: vec![4, 5], lane: 2, groups: vec![1], exclusive: true, fresh: true };
+    assert_eq!(Work::Run(job.clone()).job_like(), Job { tests: Vec::new(), ..job });
+    assert_eq!(Work::Draw { lane: 2, arrived: true }.job_like().lane, 2);
+
+    let mut schedule = Schedule::new(vec![vec![0]], Vec::new(), 0);
+    assert!(!schedule.is_drained());
+    schedule.advance(0, 1);
+    schedule.submit(Job { tests: vec![0], ..Job::default() });
+    assert!(!schedule.is_drained());
+    assert!(matches!(schedule.next(), Some(Work::Run(_))));
+}
+
+/// The jobs, as lists of ranks, for tests of one mounted suite or else native ones.
+fn jobs(
+    annotations: Vec<Annotations>,
+    batching: Option<Batching>,
+    adjust: fn(&mut Planner),
+) -> Vec<Job> {
+    let source = batching.map_or(Source::Native, |_| Source::Suite(0));
+    let test = |annotations: Annotations| Test {
+        annotations: annotations.leak(),
+        source,
+        ..Test::named("s::t")
+    };
+    let tests: Vec<Test> = annotations.into_iter().map(test).collect();
+    let mut planner = Planner {
+        workers: 2,
+        policies: &[Policy::default()],
+        single: &[false],
+        batching: &|_| batching.unwrap(),
+        expected: &[],
+        isolate: false,
+        fail_fast: false,
+        protect_coverage: false,
+    };
+    adjust(&mut planner);
+    planner.plan(&tests, &Vec::from_iter(0..tests.len())).jobs
+}
+
+#[test]
+fn a_test_leaves_the_lane_only_when_the_supervisor_must_have_a_say() {
+    let (none, second) = (Annotations::new, Duration::from_secs(1));
+    let tests = || {
+        vec![
+            none(),
+            none().xfail(""),
+            none().timeout(second),
+            none().cpu_min(second),
+            none().cpu_max(second),
+        ]
+    };
+    let directed = |adjust| {
+        Vec::from_iter(jobs(tests(), None, adjust).iter().map(|job| (job.tests[0], job.fresh)))
+    };
+    assert_eq!(directed(|_| {}), [(3, false), (4, false)]);
+    assert_eq!(directed(|it| it.fail_fast = true), [1, 2, 3, 4].map(|rank| (rank, false)));
+    assert_eq!(directed(|it| it.protect_coverage = true), [(2, true), (3, false), (4, true)]);
+}
+
+#[test]
+fn foreign_tests_are_batched_as_their_driver_asks() {
+    let sizes = |batching, adjust| {
+        Vec::from_iter(
+            jobs(vec![Annotations::new(); 80], Some(batching), adjust)
+                .iter()
+                .map(|job| job.tests.len()),
+        )
+    };
+    assert_eq!(sizes(Batching::OneByOne, |_| {}), [1; 80]);
+    assert_eq!(sizes(Batching::Split, |_| {}), [10; 8]);
+    assert_eq!(sizes(Batching::Split, |it| it.workers = 1), [80]);
+    assert_eq!(sizes(Batching::Split, |it| it.isolate = true), [1; 80]);
+    assert_eq!(sizes(Batching::Whole, |it| it.isolate = true), [80]);
 }

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use crate::model::{Annotations, Source, Test};
 use crate::registry::{self, Entry, Kind, Note, Registry};
+use crate::sys::substring;
 
 const DROPPED_BY_LINKER: &str = "\
 the linker dropped the list of tests from this binary, so none of them could run. \
@@ -72,10 +73,11 @@ fn is_at_or_below(entry: &Entry, start: usize, wanted: &[u8]) -> bool {
 
 fn native(registry: &Registry, entry: &Entry, key: u32) -> Test {
     let (path, module, start) = (entry.path(), entry.module(), registry.name_start());
+    let (end, module_end) = (path.len(), module.len());
     Test {
-        name: path.split_at(start).1,
-        suite: if module.len() > start { module.split_at(start).1 } else { module },
-        case: path.split_at(module.len() + "::".len()).1,
+        name: substring(path, start, end),
+        suite: if module_end > start { substring(path, start, module_end) } else { module },
+        case: substring(path, module_end + "::".len(), end),
         location: Some(entry.location()),
         annotations: match registry.declared(entry) {
             Some(declared) => declared.listed().leak(),

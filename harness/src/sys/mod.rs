@@ -5,6 +5,7 @@ mod environment;
 mod executable;
 mod exit;
 mod launch;
+mod substring;
 mod words;
 
 #[cfg_attr(unix, path = "unix/mod.rs")]
@@ -17,4 +18,5 @@ pub use executable::is_executable;
 pub use exit::Exit;
 pub use launch::{Executable, Launch};
 pub use platform::*;
+pub use substring::substring;
 pub use words::{as_bytes, as_bytes_mut};
