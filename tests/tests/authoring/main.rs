@@ -1,0 +1,19 @@
+//! What a test's author uses: cases, setups, the context, subtests and reference data.
+
+mod cases;
+mod context;
+mod ecosystem;
+mod misuse;
+mod references;
+#[cfg(unix)]
+mod service;
+mod setups;
+
+use tests::Run;
+
+/// Asserts how a test ended, and that its message holds `text`.
+#[track_caller]
+fn expect(run: &Run, test: &str, outcome: &str, text: &str) {
+    assert_eq!(run.field(test, "outcome"), outcome, "{test}: {run}");
+    assert!(run.field(test, "message").contains(text), "{test} should say {text:?}: {run}");
+}
