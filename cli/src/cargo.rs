@@ -1,7 +1,6 @@
 //! Runs cargo, and reads its metadata and its JSON messages.
 
 use std::env;
-use std::io::BufReader;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
@@ -59,20 +58,7 @@ pub struct Build {
 }
 
 impl Build {
-    /// Runs a command that compiles, to its end. The command must hold `--message-format=json` or
-    /// a variant of it. Cargo's own progress and errors go wherever its stderr was pointed.
-    pub fn run(command: &mut Command) -> Result<Self> {
-        let mut child = command.stdout(Stdio::piped()).spawn().context("cannot start cargo")?;
-        let stdout = child.stdout.take().context("cargo has no output")?;
-        let mut build = Self::default();
-        let read = Message::parse_stream(BufReader::new(stdout))
-            .try_for_each(|message| message.map(|message| build.record(message)));
-        build.succeeded = child.wait().context("cannot wait for cargo")?.success();
-        read.context("cannot read cargo's messages")?;
-        Ok(build)
-    }
-
-    /// From all that such a command wrote to stdout.
+    /// From the stdout of a command that had `--message-format=json`, or a variant of it.
     pub fn read(messages: &[u8], succeeded: bool) -> Result<Self> {
         let mut build = Self { succeeded, ..Self::default() };
         // Under `-vv`, what build scripts print is among the messages.

@@ -4,12 +4,13 @@
 //! libtest instead, the target holds exactly those tests.
 
 use std::env;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
 
 use crate::cargo::Build;
+use crate::libraries::{library_path, profile_dir};
 use crate::project::{Project, Scope, Target};
 use crate::{interrupt, listing};
 
@@ -71,26 +72,9 @@ pub fn escaped(
     let Some((_, binary)) = binaries.find(|(it, _)| target.is(&it.package_id, &it.target)) else {
         return Ok(Err(listing::complaint(&output)));
     };
-    let variable = library_path_variable();
-    let mut folders = library_folders(&build, &binary)?;
-    folders.extend(env::var_os(variable).iter().flat_map(env::split_paths));
-    listing::list(Command::new(&binary).env(variable, env::join_paths(folders)?))
-}
-
-fn library_path_variable() -> &'static str {
-    match env::consts::DLL_EXTENSION {
-        "dll" => "PATH",
-        "dylib" => "DYLD_FALLBACK_LIBRARY_PATH",
-        _ => "LD_LIBRARY_PATH",
-    }
-}
-
-fn library_folders(build: &Build, binary: &Path) -> Result<Vec<PathBuf>> {
     let mut rustc = Command::new(env::var_os("RUSTC").unwrap_or_else(|| "rustc".into()));
-    let output = interrupt::output(rustc.args(["--print", "target-libdir"]))?;
-    let standard = String::from_utf8(output.stdout).map_err(|error| anyhow!(error))?;
-    let linked = build.scripts.iter().flat_map(|script| &script.linked_paths);
-    let linked = linked.map(|path| path.as_str().split_once('=').map_or(path.as_str(), |it| it.1));
-    let folders = linked.chain([standard.trim()]).map(PathBuf::from);
-    Ok(binary.parent().map(PathBuf::from).into_iter().chain(folders).collect())
+    let standard = interrupt::output(rustc.arg("--print=target-libdir"))?.stdout;
+    let standard = PathBuf::from(String::from_utf8_lossy(&standard).trim());
+    let (name, path) = library_path(&project.metadata, &build, profile_dir(&binary), &standard)?;
+    listing::list(Command::new(&binary).env(name, path))
 }

@@ -5,6 +5,7 @@ mod check;
 mod history;
 mod init;
 mod interrupt;
+mod libraries;
 mod listing;
 mod manifest;
 mod merge;

@@ -83,7 +83,8 @@ fn feature_of<'a>(package: &Package, name: &'a str) -> Option<&'a str> {
 }
 
 pub struct Project {
-    pub cargo: Cargo,
+    cargo: Cargo,
+    pub metadata: Metadata,
     pub root: PathBuf,
     /// Those of every package, chosen or not, since files can be shared between packages.
     pub targets: Vec<Target>,
@@ -136,7 +137,7 @@ impl Project {
             }
         }
         let root = metadata.workspace_root.canonicalize().context("cannot find the workspace")?;
-        Ok(Self { cargo, root, targets, sources })
+        Ok(Self { cargo, metadata, root, targets, sources })
     }
 
     /// `cargo SUBCOMMAND` for one package, printing what it would by default.

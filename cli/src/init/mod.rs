@@ -13,6 +13,7 @@ mod sharing;
 mod summary;
 mod survey;
 
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
@@ -45,13 +46,14 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         let plan =
             Plan::new(&project, &arguments.origin, &fates, &plan::read_manifests(&project)?)?;
         let diff = Files::default().diff(&project, &plan.texts)?;
-        println!("{diff}{}", summary::render(&project, &fates, &plan, None));
-        println!("This was a dry run: nothing was changed, built or compared.");
+        let summary = summary::render(&project, &fates, &plan, None);
+        let closing = "This was a dry run: nothing was changed, built or compared.";
+        writeln!(io::stdout(), "{diff}\n{summary}{closing}")?;
         return Ok(ExitCode::SUCCESS);
     }
     interrupt::defer()?;
     match convert(&project, &arguments, fates) {
-        Ok(report) => print!("{report}"),
+        Ok(report) => io::stdout().write_all(report.as_bytes())?,
         Err(error) => {
             eprintln!("error: {}\nEvery file is as it was.", format!("{error:#}").trim_end());
             return Ok(interrupt::exit_code().unwrap_or(crate::FAILURE.into()));

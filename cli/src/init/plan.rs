@@ -192,6 +192,14 @@ impl Planner<'_> {
                         them, so move them to a target under benches/";
             self.notes.push((index, note.into()));
         }
+        let count = |sources: &Sources, file| {
+            sources.0[file].text.matches("not(test), no_implicit_prelude").count()
+        };
+        if modules.iter().any(|it| count(&self.sources, &it.file) > count(sources, &it.file)) {
+            let note = "has the prelude in test builds now, where `no_implicit_prelude` would have \
+                        hidden its tests";
+            self.notes.push((index, note.into()));
+        }
         if cures::has_own_core(sources, modules).is_some() {
             let note =
                 "had a module `core`, which is now `own_core`, in the names of its tests too";

@@ -1,16 +1,17 @@
 //! The variables that cargo gives a test binary.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::env;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use cargo_metadata::{Artifact, Package};
 
 use super::platform::Platform;
 use super::workspace::Workspace;
 use crate::cargo::Build;
+use crate::libraries::{library_path, profile_dir};
 
 pub struct Surroundings<'a> {
     pub workspace: &'a Workspace,
@@ -31,7 +32,12 @@ impl Surroundings<'_> {
         let mut variables: BTreeMap<_, _> = self.configured.iter().cloned().collect();
         let mut set = |name: &str, value: OsString| variables.insert(name.into(), value);
         let profile_dir = profile_dir(file);
-        let (name, path) = self.library_path(profile_dir)?;
+        let (name, path) = library_path(
+            &self.workspace.metadata,
+            self.build,
+            profile_dir,
+            &self.platform.library_dir,
+        )?;
         set(name, path);
         if env::var_os("CARGO").is_none() {
             set("CARGO", "cargo".into());
@@ -84,46 +90,4 @@ impl Surroundings<'_> {
             ("RUST_VERSION", self.workspace.rust_version(package).map(Into::into)),
         ]
     }
-
-    /// The variable that says where dynamic libraries are, and its value.
-    fn library_path(&self, profile_dir: &Path) -> Result<(&'static str, OsString)> {
-        const MACOS: &str = "DYLD_FALLBACK_LIBRARY_PATH";
-        let name = match env::consts::DLL_EXTENSION {
-            "dll" => "PATH",
-            "dylib" => MACOS,
-            _ => "LD_LIBRARY_PATH",
-        };
-        let linked = self.build.scripts.iter().flat_map(|script| &script.linked_paths);
-        let linked = linked.map(|path| match path.as_str().split_once('=') {
-            Some(("native" | "crate" | "dependency" | "framework" | "all", path)) => path,
-            _ => path.as_str(),
-        });
-        let own: BTreeSet<_> =
-            linked.map(PathBuf::from).filter(|path| path.starts_with(profile_dir)).collect();
-        let mut folders: Vec<PathBuf> = own.into_iter().collect();
-
-        // With `build.build-dir`, finished libraries lie apart from the test binaries.
-        let metadata = &self.workspace.metadata;
-        let within =
-            metadata.build_directory.as_ref().and_then(|it| profile_dir.strip_prefix(it).ok());
-        let finished = within.map(|within| metadata.target_directory.as_std_path().join(within));
-        folders.push(finished.unwrap_or_else(|| profile_dir.into()));
-        folders.extend([profile_dir.join("deps"), self.platform.library_dir.clone()]);
-        match env::var_os(name).filter(|path| !path.is_empty()) {
-            Some(inherited) => folders.extend(env::split_paths(&inherited)),
-            // Setting the variable turns these defaults off.
-            None if name == MACOS => {
-                folders.extend(env::home_dir().map(|home| home.join("lib")));
-                folders.extend(["/usr/local/lib", "/usr/lib"].map(PathBuf::from));
-            }
-            None => {}
-        }
-        Ok((name, env::join_paths(folders).with_context(|| format!("cannot set {name}"))?))
-    }
-}
-
-/// Such as `target/debug`.
-fn profile_dir(file: &Path) -> &Path {
-    let found = file.ancestors().skip(1).find(|folder| folder.join("deps").is_dir());
-    found.or(file.parent()).unwrap_or(file)
 }

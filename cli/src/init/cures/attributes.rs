@@ -11,7 +11,7 @@ pub fn is_no_std(item: &Item) -> bool {
 pub fn keep_out_of_tests(site: &Site) -> Vec<Edit> {
     let is_harmful = |item: &Item, meta: &Meta| match meta.name() {
         // It hides our `#[test]` along with the prelude.
-        "no_implicit_prelude" => item.place != Place::ExportedMacro,
+        "no_implicit_prelude" => item.place != Place::ExportedMacro && may_cover_tests(site, item),
         // These need a proc-macro crate, and the test build is a program.
         "proc_macro" | "proc_macro_attribute" | "proc_macro_derive" => {
             site.patient.section == Section::Lib && item.place != Place::ExportedMacro
@@ -29,6 +29,23 @@ pub fn keep_out_of_tests(site: &Site) -> Vec<Edit> {
         }
     }
     edits
+}
+
+/// An inline module with no tests may be there to show that a macro needs no prelude.
+fn may_cover_tests(site: &Site, item: &Item) -> bool {
+    let mut scope = item.module.clone();
+    match item.body() {
+        [word, name, body] if word.is("mod") && body.is("{") => scope.push(&name.text),
+        [] if !scope.is_empty() => {}
+        _ => return true,
+    }
+    let calls_test_macro = |name: &str| name.contains("test") || name.contains("quickcheck");
+    let mut inside = site.items.iter().filter(|inner| inner.module.starts_with(&scope));
+    inside.any(|inner| {
+        inner.is_test()
+            || inner.macro_name().is_some_and(calls_test_macro)
+            || matches!(inner.body(), [word, _, end] if word.is("mod") && end.is(";"))
+    })
 }
 
 /// With it the test build would be no program, and rustc forbids it inside `cfg_attr`. Every other

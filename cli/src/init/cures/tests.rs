@@ -120,6 +120,7 @@ fn harmful_attributes_stay_out_of_test_builds_but_not_out_of_quotes() {
         OLD_LIB,
         "#![cfg_attr(not(any(test, a)), no_std)]\nextern crate core as std;\n",
     );
+    expect_untouched(TEST, "#[no_implicit_prelude] mod m { flags!(); }\n#[test] fn t() {}\n");
     expect_untouched(LIB, "#![no_std]\nextern crate std;\n");
 }
 

@@ -1,0 +1,57 @@
+//! Where a test binary finds its dynamic libraries, as cargo would tell it.
+
+use std::collections::BTreeSet;
+use std::env;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use cargo_metadata::Metadata;
+
+use crate::cargo::Build;
+
+/// The variable that says where dynamic libraries are, and its value. `standard` is the
+/// folder of the standard library.
+pub fn library_path(
+    metadata: &Metadata,
+    build: &Build,
+    profile_dir: &Path,
+    standard: &Path,
+) -> Result<(&'static str, OsString)> {
+    const MACOS: &str = "DYLD_FALLBACK_LIBRARY_PATH";
+    let name = match env::consts::DLL_EXTENSION {
+        "dll" => "PATH",
+        "dylib" => MACOS,
+        _ => "LD_LIBRARY_PATH",
+    };
+    let linked = build.scripts.iter().flat_map(|script| &script.linked_paths);
+    let linked = linked.map(|path| match path.as_str().split_once('=') {
+        Some(("native" | "crate" | "dependency" | "framework" | "all", path)) => path,
+        _ => path.as_str(),
+    });
+    let own: BTreeSet<_> =
+        linked.map(PathBuf::from).filter(|path| path.starts_with(profile_dir)).collect();
+    let mut folders: Vec<PathBuf> = own.into_iter().collect();
+
+    // With `build.build-dir`, finished libraries lie apart from the test binaries.
+    let within = metadata.build_directory.as_ref().and_then(|it| profile_dir.strip_prefix(it).ok());
+    let finished = within.map(|within| metadata.target_directory.as_std_path().join(within));
+    folders.push(finished.unwrap_or_else(|| profile_dir.into()));
+    folders.extend([profile_dir.join("deps"), standard.into()]);
+    match env::var_os(name).filter(|path| !path.is_empty()) {
+        Some(inherited) => folders.extend(env::split_paths(&inherited)),
+        // Setting the variable turns these defaults off.
+        None if name == MACOS => {
+            folders.extend(env::home_dir().map(|home| home.join("lib")));
+            folders.extend(["/usr/local/lib", "/usr/lib"].map(PathBuf::from));
+        }
+        None => {}
+    }
+    Ok((name, env::join_paths(folders).with_context(|| format!("cannot set {name}"))?))
+}
+
+/// Such as `target/debug`.
+pub fn profile_dir(file: &Path) -> &Path {
+    let found = file.ancestors().skip(1).find(|folder| folder.join("deps").is_dir());
+    found.or(file.parent()).unwrap_or(file)
+}
