@@ -1,6 +1,10 @@
 //! Other frameworks' tests, run through their drivers against the real programs.
 
+mod googletest;
 mod libtest;
+mod python;
+#[cfg(unix)]
+mod tap;
 
 use std::ffi::OsStr;
 use std::process::Command;
@@ -36,4 +40,71 @@ impl Mounted {
 fn expect_message(run: &Run, test: &str, text: &str) {
     let message = run.field(test, "message");
     assert!(message.contains(text), "no {text:?} in {message:?}");
+}
+
+/// Asserts that these subtests ended so, and that there were no others.
+#[track_caller]
+fn expect_subtests(run: &Run, expected: &[(&str, &str)]) {
+    let subtests = run.finals("subtest");
+    let found: Vec<_> = subtests
+        .iter()
+        .map(|(name, event)| (&**name, event["outcome"].as_str().unwrap()))
+        .collect();
+    let mut expected = expected.to_vec();
+    expected.sort_unstable();
+    assert_eq!(found, expected, "{run}");
+}
+
+#[test]
+fn a_suite_that_is_absent_or_empty_fails() {
+    let empty = tempfile::tempdir().unwrap();
+    for mount in ["rust", "tap", "cpp", "unit", "py"] {
+        let run = Mounted::new(mount, "no/such/suite").run(&[]);
+        run.expect_code(101).expect_outcomes(&[(mount, "SETUP-FAIL")]);
+        expect_message(&run, mount, "cannot find no/such/suite");
+    }
+    Mounted::new("tap", empty.path()).run(&[]).expect_outcomes(&[("tap", "SETUP-FAIL")]);
+    if tests::has_program("python3") {
+        Mounted::new("unit", empty.path()).run(&[]).expect_outcomes(&[("unit", "SETUP-FAIL")]);
+    }
+}
+
+#[cfg(unix)]
+fn script(path: &std::path::Path, text: &str) {
+    use std::io::Write;
+    // Written by another process: a fork of this one could still hold the file open, which would
+    // keep it from running.
+    let mut writer = Command::new("sh");
+    writer.args(["-c", r#"cat > "$0" && chmod +x "$0""#]).arg(path);
+    let mut writer = writer.stdin(std::process::Stdio::piped()).spawn().unwrap();
+    write!(writer.stdin.take().unwrap(), "#!/bin/sh\n{text}\n").unwrap();
+    assert!(writer.wait().unwrap().success());
+}
+
+#[cfg(unix)]
+#[test]
+fn selecting_only_native_tests_starts_no_foreign_program() {
+    let fixture = Fixture::new("foreign", "mounts");
+    let (spy, trace) = (fixture.path("spy"), fixture.path("trace"));
+    script(&spy, r#"touch "$SCRATCH/trace""#);
+    let run = |arguments: &[&str]| {
+        Run::of(fixture.command().env("SUITE", &spy).env("PYTHON", &spy).args(arguments))
+    };
+    for arguments in [&["--exact", "native"], &["--include", "mounts:*"], &["--under", "native"]] {
+        run(arguments).expect_code(0).expect_text("1 passed");
+        assert!(!trace.exists(), "{arguments:?}");
+    }
+    for mount in ["rust", "tap", "cpp", "unit", "py"] {
+        run(&["--under", mount]).expect_code(101);
+        std::fs::remove_file(&trace).expect(mount);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_list_with_no_end_fails() {
+    let folder = tempfile::tempdir().unwrap();
+    script(&folder.path().join("endless"), "exec yes");
+    let run = Mounted::new("cpp", folder.path().join("endless")).run(&[]);
+    expect_message(run.expect_code(101), "cpp", "the list has no end");
 }

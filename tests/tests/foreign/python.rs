@@ -1,0 +1,115 @@
+use std::process::Command;
+
+use tests::{Run, has_program, is_available};
+
+use crate::{Mounted, expect_message, expect_subtests};
+
+#[test]
+fn unittest_keeps_each_result_and_output() {
+    if !has_program("python3") {
+        return;
+    }
+    for threads in ["--test-threads=1", "--test-threads=3"] {
+        let run = Mounted::new("unit", "unittest").run(&[threads, "--skip", "slow"]);
+        let basic = |name| format!("unit::test_basic::Basic::test_{name}");
+        run.expect_code(101).expect_outcomes(&[
+            (&basic("a_passes"), "PASS"),
+            (&basic("b_fails"), "FAIL"),
+            (&basic("c_aborts"), "FAIL"),
+            (&basic("d_is_skipped"), "SKIP"),
+            (&basic("e_fails_as_expected"), "XFAIL"),
+            (&basic("f_exits"), "FAIL"),
+            (&basic("g_passes_unexpectedly"), "UPASS"),
+            (&basic("h_has_subtests"), "FAIL"),
+            ("unit::test_basic::BadSetUp::test_first", "SETUP-FAIL"),
+            ("unit::test_basic::BadSetUp::test_second", "SETUP-FAIL"),
+            ("unit::test_basic::BadTearDown::test_only", "SETUP-FAIL"),
+            ("unit::test_broken", "COMPILE-FAIL"),
+            ("unit::package::test_skipped::Net::test_fetches", "SKIP"),
+        ]);
+        expect_subtests(
+            &run,
+            &[
+                (&basic("h_has_subtests::(number=1)"), "FAIL"),
+                (&basic("h_has_subtests::(number=2)"), "PASS"),
+            ],
+        );
+        expect_message(&run, &basic("b_fails"), r"'a\tb' != 'a\\n'");
+        expect_message(&run, &basic("c_aborts"), "SIGABRT");
+        expect_message(&run, &basic("f_exits"), "exited early, with code 0");
+        expect_message(&run, "unit::test_basic::BadSetUp::test_second", "no database");
+        expect_message(&run, "unit::test_basic::BadTearDown::test_only", "left a mess");
+        expect_message(&run, "unit::test_broken", "no_such_module");
+        expect_message(&run, "unit::package::test_skipped::Net::test_fetches", "no net");
+        assert!(run.field(&basic("a_passes"), "stdout").starts_with("no line end"));
+        assert!(run.field(&basic("c_aborts"), "stdout").starts_with("last words"));
+    }
+}
+
+#[test]
+fn a_time_limit_falls_on_the_test_that_hangs() {
+    if !has_program("python3") {
+        return;
+    }
+    let run = Mounted::new("unit", "unittest/test_slow.py").run(&["--timeout=5s"]);
+    run.expect_outcomes(&[
+        ("unit::test_slow::Slow::test_hangs", "TIMEOUT"),
+        ("unit::test_slow::Slow::test_passes", "PASS"),
+    ]);
+}
+
+#[test]
+fn an_interpreter_that_fails_on_its_way_out_fails_the_run() {
+    if !has_program("python3") {
+        return;
+    }
+    let mounted = Mounted::new("unit", "unittest/test_slow.py");
+    for isolation in ["--isolation=worker", "--isolation=process", "--isolation=none"] {
+        let run = Run::of(mounted.command().env("BAD_EXIT", "").args(["passes", isolation]));
+        run.expect_code(101).expect_text("after its last test");
+    }
+}
+
+#[test]
+fn an_absent_interpreter_is_missing() {
+    let run = Run::of(Mounted::new("unit", "unittest").command().env("PYTHON", "no-such-python"));
+    run.expect_code(0).expect_outcomes(&[("unit", "MISSING")]);
+}
+
+#[test]
+fn pytest_keeps_each_result_and_output() {
+    let has_pytest = |python: &&str| {
+        let output = Command::new(python).args(["-c", "import pytest"]).output();
+        output.is_ok_and(|output| output.status.success())
+    };
+    let python = ["python3", "/usr/bin/python3"].into_iter().find(has_pytest);
+    if !is_available("pytest", python.is_some()) {
+        return;
+    }
+    let mounted = Mounted::new("py", "pytest");
+    let run = |arguments| Run::of(mounted.command().env("PYTHON", python.unwrap()).args(arguments));
+    let all = run(["--test-threads", "1"]);
+    all.expect_code(101).expect_outcomes(&[
+        ("py::test_basic::test_spaces[a b]", "PASS"),
+        ("py::test_basic::test_spaces[c::d]", "FAIL"),
+        ("py::test_basic::test_aborts", "FAIL"),
+        ("py::test_basic::TestFixtures::test_setup", "SETUP-FAIL"),
+        ("py::test_basic::TestFixtures::test_teardown", "SETUP-FAIL"),
+        ("py::test_basic::TestFixtures::test_capture", "PASS"),
+        ("py::test_basic::test_skipped", "SKIP"),
+        ("py::test_basic::test_xfail", "XFAIL"),
+        ("py::test_basic::test_upass", "UPASS"),
+        ("py::deep::test_broken", "COMPILE-FAIL"),
+        ("py::deep::test_optional", "SKIP"),
+    ]);
+    expect_message(&all, "py::test_basic::test_spaces[c::d]", "assert ' ' in 'c::d'");
+    expect_message(&all, "py::test_basic::test_aborts", "SIGABRT");
+    expect_message(&all, "py::test_basic::test_skipped", "not today");
+    expect_message(&all, "py::deep::test_broken", "no_such_module");
+    assert!(all.field("py::test_basic::test_spaces[c::d]", "stdout").starts_with("about c::d"));
+
+    let tagged = run(["--tag", "quick"]);
+    tagged
+        .expect_code(0)
+        .expect_outcomes(&[("py::test_basic::TestFixtures::test_capture", "PASS")]);
+}
