@@ -54,6 +54,11 @@ impl Launcher {
             .map_err(|error| cannot(format!("cannot find {}: {error}", self.path.display())))
     }
 
+    /// A framework that finds nothing was most likely pointed at the wrong place.
+    pub fn no_tests(&self) -> Ending {
+        cannot(format!("no tests were found in {}", self.path.display()))
+    }
+
     /// Starts the path itself, with the user's arguments.
     pub fn own_command(&self) -> Result<Command, Ending> {
         let mut command = self.command(&self.existing_path()?);

@@ -88,7 +88,7 @@ impl Driver for GoogleTest {
                 _ => suite = line.and_then(|line| Some(line.strip_suffix('.')?.to_owned() + "::")),
             }
         })?;
-        Ok(nodes)
+        if nodes.is_empty() { Err(self.launcher.no_tests()) } else { Ok(nodes) }
     }
 
     fn annotations(&self, node: &Node) -> Annotations {

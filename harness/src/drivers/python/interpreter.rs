@@ -73,7 +73,11 @@ impl Python<'_> {
                 _ => missing = Some(Ending::Missing(fields.text())),
             }
         })?;
-        missing.map_or(Ok(leaves), Err)
+        if leaves.is_empty() {
+            Err(missing.unwrap_or_else(|| self.launcher.no_tests()))
+        } else {
+            Ok(leaves)
+        }
     }
 
     /// Gives back the interpreter, if it lived through the batch.

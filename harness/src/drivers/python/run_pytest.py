@@ -131,12 +131,14 @@ def ending(report: Any, kind: str) -> tuple[str, ...]:
 def main() -> int:
     batch = None if MODE == "list" else Batch()
     plugin = Plugin(batch)
-    arguments = [TARGET, *OPTIONS, "--capture=no", "--color=no", "--continue-on-collection-errors"]
+    arguments = [TARGET, *OPTIONS, "--capture=no", "--color=no"]
+    # An `-x` in the project's configuration would cut the list short.
+    arguments += ["--continue-on-collection-errors", "--maxfail=0"]
     code = pytest.main(arguments + ([] if batch else ["--collect-only"]), plugins=[plugin])
     if code == pytest.ExitCode.NO_TESTS_COLLECTED:
         code = 0
     if batch and batch.running:
-        # Tests that pytest did not get to, as under `-x`, are offered again.
+        # Tests that pytest did not get to, as after `pytest.exit`, are offered again.
         batch.positions.clear()
     elif code > pytest.ExitCode.TESTS_FAILED:
         return code

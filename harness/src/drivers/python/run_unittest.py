@@ -26,6 +26,9 @@ class Loader(unittest.TestLoader):
 
     def _find_test_path(self, path: str, *rest: Any, **named: Any) -> tuple[Any, bool]:
         is_package = os.path.isdir(path)
+        if is_package and not os.path.isdir(TARGET):
+            # Its `load_tests` would add tests from other files than the one.
+            return None, path == os.path.dirname(TARGET)
         if not (self.wanted is None or is_package or path in self.wanted):
             return None, False
         base: Any = super()

@@ -110,7 +110,7 @@ impl Driver for Tap {
                 || matches!(&*extension(file), "t" | "bats")
                 || sys::is_executable(file)
         });
-        Ok(nodes)
+        if nodes.is_empty() { Err(self.launcher.no_tests()) } else { Ok(nodes) }
     }
 
     fn run(&self, node: &Node, recorder: &mut Recorder) {
