@@ -76,18 +76,22 @@ fn an_absent_interpreter_is_missing() {
     run.expect_code(0).expect_outcomes(&[("unit", "MISSING")]);
 }
 
-#[test]
-fn pytest_keeps_each_result_and_output() {
+/// The system's package of pytest serves the system's Python, which may not be first on the `PATH`.
+fn python_with_pytest() -> Option<&'static str> {
     let has_pytest = |python: &&str| {
         let output = Command::new(python).args(["-c", "import pytest"]).output();
         output.is_ok_and(|output| output.status.success())
     };
     let python = ["python3", "/usr/bin/python3"].into_iter().find(has_pytest);
-    if !is_available("pytest", python.is_some()) {
-        return;
-    }
+    is_available("pytest", python.is_some());
+    python
+}
+
+#[test]
+fn pytest_keeps_each_result_and_output() {
+    let Some(python) = python_with_pytest() else { return };
     let mounted = Mounted::new("py", "pytest");
-    let run = |arguments| Run::of(mounted.command().env("PYTHON", python.unwrap()).args(arguments));
+    let run = |arguments| Run::of(mounted.command().env("PYTHON", python).args(arguments));
     let all = run(["--test-threads", "1"]);
     all.expect_code(101).expect_outcomes(&[
         ("py::test_basic::test_spaces[a b]", "PASS"),
@@ -112,4 +116,21 @@ fn pytest_keeps_each_result_and_output() {
     tagged
         .expect_code(0)
         .expect_outcomes(&[("py::test_basic::TestFixtures::test_capture", "PASS")]);
+}
+
+#[test]
+fn asking_for_one_test_imports_no_other_file() {
+    let Some(python) = python_with_pytest() else { return };
+    let folder = tempfile::tempdir().unwrap();
+    let test = "import unittest\nclass A(unittest.TestCase):\n    def test(self): pass\n";
+    std::fs::write(folder.path().join("test_a.py"), test).unwrap();
+    std::fs::write(folder.path().join("test_b.py"), "import os\nos.abort()\n").unwrap();
+    for mount in ["unit", "py"] {
+        let (mounted, name) =
+            (Mounted::new(mount, folder.path()), format!("{mount}::test_a::A::test"));
+        let one = Run::of(mounted.command().env("PYTHON", python).args(["--exact", &name]));
+        one.expect_outcomes(&[(&name, "PASS")]);
+        let all = Run::of(mounted.command().env("PYTHON", python));
+        expect_message(all.expect_code(101), mount, "SIGABRT");
+    }
 }

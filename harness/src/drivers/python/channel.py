@@ -10,8 +10,12 @@ import os
 import sys
 import time
 
-TOKEN, MODE, TARGET, *OPTIONS = sys.argv[1:]
+# Files are named from HOME, the driver's own directory. A list may be of ONLY one node.
+TOKEN, MODE, ONLY, TARGET, HOME, *OPTIONS = sys.argv[1:]
 del sys.argv[1:]
+if sys.path[0] == "":
+    # As under `python -m`, so that a test which changes directory can still import.
+    sys.path[0] = os.getcwd()
 PROCESS = os.getpid()
 LONGEST_FIELD = 30_000
 
@@ -116,8 +120,11 @@ class Batch:
         send(event("done"))
 
 
-# The driver's own directory, from which the files that it is told of are named.
-HOME = OPTIONS.pop(0)
+def is_needed(file: str, name: str, batch: Batch | None) -> bool:
+    """Whether a file, whose tests are below `name`, is worth importing."""
+    if batch:
+        return file in batch.files
+    return not ONLY or f"{ONLY}::".startswith(f"{name}::") or name.startswith(f"{ONLY}::")
 
 
 def shown(file: str) -> str:

@@ -50,19 +50,20 @@ impl Drop for Kept {
 }
 
 impl Python<'_> {
-    fn command(&self, mode: &str) -> Result<Command, Ending> {
+    fn command(&self, mode: &str, only: &str) -> Result<Command, Ending> {
         let usual = if env::consts::FAMILY == "windows" { "python" } else { "python3" };
         let mut command = self.launcher.command(self.program.unwrap_or(usual.as_ref()));
         command.env("_PY_CHANNEL", include_str!("channel.py")).env("_PY_SCRIPT", self.script);
         command.args(self.switches).args(["-u", "-X", "faulthandler", "-c", BOOTSTRAP]);
-        command.args([&TOKEN, mode]).arg(self.launcher.existing_path()?);
+        command.args([&TOKEN, mode, only]).arg(self.launcher.existing_path()?);
         command.arg(env::current_dir().unwrap_or_default()).args(&self.options);
         Ok(command)
     }
 
-    pub fn list(&self) -> Result<Vec<(Node, Annotations)>, Ending> {
+    /// Unless `only` is empty, files that cannot hold that node are not imported.
+    pub fn list(&self, only: &str) -> Result<Vec<(Node, Annotations)>, Ending> {
         let (mut leaves, mut missing) = (Vec::new(), None);
-        read_listing(&mut self.command("list")?, &mut |line| {
+        read_listing(&mut self.command("list", only)?, &mut |line| {
             let Some((_, mut fields)) = Fields::of(line) else { return };
             match fields.raw() {
                 "test" => {
@@ -73,11 +74,8 @@ impl Python<'_> {
                 _ => missing = Some(Ending::Missing(fields.text())),
             }
         })?;
-        if leaves.is_empty() {
-            Err(missing.unwrap_or_else(|| self.launcher.no_tests()))
-        } else {
-            Ok(leaves)
-        }
+        let empty = || (leaves.is_empty() && only.is_empty()).then(|| self.launcher.no_tests());
+        missing.or_else(empty).map_or(Ok(leaves), Err)
     }
 
     /// Gives back the interpreter, if it lived through the batch.
@@ -95,7 +93,7 @@ impl Python<'_> {
     }
 
     fn start(&self) -> Result<Running, Ending> {
-        let mut command = self.command("run")?;
+        let mut command = self.command("run", "")?;
         command.stdin(Stdio::piped());
         Running::start_merged(command)
     }

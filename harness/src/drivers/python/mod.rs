@@ -122,7 +122,11 @@ macro_rules! python_driver {
             }
 
             fn leaves(&self) -> Result<Vec<(Node, Annotations)>, Ending> {
-                self.interpreter().list()
+                self.matching("")
+            }
+
+            fn matching(&self, name: &str) -> Result<Vec<(Node, Annotations)>, Ending> {
+                self.interpreter().list(name)
             }
 
             fn batching(&self) -> Batching {

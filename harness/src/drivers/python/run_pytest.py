@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import os
+import sys
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Generator
     from pathlib import Path
     from typing import Any
 
-    from channel import MODE, OPTIONS, TARGET, Batch, Names, event, os, send, shown, sys
+    from channel import MODE, OPTIONS, TARGET, Batch, Names, event, is_needed, send, shown
 
 try:
     import pytest
@@ -22,6 +25,10 @@ FOLDER = TARGET if os.path.isdir(TARGET) else os.path.dirname(TARGET)
 NOT_TAGS = {"filterwarnings", "parametrize", "skip", "skipif", "usefixtures", "xfail"}
 
 
+def name_of_file(path: Path) -> str:
+    return os.path.splitext(os.path.relpath(path, FOLDER))[0].replace(os.sep, "::")
+
+
 class Plugin:
     def __init__(self, batch: Batch | None) -> None:
         self.batch = batch
@@ -32,9 +39,8 @@ class Plugin:
         self.has_failed = False
 
     def name(self, node: Any) -> str:
-        file = os.path.splitext(os.path.relpath(node.path, FOLDER))[0].replace(os.sep, "::")
         _, separator, rest = node.nodeid.partition("::")
-        return self.names.unique(file + separator + rest)
+        return self.names.unique(name_of_file(node.path) + separator + rest)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_configure(self, config: Any) -> None:
@@ -51,9 +57,9 @@ class Plugin:
         print(excrepr, file=sys.stderr)
 
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
-        unwanted = self.batch and str(collection_path) not in self.batch.files
+        needed = is_needed(str(collection_path), name_of_file(collection_path), self.batch)
         is_test_file = collection_path.is_file() and collection_path.name != "__init__.py"
-        return True if unwanted and is_test_file else None
+        return True if is_test_file and not needed else None
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_make_collect_report(self, collector: Any) -> Generator[None, Any, None]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import sys
 import unittest
 import warnings
 
@@ -10,7 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
-    from channel import MODE, OPTIONS, TARGET, Batch, Names, event, os, send, shown, sys
+    from channel import MODE, OPTIONS, TARGET, Batch, Names, event, is_needed, send, shown
 
 PATTERN, TOP_LEVEL = OPTIONS
 FIXTURE_FRAMES = {"_callSetUp", "_callTearDown", "_callCleanup"}
@@ -19,9 +21,9 @@ FIXTURE_FRAMES = {"_callSetUp", "_callTearDown", "_callCleanup"}
 class Loader(unittest.TestLoader):
     """Names each test after the file that it was found in, and imports only the wanted files."""
 
-    def __init__(self, wanted: set[str] | None) -> None:
+    def __init__(self, batch: Batch | None) -> None:
         super().__init__()
-        self.wanted = wanted
+        self.batch = batch
         self.origins: dict[int, tuple[Any, str, str]] = {}
 
     def _find_test_path(self, path: str, *rest: Any, **named: Any) -> tuple[Any, bool]:
@@ -29,12 +31,12 @@ class Loader(unittest.TestLoader):
         if is_package and not os.path.isdir(TARGET):
             # Its `load_tests` would add tests from other files than the one.
             return None, path == os.path.dirname(TARGET)
-        if not (self.wanted is None or is_package or path in self.wanted):
-            return None, False
         base: Any = super()
+        module = base._get_name_from_path(path)
+        if not (is_package or is_needed(path, module.replace(".", "::"), self.batch)):
+            return None, False
         tests, descend = base._find_test_path(path, *rest, **named)
         if tests is not None:
-            module = base._get_name_from_path(path)
             file = os.path.join(path, "__init__.py") if is_package else path
             for test in flatten(tests):
                 self.origins.setdefault(id(test), (test, module, file))
@@ -169,7 +171,7 @@ def list_tests() -> None:
 
 def run_batches() -> None:
     while (batch := Batch()).positions:
-        found = Loader(batch.files).find()
+        found = Loader(batch).find()
         tests = [(name, test) for name, test, _ in found if name in batch.positions]
         tests.reverse()
         result = Result(batch)
