@@ -27,6 +27,8 @@ pub use googletest::GoogleTest;
 pub use libtest::Libtest;
 pub(crate) use opaque::Opaque;
 pub use programs::Programs;
+#[cfg(fuzzing)]
+pub use programs::directives::check::check as check_directives;
 pub use python::{Pytest, Unittest};
 pub use tap::Tap;
 #[cfg(fuzzing)]

@@ -3,6 +3,8 @@
 use crate::model::Annotations;
 use crate::options::{Value, comma_separated, nearest};
 
+#[cfg(any(test, fuzzing))]
+pub mod check;
 #[cfg(test)]
 mod tests;
 

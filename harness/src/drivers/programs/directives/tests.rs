@@ -146,21 +146,9 @@ fn any_text_gives_lines_that_are_in_it() {
         "-- #",
     ];
     let mut random = fastrand::Rng::with_seed(7);
-    for comments in [&["--"][..], &["#"], &[]] {
-        let syntax = syntax(comments, &[("-- out:", Marked::Output), ("é", Marked::Error)]);
-        for _ in 0..2000 {
-            let text: String =
-                (0..random.usize(..20)).map(|_| random.choice(pieces).unwrap()).collect();
-            let line = |number: u32| text.split('\n').nth(number as usize - 1).unwrap().trim();
-            match read(&text, &syntax) {
-                Err(mistake) => assert!(line(mistake.line).contains('#'), "{text:?}"),
-                Ok(found) => {
-                    for expected in found.returns.iter().chain(&found.outputs).chain(&found.errors)
-                    {
-                        assert!(line(expected.line).ends_with(&expected.text), "{text:?}");
-                    }
-                }
-            }
-        }
+    for _ in 0..2000 {
+        let text: String =
+            (0..random.usize(..20)).map(|_| random.choice(pieces).unwrap()).collect();
+        check::check(&text);
     }
 }
