@@ -52,6 +52,7 @@ fn each_test_keeps_its_result_and_its_output() {
         expect_message(&run, "cpp::BadSetUp::Second", "no database");
         expect_message(&run, "cpp::BadTearDown::Only", "left a mess");
         assert!(run.field("cpp::Basic::Passes", "stdout").starts_with("no line end"));
+        assert!(run.field("cpp::Basic::Fails", "stdout").contains("Basic.Other"));
         assert!(run.field("cpp::Basic::Aborts", "stdout").starts_with("last words"));
     }
 }

@@ -79,3 +79,19 @@ fn a_selection_may_be_too_long_for_a_command_line() {
     let run = Run::of(mounted("mimic").command().env("MANY", "").args(["--include", ":*7"]));
     assert_eq!(run.expect_code(0).outcomes().len(), 30);
 }
+
+#[cfg(unix)]
+#[test]
+fn an_unknown_harness_is_judged_by_its_exit_codes() {
+    let folder = tempfile::tempdir().unwrap();
+    let harness = r#"case "$*" in
+        --list) printf 'a: test\nb: test\nc: test\n' ;;
+        '--list --ignored') echo 'c: test' ;;
+        '--exact a --nocapture' | '--exact c --nocapture --ignored') ;;
+        *) echo "no $2"; exit 1 ;;
+    esac"#;
+    crate::script(&folder.path().join("harness"), harness);
+    let run = Mounted::new("rust", folder.path().join("harness")).run(&["--include-ignored"]);
+    run.expect_outcomes(&[("rust::a", "PASS"), ("rust::b", "FAIL"), ("rust::c", "PASS")]);
+    assert!(run.field("rust::b", "stdout").starts_with("no b"));
+}

@@ -13,6 +13,7 @@ const SKIPPED: &str = "[  SKIPPED ] ";
 const PASSED: &str = "[  PASSED  ] ";
 const SUITE: &str = "[----------] ";
 const WHOLE: &str = "[==========] ";
+const NOT_RUN: &str = "the program lists this test, but does not run it";
 
 enum Phase {
     Setup,
@@ -24,14 +25,14 @@ enum Phase {
 /// Reports on `tests`, which are positions and names in the list's order. Says how many ended.
 pub fn follow(transcript: &mut Transcript, tests: &[(usize, &str)]) -> Result<usize, Ending> {
     let (mut current, mut phase) = (0, Phase::Setup);
-    let (mut opened, mut closed, mut explained) = (false, false, false);
+    let (mut opened, mut ran_any, mut closed, mut explained) = (false, false, false, false);
     // What failed in the set-up of the program and of the suite, and whether the test's output
     // has a failure that nothing has yet accounted for.
     let (mut environment, mut suite, mut complained) = (None, None, false);
     transcript.start(tests[0].0);
     while let Some(line) = transcript.line(None) {
         let Some((length, tag, text)) = announcement(&line) else {
-            complained |= heading(line.trim_end()).is_some_and(|heading| heading.2);
+            complained |= heading(line.trim_end()).is_some_and(|heading| heading.failed);
             if (line == "\n" && !matches!(phase, Phase::Body))
                 || (!opened && line.starts_with("Note: Google Test filter"))
                 || (!opened && line.starts_with("Running main() from"))
@@ -52,7 +53,9 @@ pub fn follow(transcript: &mut Transcript, tests: &[(usize, &str)]) -> Result<us
         let is_result = matches!(tag, OK | FAILED | SKIPPED)
             && text.strip_prefix(name).is_some_and(|rest| rest.starts_with([' ', ',']))
             && text.ends_with(" ms)");
-        if matches!(phase, Phase::Body) && !is_result {
+        ran_any |= tag == RUN;
+        let is_foreign = tag == RUN && text != name && text != next;
+        if is_foreign || (matches!(phase, Phase::Body) && !is_result) {
             continue;
         }
         transcript.hide(length);
@@ -94,6 +97,7 @@ pub fn follow(transcript: &mut Transcript, tests: &[(usize, &str)]) -> Result<us
             let message = "the program ran no test, or has replaced GoogleTest's default printer";
             return Err(Ending::SetupFailed(Failure::new(message)));
         }
+        (Phase::Setup, _) if closed && ran_any => Ending::failed(NOT_RUN),
         (Phase::Setup, exit) if closed => return Err(never_ran(&transcript.output(), exit.err())),
         (Phase::Setup, _) => Ending::SetupFailed(transcript.death()),
         (Phase::After(ending), exit) if closed => {
@@ -157,13 +161,18 @@ fn never_ran(output: &str, exit: Option<Failure>) -> Ending {
     match (complaint(output, true).or(exit), complaint(output, false)) {
         (Some(failure), _) => Ending::SetupFailed(failure),
         (None, Some(skip)) => Ending::Skipped(skip.message),
-        (None, None) => Ending::failed("the program lists this test, but does not run it"),
+        (None, None) => Ending::failed(NOT_RUN),
     }
 }
 
-/// The place that a line such as `a.cc:7: Failure` names, the text after it, and whether it tells
-/// of a failure or of a skip.
-fn heading(line: &str) -> Option<(Option<(&str, u32)>, &str, bool)> {
+/// A line such as `a.cc:7: Failure`, which opens the message of a failure or of a skip.
+struct Heading<'a> {
+    at: Option<(&'a str, u32)>,
+    text: &'a str,
+    failed: bool,
+}
+
+fn heading(line: &str) -> Option<Heading<'_>> {
     let (place, text, failed) = if let Some(place) = line.strip_suffix(": Failure") {
         (place, "", true)
     } else if let Some(place) = line.strip_suffix(": Skipped") {
@@ -175,13 +184,14 @@ fn heading(line: &str) -> Option<(Option<(&str, u32)>, &str, bool)> {
     };
     let at =
         place.rsplit_once([':', '(']).and_then(|(file, line)| Some((file, line.parse().ok()?)));
-    (at.is_some() || place.ends_with("unknown file")).then_some((at, text, failed))
+    (at.is_some() || place.ends_with("unknown file")).then_some(Heading { at, text, failed })
 }
 
 /// The first failure in `output`, or the first skip.
 fn complaint(output: &str, of_failure: bool) -> Option<Failure> {
     let mut lines = output.lines();
-    let (at, text, _) = lines.find_map(|line| heading(line).filter(|it| it.2 == of_failure))?;
+    let Heading { at, text, .. } =
+        lines.find_map(|line| heading(line).filter(|it| it.failed == of_failure))?;
     let more = lines.take_while(|line| heading(line).is_none());
     let lines: Vec<_> = std::iter::once(text).chain(more).collect();
     let failure = Failure::new(lines.join("\n").trim());
