@@ -15,7 +15,6 @@ pub enum Event<'a> {
     /// `tests` are the selected ones; under `--repeat` each stands there that many times.
     RunStarted {
         tests: &'a [Test],
-        filtered_out: usize,
         shuffle_seed: Option<u64>,
         workers: usize,
     },

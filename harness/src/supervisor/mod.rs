@@ -104,7 +104,7 @@ pub fn run(
         tests.extend_from_within(..round);
     }
     let tests: &'static [Test] = tests.leak();
-    reports.event(&Event::RunStarted { tests, filtered_out, shuffle_seed, workers });
+    reports.event(&Event::RunStarted { tests, shuffle_seed, workers });
 
     let ledger = Ledger::new(tests, &mut binaries, reports, &running, filtered_out);
     let locks = Locks::new(binaries.iter().find_map(|binary| binary.lock_dir.clone()));

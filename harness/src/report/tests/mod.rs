@@ -70,12 +70,7 @@ impl Stage {
 
     fn start(self, tests: &[Test]) -> Playing {
         let mut reports = Reports::open_in(&self.options, &self.run, self.around).unwrap();
-        reports.event(&Event::RunStarted {
-            tests,
-            filtered_out: 2,
-            shuffle_seed: None,
-            workers: 2,
-        });
+        reports.event(&Event::RunStarted { tests, shuffle_seed: None, workers: 2 });
         let elapsed = Duration::from_millis(250);
         let summary = Summary { filtered_out: 2, elapsed, ..Summary::default() };
         Playing { reports, summary, stdout: self.stdout, stderr: self.stderr }
