@@ -8,7 +8,7 @@ use std::process::Output;
 use super::stand_in::StandIn;
 use crate::drivers::Launch;
 use crate::entry::catalog::LISTING;
-use crate::entry::inquiry::{Answer, OPENING, PROTOCOL, Question, ROLE, Stamp};
+use crate::entry::inquiry::{Answer, FENCE, PROTOCOL, Question, ROLE, Stamp};
 use crate::entry::site::{self, PARENT};
 use crate::entry::survey;
 use crate::event::{FAILURE_CODE, Summary};
@@ -287,16 +287,17 @@ impl Session {
 
 fn read_answer(Output { status, stdout, .. }: &Output) -> Result<Answer, String> {
     let silent = || format!("the test binary ended with {status} before it listed its tests");
-    let start = stdout.windows(OPENING.len()).position(|bytes| bytes == OPENING);
-    let mut input = &stdout[start.ok_or_else(silent)? + OPENING.len()..];
+    let start = stdout.windows(FENCE.len()).position(|bytes| bytes == FENCE);
+    let mut input = &stdout[start.ok_or_else(silent)? + FENCE.len()..];
     let Stamp { protocol, release } = Stamp::take(&mut input).ok_or_else(silent)?;
     let advice = format!(
         "this target is built with verdicts {release}, which this cargo-verdicts (made with {}) \
-         cannot run. Install the two from the same release, or use `cargo test`",
+         cannot run. Install the two from the same release or commit, or use `cargo test`",
         Stamp::own().release
     );
     if protocol != PROTOCOL {
         return Err(advice);
     }
-    Wire::take(&mut input).unwrap_or(Err(advice))
+    // Two builds between releases may differ though their numbers agree.
+    Wire::take(&mut input).filter(|_| input.starts_with(FENCE)).unwrap_or(Err(advice))
 }

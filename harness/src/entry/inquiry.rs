@@ -23,8 +23,8 @@ use crate::worker::protocol::Guest;
 
 /// Only a program that can answer holds this text, which tells it apart without running it.
 pub const ROLE: &str = "verdicts-inquiry:which-tests";
-/// Sets the answer apart from whatever the binary printed before it.
-pub const OPENING: &[u8] = b"\0verdicts answer\0";
+/// Stands on both sides of the answer, to set it apart from whatever else the binary prints.
+pub const FENCE: &[u8] = b"\0verdicts answer\0";
 /// Goes up with any change to what passes between a supervisor and a test binary, or to history.
 pub const PROTOCOL: u32 = 1;
 
@@ -72,7 +72,7 @@ pub type Respondent<'a> = &'a mut dyn FnMut(Question, &[u8]) -> Result<Answer, S
 
 /// Returns the exit code.
 pub fn answer(respond: Respondent) -> i32 {
-    let (mut input, mut output) = (Vec::new(), OPENING.to_vec());
+    let (mut input, mut output) = (Vec::new(), FENCE.to_vec());
     let _ = io::stdin().read_to_end(&mut input);
     let mut input = &input[..];
     Stamp::own().put(&mut output);
@@ -80,6 +80,7 @@ pub fn answer(respond: Respondent) -> i32 {
         && let Some(question) = Question::take(&mut input)
     {
         respond(question, input).put(&mut output);
+        output.extend(FENCE);
     }
     let mut stdout = io::stdout().lock();
     if stdout.write_all(&output).and_then(|()| stdout.flush()).is_ok() { 0 } else { FAILURE_CODE }
