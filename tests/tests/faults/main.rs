@@ -1,5 +1,11 @@
-//! Tests that misbehave, and runs that are disturbed.
+//! Tests that misbehave, runs that are disturbed, and the tools that drive a test binary.
 #![cfg(target_os = "linux")]
 
+mod disturbed;
+mod flags;
+mod formats;
 mod misbehaviour;
+mod nextest;
+mod soak;
+mod tools;
 mod trial;

@@ -4,7 +4,7 @@ use std::thread;
 
 use tests::Run;
 
-use crate::trial::{MAIN_THREAD, Mode, NONE, PROCESS, Trial, WORKER};
+use crate::trial::{MAIN_THREAD, Mode, NEIGHBOURS, NONE, PROCESS, Trial, WORKER, only_events};
 
 /// A test, its outcome, and text that its message or output must hold.
 type Fault = (&'static str, &'static str, &'static [&'static str]);
@@ -288,12 +288,8 @@ fn much_is_survived_without_isolation() {
         |fault| fault.0,
         |&fault, mode| {
             let trial = Trial::new();
-            let mut run = trial.run(trial.among_neighbours(&[fault.0]).args(mode));
-            // Nothing is captured, so what tests print stands among the events.
-            let events =
-                run.stdout.lines().filter_map(|line| Some(&line[line.find("{ \"type\"")?..]));
-            run.stdout = events.collect::<Vec<_>>().join("\n");
-            let expected = [&[fault][..], &crate::trial::NEIGHBOURS].concat();
+            let run = only_events(trial.run(trial.among_neighbours(&[fault.0]).args(mode)));
+            let expected = [&[fault][..], &NEIGHBOURS].concat();
             trial.expect_reports(run.expect_code(101), &expected);
             assert_eq!(trial.pids("z::then_fails").len(), 1);
         },

@@ -6,7 +6,7 @@ use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
-use tests::{Fixture, Junit, Run};
+use tests::{Fixture, Junit, Run, clean_command};
 
 pub type Mode = &'static [&'static str];
 pub const WORKER: Mode = &[];
@@ -37,6 +37,12 @@ pub fn signal(target: i32, signal: i32) {
     assert!(target.abs() > 1);
     // SAFETY: takes no pointer.
     assert_eq!(unsafe { libc::kill(target, signal) }, 0);
+}
+
+/// Where nothing is captured, what tests print stands among the events.
+pub fn only_events(run: Run) -> Run {
+    let events = run.stdout.lines().filter_map(|line| Some(&line[line.find("{ \"type\"")?..]));
+    Run { stdout: events.collect::<Vec<_>>().join("\n"), ..run }
 }
 
 pub struct Trial(pub Fixture);
@@ -72,6 +78,15 @@ impl Trial {
         self.command(tests.iter().copied().chain(NEIGHBOURS.map(|(name, _)| name)))
     }
 
+    /// Has `program` start `command`, whose own program and arguments follow these.
+    pub fn through(program: &str, arguments: &[&str], command: &Command) -> Command {
+        let mut outer = clean_command(program);
+        outer.args(arguments).arg(command.get_program()).args(command.get_args());
+        outer.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        outer.current_dir(command.get_current_dir().unwrap());
+        outer
+    }
+
     /// Starts it in a group of its own. Its output goes to files, which no stray child holds up.
     pub fn start(&self, command: &mut Command) -> Child {
         let file = |name| File::create(self.0.path(name)).unwrap();
@@ -90,6 +105,17 @@ impl Trial {
         let code = child.wait().unwrap().code();
         let run = Run { code, stdout: text("stdout"), stderr: text("stderr") };
         assert!(ended, "the run hangs: {run}");
+        self.expect_no_process(run)
+    }
+
+    /// With no limit on its time, since cargo may have to wait for other builds.
+    #[track_caller]
+    pub fn run_cargo(&self, command: &mut Command) -> Run {
+        self.expect_no_process(Run::of(command))
+    }
+
+    #[track_caller]
+    fn expect_no_process(&self, run: Run) -> Run {
         assert!(eventually(|| self.processes().is_empty()), "left {:?}: {run}", self.processes());
         run
     }
