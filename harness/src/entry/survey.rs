@@ -125,7 +125,7 @@ impl<'a> Survey<'a> {
         };
         let mut tests = selection.apply(tests, &self.target, &past, explain.then_some(&mut note));
         if self.options.selection.ignored == Ignored::Only {
-            tests.retain(|test| self.counts_as_ignored(test));
+            self.keep_ignored(&mut tests, &program)?;
         }
         let expected = if past.is_empty() { Vec::new() } else { past.expected(&tests) };
         let runnable = if self.options.running.bench_only { &[] } else { &tests[..] };
@@ -198,22 +198,31 @@ impl<'a> Survey<'a> {
 
     /// nextest reports as skipped whatever `--list --ignored` names, so this is where `skip` and
     /// `missing` keep their meaning. One that is denied, or whose condition panics, must run.
-    fn counts_as_ignored(&self, test: &Test) -> bool {
-        let evaluated;
-        let mut annotations = test.annotations;
-        if annotations.ignore.is_some() || test.source == Source::Harness {
-            return annotations.ignore.is_some() || self.options.action == Action::Run;
-        }
-        if annotations.unevaluated {
-            evaluated = suites::evaluate(test.source, test.key).unwrap_or_default();
-            annotations = &evaluated;
-        }
-        let outcome = match annotations.excuse() {
-            Some(Ending::Missing(_)) => Outcome::Missing,
-            Some(_) => Outcome::Skip,
-            None => return false,
+    fn keep_ignored(&mut self, tests: &mut Vec<Test>, program: &Program) -> Result<(), String> {
+        let is_open = |Test { source, annotations, .. }: &Test| {
+            *source == Source::Native && annotations.unevaluated && annotations.ignore.is_none()
         };
-        self.options.action == Action::Run || !self.options.policy.deny.contains(&outcome)
+        let keys: Vec<u32> = tests.iter().filter(|it| is_open(it)).map(|it| it.key).collect();
+        let excuses = if keys.is_empty() || self.options.running.isolation == Isolation::None {
+            keys.into_iter().map(suites::excuse).collect()
+        } else {
+            supervisor::excuses(self.crew()?, program, &keys)
+        };
+        let (mut excuses, is_run) = (excuses.into_iter(), self.options.action == Action::Run);
+        tests.retain(|test| {
+            if test.annotations.ignore.is_some() || test.source == Source::Harness {
+                return test.annotations.ignore.is_some() || is_run;
+            }
+            let excuse =
+                if is_open(test) { excuses.next().flatten() } else { test.annotations.excuse() };
+            let outcome = match excuse {
+                Some(Ending::Missing(_)) => Outcome::Missing,
+                Some(_) => Outcome::Skip,
+                None => return false,
+            };
+            is_run || !self.options.policy.deny.contains(&outcome)
+        });
+        Ok(())
     }
 
     fn program(&self) -> Program {

@@ -42,6 +42,11 @@ pub fn evaluate(source: Source, key: u32) -> Result<Annotations, Failure> {
     }
 }
 
+/// How a native test ends if its conditions keep it from running. One that panics does not.
+pub fn excuse(key: u32) -> Option<Ending> {
+    evaluate(Source::Native, key).ok()?.excuse()
+}
+
 fn evaluate_declared(entry: &Entry, declared: &Declared) -> Result<Annotations, Failure> {
     case::withdraw_exports();
     let (mut annotations, ending) = match case::catch(|| declared.evaluated()) {

@@ -185,6 +185,27 @@ pub fn list(
     results
 }
 
+/// Evaluates the conditions of these native tests in a worker, where they may print or crash.
+/// One that crashes or hangs excuses nothing, so its test runs and fails.
+pub fn excuses(crew: &mut Crew, program: &Program, keys: &[u32]) -> Vec<Option<Ending>> {
+    let program = Program { capture: true, ..program.clone() };
+    let mut excuses = Vec::new();
+    while excuses.len() < keys.len() && crew.stop().is_none() {
+        let command = Command::Excuse(keys[excuses.len()..].to_vec());
+        let mut errand = Errand::start(crew, &program, command, Some(PATIENCE));
+        finish(crew, &mut [&mut errand], false);
+        errand.dismiss(SHORTEST_LIMIT);
+        finish(crew, &mut [&mut errand], false);
+        excuses.extend(errand.notices.into_iter().filter_map(|notice| match notice {
+            Notice::Excused(excuse) => Some(excuse),
+            _ => None,
+        }));
+        excuses.push(None);
+    }
+    excuses.resize(keys.len(), None);
+    excuses
+}
+
 /// The processes that hold per-run setups: one for each binary that needs any.
 pub struct Hosts(Vec<(usize, Errand)>);
 

@@ -71,7 +71,8 @@ pub fn run(run: Run, mut ledger: Ledger, supervision: Supervision) -> i32 {
         sys::on_exit(exited);
     }
     if supervision == Supervision::Watched {
-        let signals = Signals::install().ok();
+        // Never dropped, since a test may close its descriptor.
+        let signals = Signals::install().ok().map(|signals| &*Box::leak(Box::new(signals)));
         thread::spawn(move || watch(signals));
     }
 
@@ -94,7 +95,8 @@ pub fn run(run: Run, mut ledger: Ledger, supervision: Supervision) -> i32 {
     }
     drop(runner);
     let failures = case::tear_down_shared();
-    let Some(Local { mut ledger, .. }) = local().take() else { with(|_| unreachable!()) };
+    let Some(Local { mut run, mut ledger, .. }) = local().take() else { with(|_| unreachable!()) };
+    run.locks.leave();
     for (name, failure) in failures {
         ledger.stray(0, &name, Ending::SetupFailed(failure), Vec::new());
     }
@@ -163,13 +165,13 @@ extern "C" fn exited() {
     sys::exit_at_once(crate::event::FAILURE_CODE);
 }
 
-fn watch(signals: Option<Signals>) {
+fn watch(signals: Option<&Signals>) {
     loop {
         thread::sleep(GLANCE);
         // Held over a pause, so that no test can finish before its clock has been set back.
         let mut guard = local();
         let Some(Local { run, ledger, desk }) = &mut *guard else { return };
-        if let Some(signals) = signals.as_ref().filter(|signals| signals.take_suspend()) {
+        if let Some(signals) = signals.filter(|signals| signals.take_suspend()) {
             let since = Instant::now();
             signals.suspend_self();
             let (paused, limit) = (since.elapsed(), &mut run.options.run_timeout);
@@ -179,7 +181,7 @@ fn watch(signals: Option<Signals>) {
             }
         }
         let interrupt =
-            signals.as_ref().and_then(Signals::interrupts).map(|(signal, _)| Stop::Signal(signal));
+            signals.and_then(Signals::interrupts).map(|(signal, _)| Stop::Signal(signal));
         let out_of_time = run.options.run_timeout.is_some_and(|limit| ledger.elapsed() > limit);
         let stop = interrupt.or(out_of_time.then_some(Stop::RunTimeout));
         ledger.stop(stop);

@@ -75,9 +75,14 @@ impl Locks {
         }
     }
 
+    /// For the end of the run.
     pub fn leave(&mut self) {
         self.stay = None;
-        self.held.drain().for_each(|(_, file)| _ = file.unlock());
+        for (_, file) in self.held.drain() {
+            let _ = file.unlock();
+            // A test in this process may have closed it, and then dropping it would abort.
+            std::mem::forget(file);
+        }
     }
 
     /// False only if somebody else holds it.

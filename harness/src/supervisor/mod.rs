@@ -15,7 +15,7 @@ mod seat;
 
 pub use binary::{Binary, Memory, Program, Selected};
 pub use crew::Crew;
-pub use errands::list;
+pub use errands::{excuses, list};
 pub use local::Supervision;
 
 use std::hash::{BuildHasher, RandomState};

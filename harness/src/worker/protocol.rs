@@ -71,6 +71,8 @@ pub enum Command {
     },
     /// Run these per-run setups, and keep their values.
     SetUp(Vec<u32>),
+    /// Say which of these native tests their conditions keep from running.
+    Excuse(Vec<u32>),
     /// Make way for a fresh process.
     Renew,
     Dismiss,
@@ -82,6 +84,7 @@ wire!(enum Command {
     3 => SetUp(keys),
     4 => Renew,
     5 => Dismiss,
+    6 => Excuse(keys),
 });
 
 #[derive(Debug)]
@@ -115,6 +118,7 @@ pub enum Notice {
     },
     Listed(Result<Listing, Ending>),
     Provided(u32, Result<String, Ending>),
+    Excused(Option<Ending>),
     /// A teardown of a per-worker or per-run setup failed.
     TeardownFailed(String, Failure),
 }
@@ -125,6 +129,7 @@ wire!(enum Notice {
     3 => Listed(listing),
     4 => Provided(key, value),
     5 => TeardownFailed(name, failure),
+    6 => Excused(ending),
 });
 
 /// A briefing or command as it is sent: its length, then itself.

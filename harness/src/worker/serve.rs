@@ -11,7 +11,7 @@ use crate::case;
 use crate::driver::{Driver, Node};
 use crate::event::FAILURE_CODE;
 use crate::model::Source;
-use crate::suites::Native;
+use crate::suites::{self, Native};
 use crate::sys::{self, Exit, Link};
 
 /// How a process that did the work took its leave. Zero is a crash.
@@ -145,6 +145,9 @@ impl Worker<'_> {
                         port.notify(Notice::Provided(key, case::start_run_setup(key)));
                     }
                 }
+            }
+            Command::Excuse(keys) => {
+                keys.into_iter().for_each(|key| port.notify(Notice::Excused(suites::excuse(key))));
             }
             Command::Renew => return Err(Leave::Spent),
             Command::Dismiss => return Err(Leave::Dismissed),

@@ -185,7 +185,9 @@ fn groups_and_exclusive_tests_hold_between_runs_and_through_a_crash() {
     let trial = Trial::new();
     let run = |mode| {
         let mut command = trial.0.command();
-        Run::of(command.args(["--format=json", "--test-threads=3", "--under=flags::turns"]).args(mode))
+        Run::of(
+            command.args(["--format=json", "--test-threads=3", "--under=flags::turns"]).args(mode),
+        )
     };
     thread::scope(|scope| {
         for runner in [WORKER, PROCESS, MAIN_THREAD].map(|mode| scope.spawn(move || run(mode))) {

@@ -279,6 +279,7 @@ fn much_is_survived_without_isolation() {
         ("children::waits_for_a_sleeper", "TIMEOUT"),
         ("children::fork_exits", "PASS"),
         ("children::terminates_its_fork", "PASS"),
+        ("descriptors::closes_the_rest", "PASS"),
         ("state::replaces_the_hook", "PASS"),
         ("state::sets_a_local", "PASS"),
     ];

@@ -65,6 +65,12 @@ fn it_agrees_on_which_tests_fail_the_run() {
 }
 
 #[test]
+fn conditions_that_print_or_crash_leave_the_list_whole() {
+    let run = Trial::new().0.run(&["--list", "--format=terse", "--ignored", "--under=phases"]);
+    assert_eq!(run.expect_code(0).stdout, "phases::talkative_condition: test\n");
+}
+
+#[test]
 fn faults_keep_their_meaning() {
     let failing = [
         "children::rusty::aborts",
@@ -75,6 +81,7 @@ fn faults_keep_their_meaning() {
         "drivers::idle::one",
         "flags::turns::serial_2",
         "late::handler_aborts",
+        "phases::condition",
         "phases::run_teardown::body",
         "phases::worker_teardown::body",
     ];
