@@ -10,22 +10,21 @@ mod plot;
 
 use std::f64::consts::PI;
 
-use ndarray::{Array2, s};
+use ndarray::{Array2, Zip, s};
 use verdicts::{Context, Tolerance, assert_close};
 
 /// Solves u_t = u_xx + u_yy on the unit square, whose edges keep their values, by explicit steps.
 fn diffuse(mut plate: Array2<f64>, time: f64) -> Array2<f64> {
-    let spacing = 1.0 / (plate.nrows() - 1) as f64;
+    let cells = plate.nrows() - 1;
+    let spacing = 1.0 / cells as f64;
     // Longer steps than a quarter of the spacing's square are unstable.
     let steps = (time / (0.2 * spacing * spacing)).ceil();
     let ratio = time / steps / (spacing * spacing);
     for _ in 0..steps as usize {
-        let laplacian = &plate.slice(s![..-2, 1..-1])
-            + &plate.slice(s![2.., 1..-1])
-            + plate.slice(s![1..-1, ..-2])
-            + plate.slice(s![1..-1, 2..])
-            - 4.0 * &plate.slice(s![1..-1, 1..-1]);
-        plate.slice_mut(s![1..-1, 1..-1]).scaled_add(ratio, &laplacian);
+        let laplacian = Zip::from(plate.windows((3, 3))).map_collect(|near| {
+            near[[0, 1]] + near[[2, 1]] + near[[1, 0]] + near[[1, 2]] - 4.0 * near[[1, 1]]
+        });
+        plate.slice_mut(s![1..cells, 1..cells]).scaled_add(ratio, &laplacian);
     }
     plate
 }

@@ -131,7 +131,13 @@ fn unexpected(found: &str, wanted: &str) -> String {
 
 impl<'a> Reader<'a> {
     fn record(&mut self) -> Result<Record, String> {
-        let header = self.next_line().split_whitespace().collect::<Vec<_>>().join(" ");
+        let header = self.next_line();
+        if header.is_empty() {
+            return Err("it is empty".into());
+        } else if header.contains('\r') {
+            return Err("its lines end in CR alone; save it with LF or CRLF".into());
+        }
+        let header = header.split_whitespace().collect::<Vec<_>>().join(" ");
         match header.to_ascii_lowercase().strip_prefix(SIGNATURE).map(str::trim) {
             Some(VERSION) => {}
             Some(version) if version.parse::<u32>().is_ok() => {

@@ -84,6 +84,8 @@ fn damage_is_reported_with_its_line() {
     for (from, to, line, problem) in [
         ("reference 1", "reference 2", 1, "it has format 2"),
         ("verdicts", "1.0", 1, "expected `verdicts reference 1`"),
+        (MATRIX, "", 1, "it is empty"),
+        ("\n", "\r", 1, "CR alone"),
         ("f64", "f16", 2, "a type such as `f64`"),
         ("1.0", "1,0", 4, "expected a number of type f64, found \"1,0\""),
         ("1e-7", "1e999", 5, "1e999"),
