@@ -29,6 +29,7 @@ mod files;
 
 mod history;
 
+mod lasting;
 mod message;
 
 mod model;

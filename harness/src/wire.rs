@@ -8,6 +8,8 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::lasting::lasting;
+
 /// A value that can cross a process boundary.
 pub trait Wire: Sized {
     /// Appends the value.
@@ -99,7 +101,7 @@ impl Wire for &'static str {
     }
 
     fn take(input: &mut &[u8]) -> Option<Self> {
-        Some(String::take(input)?.leak())
+        Some(lasting(String::take(input)?.leak()))
     }
 }
 

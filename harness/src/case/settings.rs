@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 
 use super::{lock, panics};
+use crate::lasting::lasting;
 use crate::model::{Ending, Target};
 use crate::registry;
 use crate::wire::wire;
@@ -44,7 +45,7 @@ static CURRENT: Mutex<Option<&'static Settings>> = Mutex::new(None);
 
 /// Readies this process to run tests. A later call replaces the settings.
 pub fn init(settings: Settings) {
-    *lock(&CURRENT) = Some(Box::leak(Box::new(settings)));
+    *lock(&CURRENT) = Some(lasting(Box::leak(Box::new(settings))));
     panics::adopt_hook();
     // Indexed now, so that processes forked from this one need not each do it.
     registry::get();

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use crate::entry::inquiry::{self, Answer, Question};
 use crate::entry::site::{self, Site};
+use crate::lasting::lasting;
 use crate::registry::Main;
 use crate::wire::{Wire, wire};
 use crate::worker::protocol::Guest;
@@ -34,13 +35,13 @@ impl StandIn {
             options: "",
             filter: None,
             doctests: false,
-            features: self.features.leak(),
+            features: lasting(self.features.leak()),
             triple: self.triple,
             manifest_dir: self.manifest_dir,
             package: None,
             bin_name: None,
             has_tmpdir: false,
-            module: question.target.name.replace('-', "_").leak(),
+            module: lasting(question.target.name.replace('-', "_").leak()),
             file: "",
         };
         let mut site = Site::pooled(&main)?;

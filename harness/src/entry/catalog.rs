@@ -1,6 +1,7 @@
 //! All of a binary's tests that the selection could want, with its mounted suites listed.
 
 use crate::driver::Batching;
+use crate::lasting::lasting;
 use crate::model::{Attempt, Source, Test};
 use crate::select::{self, Selection};
 use crate::worker::protocol::{Guest, Listing};
@@ -57,7 +58,7 @@ impl Catalog {
             if let Some(node) =
                 only.and_then(|name| name.strip_prefix(mount.name)?.strip_prefix("::"))
             {
-                mount.case = node.to_owned().leak();
+                mount.case = lasting(node.to_owned().leak());
                 catalog.unlisted.push(mount.name);
             }
         }
@@ -90,10 +91,10 @@ impl Catalog {
                 shared = annotations.leak();
             }
             let (name, (suite, case)) = if mount.source == Source::FOREIGN {
-                let name: &str = node.name.into_owned().leak();
+                let name: &str = lasting(node.name.into_owned().leak());
                 (name, name.rsplit_once("::").unwrap_or((crate_name, name)))
             } else {
-                let name: &str = format!("{}::{}", mount.name, node.name).leak();
+                let name: &str = lasting(format!("{}::{}", mount.name, node.name).leak());
                 (name, (mount.suite, &name[mount.name.len() + "::".len()..]))
             };
             self.mounted.push(name);

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::Ending;
+use crate::lasting::lasting;
 use crate::wire::wire;
 
 /// An annotation that is present, with its reason if it gave one.
@@ -105,7 +106,7 @@ impl Annotations {
 
     /// Keeps these for the rest of the run.
     pub(crate) fn leak(self) -> &'static Self {
-        if self == *Self::none() { Self::none() } else { Box::leak(Box::new(self)) }
+        if self == *Self::none() { Self::none() } else { lasting(Box::leak(Box::new(self))) }
     }
 
     /// Whether these are [`Self::none`] itself.

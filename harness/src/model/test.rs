@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use super::Annotations;
+use crate::lasting::lasting;
 use crate::wire::{Wire, wire};
 
 /// A place in a source file.
@@ -86,7 +87,7 @@ impl Wire for &'static Annotations {
 impl Test {
     /// A plain native test, from a name such as `suite::case`. One without `::` is its own suite.
     pub fn named(name: impl Into<String>) -> Self {
-        let name: &'static str = name.into().leak();
+        let name: &'static str = lasting(name.into().leak());
         let (suite, case) = name.rsplit_once("::").unwrap_or((name, name));
         Self {
             name,

@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use std::sync::OnceLock;
 
 use super::{Entry, Note};
+use crate::lasting::lasting;
 
 /// A serial test takes a lock for each, so beyond this many the parallel tests share them.
 const MOST_GROUPS: usize = 32;
@@ -28,7 +29,7 @@ fn keys() -> &'static HashMap<&'static str, Key> {
                 let Key { groups, members } = keys.entry(name).or_default();
                 members.insert(entry.text, members.len() % MOST_GROUPS);
                 if groups.len() < MOST_GROUPS {
-                    groups.push(format!("{name} (parallel {})", groups.len() + 1).leak());
+                    groups.push(lasting(format!("{name} (parallel {})", groups.len() + 1).leak()));
                 }
             }
         }

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use super::binary::{Binary, Memory};
 use super::output;
 use crate::event::{Event, FAILURE_CODE, Stop, Summary};
+use crate::lasting::lasting;
 use crate::model::{Annotations, Attempt, Ending, Failure, Policy, Source, Test, Verdict};
 use crate::options::RunOptions;
 use crate::report::Reports;
@@ -234,7 +235,7 @@ impl Ledger {
     pub fn count_replacement(&mut self, cause: &str) {
         match self.summary.replacements.iter_mut().find(|(known, _)| *known == cause) {
             Some((_, count)) => *count += 1,
-            None => self.summary.replacements.push((cause.to_owned().leak(), 1)),
+            None => self.summary.replacements.push((lasting(cause.to_owned().leak()), 1)),
         }
     }
 

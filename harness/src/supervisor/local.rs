@@ -14,6 +14,7 @@ use super::ledger::Ledger;
 use crate::case;
 use crate::driver::{Batching, Driver, Node};
 use crate::event::Stop;
+use crate::lasting::lasting;
 use crate::message::{self, Message};
 use crate::model::{Cause, Ending, Failure, Source};
 use crate::suites::Native;
@@ -72,7 +73,7 @@ pub fn run(run: Run, mut ledger: Ledger, supervision: Supervision) -> i32 {
     }
     if supervision == Supervision::Watched {
         // Never dropped, since a test may close its descriptor.
-        let signals = Signals::install().ok().map(|signals| &*Box::leak(Box::new(signals)));
+        let signals = Signals::install().ok().map(|signals| lasting(Box::leak(Box::new(signals))));
         thread::spawn(move || watch(signals));
     }
 

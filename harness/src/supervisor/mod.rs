@@ -22,6 +22,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
 use crate::event::{Event, Stop};
+use crate::lasting::lasting;
 use crate::model::{Ending, Failure, Test};
 use crate::options::{Options, RunOptions};
 use crate::report::Reports;
@@ -103,7 +104,7 @@ pub fn run(
     for _ in 1..running.repeat.unwrap_or(1) {
         tests.extend_from_within(..round);
     }
-    let tests: &'static [Test] = tests.leak();
+    let tests: &'static [Test] = lasting(tests.leak());
     reports.event(&Event::RunStarted { tests, shuffle_seed, workers });
 
     let ledger = Ledger::new(tests, &mut binaries, reports, &running, filtered_out);

@@ -37,16 +37,14 @@ fn valgrind_follows_workers_and_its_errors_fail_the_run() {
     if !has_program("valgrind") {
         return;
     }
+    let flags =
+        ["-q", "--error-exitcode=9", "--leak-check=full", "--errors-for-leak-kinds=definite"];
     let under_valgrind = |test, mode| {
         let trial = Trial::new();
         let mut command = trial.command(["a::passes", test]);
-        trial.run(&mut Trial::through(
-            "valgrind",
-            &["-q", "--error-exitcode=9"],
-            command.args(mode),
-        ))
+        trial.run(&mut Trial::through("valgrind", &flags, command.args(mode)))
     };
-    under_valgrind("crashes::as_expected", WORKER).expect_code(0);
+    under_valgrind("crashes::should_panic_in_time", WORKER).expect_code(0);
     for mode in [WORKER, PROCESS] {
         let run = under_valgrind("crashes::subtle::reads_freed_memory", mode);
         run.expect_code(101).expect_text("Invalid read").expect_text("code 9");

@@ -96,9 +96,14 @@ pub fn is_stray_fork() -> bool {
 /// Whether this process writes a coverage profile, or checks for leaks, as it exits.
 pub fn is_instrumented() -> bool {
     // LLVM's profile runtime sets the variable as the program starts.
-    std::env::var_os("__LLVM_PROFILE_RT_INIT_ONCE").is_some()
-        // SAFETY: the name is a C string, and the address is only compared.
-        || !unsafe { libc::dlsym(libc::RTLD_DEFAULT, c"__lsan_do_leak_check".as_ptr()) }.is_null()
+    std::env::var_os("__LLVM_PROFILE_RT_INIT_ONCE").is_some() || is_sanitized()
+}
+
+/// A sanitizer is linked into the program and exports little, but it must wrap this function.
+fn is_sanitized() -> bool {
+    // SAFETY: the name is a C string, and the addresses are only compared.
+    let find = |scope| unsafe { libc::dlsym(scope, c"pthread_create".as_ptr()) };
+    !cfg!(miri) && find(libc::RTLD_DEFAULT) != find(libc::RTLD_NEXT)
 }
 
 /// Whether [`in_fork`] is safe, and loses nothing.
