@@ -10,7 +10,7 @@ use tests::{Junit, Run, Scratch, clean_command, root, target_dir};
 fn command(scratch: &Scratch, arguments: &[&str]) -> Command {
     let mut command = clean_command(env!("CARGO_BIN_EXE_cargo-verdicts"));
     command.current_dir(scratch.root()).env("CARGO_TARGET_DIR", target_dir()).args(arguments);
-    if arguments[0] == "init" {
+    if arguments[0] == "init" && !arguments.contains(&"--git") {
         command.arg("--path").arg(root());
     }
     command
@@ -51,7 +51,7 @@ fn an_awkward_workspace_keeps_every_test_and_a_second_init_changes_nothing() {
     let library = "\u{feff}#![deny(macro_use_extern_crate)]\r\n#![no_std]\r\n#![crate_type = \"lib\"]\r\n\
         #[cfg(test)] #[macro_use] #[allow(macro_use_extern_crate)] extern crate std;\r\n\
         /// ```\r\n/// init_old::f();\r\n/// ```\r\npub fn f() {}\r\n\
-        #[cfg(test)] mod t { use std::prelude::v1::*; #[test] fn globbed() { String::new(); } }\r\n";
+        #[cfg(test)] mod t { use std::prelude::v1::*; #[test] fn globbed() { drop(String::new()) } }\r\n";
     let derive = "/// ```\n/// init_macros::m!();\n/// ```\n#[proc_macro]\n\
         pub fn m(input: proc_macro::TokenStream) -> proc_macro::TokenStream { input }\n";
     let scratch = Scratch::new(&[
@@ -81,10 +81,7 @@ fn an_awkward_workspace_keeps_every_test_and_a_second_init_changes_nothing() {
             "app/tests/user.rs",
             "#![cfg(any(unix, windows))]\nmod helpers;\nmod shared;\n#[test] fn main() {}\n",
         ),
-        (
-            "app/tests/strict.rs",
-            "//! Strict.\n#![deny(missing_docs)]\npub use core;\npub fn undocumented() {}\n",
-        ),
+        ("app/tests/strict.rs", "//! Strict.\n#![deny(missing_docs)]\npub use core;\n"),
         (
             "app/tests/gated.rs",
             "#![cfg(feature = \"extra\")]\n#[no_implicit_prelude] mod m { #[test] fn gated() {} }\n",
@@ -92,6 +89,8 @@ fn an_awkward_workspace_keeps_every_test_and_a_second_init_changes_nothing() {
     ]);
     let original = snapshot(scratch.root());
     run(&scratch, &["init", "--dry-run"]).expect_code(0).expect_text("+verdicts.workspace = true");
+    run(&scratch, &["init", "--dry-run", "-p", "init-old", "--git", "file:///v"])
+        .expect_text("+verdicts = { git = \"file:///v\" }");
     assert_eq!(snapshot(scratch.root()), original);
 
     let first = run(&scratch, &["init"]);

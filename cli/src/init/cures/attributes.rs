@@ -56,7 +56,7 @@ pub fn remove_crate_type(site: &Site) -> Vec<Edit> {
     types.map(|attribute| site.remove(attribute.range.clone())).collect()
 }
 
-/// rustc spares libtest's builds some lints, such as `missing_docs`.
+/// The set-up and the other cures can trip a lint, as by leaving an import unused in test builds.
 pub fn allow_lints(site: &Site) -> Vec<Edit> {
     let lints = site.patient.lints.iter().filter(|lint| *lint != MACRO_USE_LINT);
     let lints = lints.map(String::as_str).collect::<Vec<_>>().join(", ");

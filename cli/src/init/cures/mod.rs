@@ -17,7 +17,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::manifest::Section;
-use crate::source::{Edit, Item, Module, Source, Sources};
+use crate::source::{Edit, Item, Module, Place, Source, Sources};
 pub use core_name::{has_own_core, renamed};
 pub use crate_cfg::required_features;
 pub use imports::within_std_prelude;
@@ -143,8 +143,12 @@ impl<'a> Site<'a> {
     /// A doctest is named after its line, and a test may assert on one.
     fn must_keep_lines(&self, from: usize) -> bool {
         let text = &self.source.text;
+        let may_expand_to_docs = |item: &Item| {
+            item.place == Place::Module && item.start() >= from && item.macro_name().is_some()
+        };
         let has_docs =
-            ["///", "//!", "/**", "/*!", "doc"].iter().any(|it| text[from..].contains(it));
+            ["///", "//!", "/**", "/*!", "doc"].iter().any(|it| text[from..].contains(it))
+                || self.items.iter().any(may_expand_to_docs);
         (has_docs && (self.patient.is_documented)(&self.module.file))
             || ["line!", ".line()"].iter().any(|it| text.contains(it))
     }

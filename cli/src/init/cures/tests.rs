@@ -190,20 +190,20 @@ fn rival_attributes_are_settled_by_imports() {
 
 #[test]
 fn lints_are_allowed_after_whatever_raises_them() {
-    let strict = |section| Kind(section, false, &["missing_docs"]);
+    let strict = |section| Kind(section, false, &["unused_imports"]);
     expect(
         strict(Section::Test),
         "#![deny(a)] // b\n",
-        "#![deny(a)] // b\n#![allow(missing_docs)]\n",
+        "#![deny(a)] // b\n#![allow(unused_imports)]\n",
     );
     expect(
         strict(Section::Test),
         "/// F.\nfn f() {}\n",
-        "#![allow(missing_docs)]\n/// F.\nfn f() {}\n",
+        "#![allow(unused_imports)]\n/// F.\nfn f() {}\n",
     );
     expect(
         strict(Section::Lib),
         "#![deny(a)]\n//! Doc.\n",
-        "#![deny(a)] #![cfg_attr(test, allow(missing_docs))]\n//! Doc.\n",
+        "#![deny(a)] #![cfg_attr(test, allow(unused_imports))]\n//! Doc.\n",
     );
 }
