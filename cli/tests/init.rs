@@ -104,10 +104,18 @@ fn an_awkward_workspace_keeps_every_test_and_a_second_init_changes_nothing() {
     run(&scratch, &["init"]).expect_code(0).expect_text("Nothing was changed.");
     assert_eq!(snapshot(scratch.root()), converted);
 
-    let doctests = ["macros/src/lib.rs - m (line 1)", "old/src/lib.rs - f (line 5)"];
     assert_eq!(
         reported(&scratch, &["--all-features"]),
-        ["gated", "globbed", "in_core", doctests[0], "main", doctests[1], "twice", "twice"]
+        [
+            "doctests::macros/src/lib.rs - m (line 1)",
+            "doctests::old/src/lib.rs - f (line 5)",
+            "m::gated",
+            "main",
+            "own_core::in_core",
+            "shared::twice",
+            "t::globbed",
+            "twice"
+        ]
     );
 }
 
