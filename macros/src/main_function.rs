@@ -46,7 +46,7 @@ const MAIN: &str = r#"
         impl @SetUp<Proof> for () {}
         $ $
     }
-    fn main() {
+    fn $() {
         @main(@Main {
             options: $,
             filter: $,
@@ -101,6 +101,8 @@ pub fn expand(list: TokenStream) -> TokenStream {
     let parts = [
         guards,
         entry::register("main", Span::call_site(), code("@Kind::Marker", &[])),
+        // rust-analyzer would offer to `cargo run` a `main`, which no test target allows.
+        code(if compiler::is_rust_analyzer() { "__verdicts_start" } else { "main" }, &[]),
         options.unwrap_or_else(|| string("")),
         optional(filter.map(|filter| code("|| $", &[filter]))),
         doctests.unwrap_or_else(|| code("false", &[])),
@@ -124,6 +126,10 @@ pub fn expand_replace(list: TokenStream, item: TokenStream) -> TokenStream {
     let Some(mut function) = Function::expect(item.clone(), "replace_main", &mut errors) else {
         return errors.before(item);
     };
+    // There `main!` defines no `main`, so the program's own keeps its run button.
+    if compiler::is_rust_analyzer() {
+        return errors.before(item);
+    }
     function.make_private();
     let parts = [function.emit(TokenStream::new()), single(function.name)];
     errors.before(code(SET_ASIDE, &parts))

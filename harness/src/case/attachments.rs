@@ -68,7 +68,7 @@ pub fn file_name(name: &str) -> String {
     let whole: String =
         name.chars().map(|letter| if safe(letter) { letter } else { '_' }).collect();
     match whole[whole.len().saturating_sub(LONGEST)..].trim_matches('.') {
-        "" => "_".into(),
+        end if end.is_empty() || crate::sys::is_device_name(end) => format!("_{end}"),
         end => end.into(),
     }
 }
@@ -80,6 +80,7 @@ mod tests {
     #[test]
     fn file_names_are_short_and_stay_in_their_folder() {
         assert_eq!(file_name("../../é/a b.png"), "_..___a_b.png");
+        assert_eq!(["Nul.txt", "com1", "null"].map(file_name), ["_Nul.txt", "_com1", "null"]);
         assert_eq!([file_name(".."), file_name("")], ["_", "_"]);
         assert_eq!(file_name(&("x".repeat(300) + ".log")), "x".repeat(36) + ".log");
     }

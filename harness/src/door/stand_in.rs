@@ -23,7 +23,7 @@ wire!(struct StandIn { artifact, guest, manifest_dir, features, triple });
 /// Returns only if this process was not started by a run, to serve it.
 pub fn serve_if_asked() {
     if inquiry::is_asked(&crate::entry::serve_if_worker()) {
-        std::process::exit(inquiry::answer(&mut |question, mut rest| {
+        crate::sys::exit(inquiry::answer(&mut |question, mut rest| {
             StandIn::take(&mut rest).ok_or("the question names no target")?.respond(question)
         }));
     }

@@ -5,6 +5,7 @@ mod environment;
 mod executable;
 mod exit;
 mod launch;
+mod paths;
 mod substring;
 mod words;
 
@@ -17,6 +18,7 @@ pub use environment::set_env;
 pub use executable::is_executable;
 pub use exit::Exit;
 pub use launch::{Executable, Launch};
+pub use paths::{is_device_name, is_refusal, real_path};
 pub use platform::*;
 pub use substring::substring;
 pub use words::{as_bytes, as_bytes_mut};

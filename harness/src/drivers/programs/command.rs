@@ -64,11 +64,8 @@ pub struct Ran {
 /// The command and all that it prints go to the test's output as they come, which a timeout keeps.
 pub fn execute(command: &mut Command) -> Result<Ran, Ending> {
     let words = [command.get_program()].into_iter().chain(command.get_args());
-    let words: Vec<_> = words.map(OsStr::to_string_lossy).collect();
-    print(
-        format!("$ {}\n", shlex::try_join(words.iter().map(|word| &**word)).unwrap_or_default())
-            .as_bytes(),
-    );
+    let words: Vec<_> = words.map(|word| crate::sys::shell_word(&word.to_string_lossy())).collect();
+    print(format!("$ {}\n", words.join(" ")).as_bytes());
 
     let mut running = Running::start(command.stdout(Stdio::piped()).stderr(Stdio::piped()))?;
     let (mut streams, mut ends_line) = ([Vec::new(), Vec::new()], true);

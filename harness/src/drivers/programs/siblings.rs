@@ -56,7 +56,7 @@ pub fn tidy(text: &str) -> String {
 
 /// Puts `name` for `path` and for its real path, with `/` in the rest of each path that it starts.
 pub fn abbreviate(text: &str, path: &Path, name: &str) -> String {
-    let real = path.canonicalize().unwrap_or_else(|_| path.into());
+    let real = crate::sys::real_path(path).unwrap_or_else(|_| path.into());
     let mut spellings = [real.to_string_lossy(), path.to_string_lossy()];
     spellings.sort_by_key(|spelling| usize::MAX - spelling.len());
     spellings.iter().fold(text.into(), |text: String, spelling| {

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 
 use super::xml::{self, FOOTER, Suites, Totals};
 use crate::report::Run;
+use crate::sys;
 
 const SUITE_START: &str = "  <testsuite ";
 const SUITE_END: &str = "  </testsuite>\n";
@@ -201,20 +202,21 @@ fn lock(path: &Path) -> io::Result<File> {
 fn replace(path: &Path, locked: &mut File, parts: &[&str]) -> io::Result<()> {
     let write = |file: &mut File| parts.iter().try_for_each(|part| file.write_all(part.as_bytes()));
     let draft = path.with_file_name(format!(".verdicts-{}.tmp", std::process::id()));
-    let mut file = match File::create(&draft) {
-        // The file is ours to write, but its folder is not.
-        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+    let renamed = File::create(&draft).and_then(|mut file| {
+        // Not every file system keeps permissions.
+        let _ = file.set_permissions(locked.metadata()?.permissions());
+        write(&mut file).and_then(|()| fs::rename(&draft, path))
+    });
+    match renamed.inspect_err(|_| _ = fs::remove_file(&draft)) {
+        // The file is ours to write, but its folder is not. Or this is Windows, where only NTFS
+        // replaces an open file, and only if everyone who has it open agrees.
+        Err(error) if sys::is_refusal(&error) => {
             locked.set_len(0)?;
             locked.rewind()?;
-            return write(locked);
+            write(locked)
         }
-        file => file?,
-    };
-    // Not every file system keeps permissions.
-    let _ = file.set_permissions(locked.metadata()?.permissions());
-    write(&mut file).and_then(|()| fs::rename(&draft, path)).inspect_err(|_| {
-        let _ = fs::remove_file(&draft);
-    })
+        renamed => renamed,
+    }
 }
 
 /// Gives `find` ever longer tails of `range`, since what is sought is nearly always near the end.

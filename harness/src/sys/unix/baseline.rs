@@ -154,8 +154,8 @@ impl Settings {
         // SAFETY: the calls only write to those four; the mask is put back.
         unsafe {
             libc::stat(c"/".as_ptr(), &mut root);
-            note(root.st_dev as u64);
-            note(root.st_ino as u64);
+            note(root.st_dev as _);
+            note(root.st_ino as _);
             for resource in [
                 libc::RLIMIT_AS,
                 libc::RLIMIT_CPU,

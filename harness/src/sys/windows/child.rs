@@ -15,7 +15,7 @@ use windows_sys::Win32::System::Threading::{
 
 use super::job::{self, Job};
 use super::link::Ties;
-use super::{Reaper, Signals, event, fatal_signal, pipe, process, set_inheritable, signals};
+use super::{Reaper, Signals, event, fatal_signal, pipe, set_inheritable, signals};
 use crate::sys::{Exit, Launch};
 
 pub(in crate::sys) const OWN_EXECUTABLE: Option<&str> = None;
@@ -42,8 +42,8 @@ pub struct Child {
 }
 
 impl Child {
-    pub fn spawn(launch: Launch, reaper: &Arc<Reaper>) -> io::Result<Self> {
-        let (job, request_to_end) = (reaper.job()?, event()?);
+    pub fn spawn(launch: Launch, _: &Arc<Reaper>) -> io::Result<Self> {
+        let (job, request_to_end) = (Job::new()?, event()?);
         let (far_channel, channel) = pipe::new()?;
         let (output, far_output) = launch.capture.then(pipe::new).transpose()?.unzip();
         let ties = Ties {
@@ -96,8 +96,7 @@ impl Child {
 
     /// CPU time of the worker and all that it started. It forks nothing, so the id is its own.
     pub fn cpu_time(&self, _pid: u32) -> Option<Duration> {
-        let own = process::cpu_time_of(self.process.as_raw_handle());
-        Some(own.max(job::cpu_time(self.job.0.as_raw_handle())))
+        Some(job::cpu_time(self.job.0.as_raw_handle()))
     }
 
     /// Asks the worker to write out its buffers and end. What it started ends with it.

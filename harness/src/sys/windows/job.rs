@@ -13,10 +13,11 @@ use windows_sys::Win32::System::JobObjects::{
     JobObjectBasicAccountingInformation, JobObjectExtendedLimitInformation,
     QueryInformationJobObject, SetInformationJobObject, TerminateJobObject,
 };
+use windows_sys::Win32::System::Threading::GetCurrentProcess;
 
 use super::{check, own, process, set_inheritable, standard_handles};
 
-/// Makes the jobs that end workers when the supervisor dies, however it dies.
+/// Has no process of its own: workers' jobs close when the supervisor dies, however it dies.
 #[derive(Debug)]
 pub struct Reaper(());
 
@@ -27,21 +28,6 @@ impl Reaper {
         set_inheritable(&standard_handles(), false);
         Ok(Self(()))
     }
-
-    pub(super) fn job(&self) -> io::Result<Job> {
-        let mut limits = JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
-        limits.BasicLimitInformation.LimitFlags = JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
-            | JOB_OBJECT_LIMIT_DIE_ON_UNHANDLED_EXCEPTION
-            | JOB_OBJECT_LIMIT_BREAKAWAY_OK;
-        let (place, size) = ((&raw const limits).cast(), size_of_val(&limits) as u32);
-        // SAFETY: the handle is new, and the pointer and size are those of `limits`.
-        unsafe {
-            let job = Job(own(CreateJobObjectW(null(), null()))?);
-            let class = JobObjectExtendedLimitInformation;
-            check(SetInformationJobObject(job.0.as_raw_handle(), class, place, size))?;
-            Ok(job)
-        }
-    }
 }
 
 /// Its processes are killed when the last handle to it closes.
@@ -49,6 +35,21 @@ impl Reaper {
 pub(super) struct Job(pub OwnedHandle);
 
 impl Job {
+    pub fn new() -> io::Result<Self> {
+        let mut limits = JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
+        limits.BasicLimitInformation.LimitFlags = JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
+            | JOB_OBJECT_LIMIT_DIE_ON_UNHANDLED_EXCEPTION
+            | JOB_OBJECT_LIMIT_BREAKAWAY_OK;
+        let (place, size) = ((&raw const limits).cast(), size_of_val(&limits) as u32);
+        // SAFETY: the handle is new, and the pointer and size are those of `limits`.
+        unsafe {
+            let job = Self(own(CreateJobObjectW(null(), null()))?);
+            let class = JobObjectExtendedLimitInformation;
+            check(SetInformationJobObject(job.0.as_raw_handle(), class, place, size))?;
+            Ok(job)
+        }
+    }
+
     pub fn adopt(&self, process: HANDLE) -> io::Result<()> {
         // SAFETY: takes no pointer.
         check(unsafe { AssignProcessToJobObject(self.0.as_raw_handle(), process) })
@@ -59,6 +60,20 @@ impl Job {
         unsafe { TerminateJobObject(self.0.as_raw_handle(), STATUS_PROCESS_IS_TERMINATING as u32) };
     }
 }
+
+/// For tests that run in this process: all that it starts from now on ends when it does.
+pub fn watch_children() {
+    if !cfg!(miri)
+        && let Ok(job) = Job::new()
+        // SAFETY: takes no pointer.
+        && job.adopt(unsafe { GetCurrentProcess() }).is_ok()
+    {
+        std::mem::forget(job);
+    }
+}
+
+/// They are in one job with this process, so they go when it ends, and no sooner.
+pub fn end_children() {}
 
 /// CPU time of every process that has been in a job; null is the job of this process.
 pub(super) fn cpu_time(job: HANDLE) -> Duration {

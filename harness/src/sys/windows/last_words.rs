@@ -60,7 +60,7 @@ pub(super) fn preserve() {
 
 /// Left alone, C's `abort` may show a dialog, or exit with 3 as any program might.
 extern "C" fn aborted(_: c_int) {
-    flush_and_die(STATUS_STACK_BUFFER_OVERRUN)
+    crash(STATUS_STACK_BUFFER_OVERRUN)
 }
 
 unsafe extern "system" fn unhandled(exception: *const *const NTSTATUS) -> i32 {
@@ -71,17 +71,21 @@ unsafe extern "system" fn unhandled(exception: *const *const NTSTATUS) -> i32 {
         {
             return EXCEPTION_CONTINUE_EXECUTION;
         }
-        flush_and_die(**exception)
+        crash(**exception)
     }
+}
+
+fn crash(code: NTSTATUS) -> ! {
+    if let Some(witness) = WITNESS.get() {
+        witness();
+    }
+    flush_and_die(code)
 }
 
 pub(super) fn flush_and_die(code: NTSTATUS) -> ! {
     extern "system" fn flush(code: *mut c_void) -> u32 {
         let _ = std::io::stdout().flush();
         process::exit_at_once(code as NTSTATUS)
-    }
-    if let Some(witness) = WITNESS.get() {
-        witness();
     }
     // This thread may have no stack left, or be in the middle of printing. The other one may
     // wait for the lock for ever, so it gets a second.

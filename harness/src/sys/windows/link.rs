@@ -7,11 +7,12 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use windows_sys::Win32::Foundation::{
-    HANDLE, HANDLE_FLAG_PROTECT_FROM_CLOSE, STATUS_CONTROL_C_EXIT, SetHandleInformation,
+    HANDLE, HANDLE_FLAG_PROTECT_FROM_CLOSE, STATUS_PROCESS_IS_TERMINATING, SetHandleInformation,
     WAIT_OBJECT_0,
 };
 use windows_sys::Win32::System::Threading::{
-    GetCurrentProcess, INFINITE, OpenProcess, PROCESS_SYNCHRONIZE, SetEvent, WaitForMultipleObjects,
+    GetCurrentProcess, GetCurrentThreadId, INFINITE, OpenProcess, OpenThread, PROCESS_SYNCHRONIZE,
+    SetEvent, THREAD_SYNCHRONIZE, WaitForMultipleObjects,
 };
 
 use super::{SharedMemory, family, last_words, own, pipe, process, set_inheritable, signals};
@@ -91,10 +92,15 @@ impl Link {
             output: protect(ties.output).ok().map(|pipe| ManuallyDrop::new(pipe.into())),
         };
 
-        // SAFETY: the handle is new.
-        let supervisor = unsafe { own(OpenProcess(PROCESS_SYNCHRONIZE, 0, supervisor))? };
-        let request_to_end = take(ties.request_to_end)?;
-        std::thread::Builder::new().spawn(move || await_end(&request_to_end, &supervisor))?;
+        // SAFETY: the handles are new.
+        let (supervisor, main_thread) = unsafe {
+            (
+                own(OpenProcess(PROCESS_SYNCHRONIZE, 0, supervisor))?,
+                own(OpenThread(THREAD_SYNCHRONIZE, 0, GetCurrentThreadId()))?,
+            )
+        };
+        let watched = [take(ties.request_to_end)?, supervisor, main_thread];
+        std::thread::Builder::new().spawn(move || await_end(&watched))?;
         process::HAS_OWN_JOB.store(true, Relaxed);
         signals::leave_to_supervisor();
         last_words::preserve();
@@ -129,15 +135,15 @@ impl Link {
     }
 }
 
-/// Ends the process when the supervisor asks, or a while after it has died.
-fn await_end(request: &OwnedHandle, supervisor: &OwnedHandle) {
-    let watched = [request.as_raw_handle(), supervisor.as_raw_handle()];
-    // SAFETY: the pointer and length are those of `watched`.
-    let woken_by = unsafe { WaitForMultipleObjects(2, watched.as_ptr(), 0, INFINITE) };
-    if woken_by == WAIT_OBJECT_0 {
-        last_words::flush_and_die(STATUS_CONTROL_C_EXIT);
-    } else if woken_by == WAIT_OBJECT_0 + 1 {
-        std::thread::sleep(PATIENCE);
-        process::exit_at_once(STATUS_CONTROL_C_EXIT);
+/// Ends the process when the supervisor asks, a while after the supervisor has died, or if a test
+/// has ended the main thread, which this one would otherwise outlive.
+fn await_end(watched: &[OwnedHandle; 3]) {
+    let handles = watched.each_ref().map(AsRawHandle::as_raw_handle);
+    // SAFETY: the pointer and length are those of `handles`.
+    match unsafe { WaitForMultipleObjects(3, handles.as_ptr(), 0, INFINITE) } - WAIT_OBJECT_0 {
+        0 | 2 => {}
+        1 => std::thread::sleep(PATIENCE),
+        _ => return,
     }
+    last_words::flush_and_die(STATUS_PROCESS_IS_TERMINATING)
 }

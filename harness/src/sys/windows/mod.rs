@@ -20,13 +20,13 @@ pub use child::{Child, wait};
 pub(super) use child::{OWN_EXECUTABLE, file_version};
 pub use exit_hook::on_exit;
 pub use family::cargo_invocation;
-pub use job::Reaper;
+pub use job::{Reaper, end_children, watch_children};
 pub use last_words::on_fatal_signal;
 pub use link::Link;
 pub use memory::SharedMemory;
 pub use process::{
-    can_fork, cpu_time, end_children, exit, exit_at_once, flush_output, in_fork, is_debugged,
-    is_instrumented, is_stray_fork, private_temp_dir, watch_children, watch_for_forks,
+    can_fork, cpu_time, exit, exit_at_once, flush_output, in_fork, is_debugged, is_instrumented,
+    is_stray_fork, private_temp_dir, watch_for_forks,
 };
 pub use signals::{Signals, describe_signal, fatal_signal};
 pub use terminal::{shell_word, terminal_width};

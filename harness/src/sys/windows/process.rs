@@ -52,18 +52,14 @@ pub(super) fn times(process: HANDLE) -> [u64; 4] {
     times
 }
 
-pub(super) fn cpu_time_of(process: HANDLE) -> Duration {
-    let [_, _, kernel, user] = times(process);
-    duration(kernel + user)
-}
-
 /// CPU time of this process's threads and, in a worker, of all that it started.
 pub fn cpu_time() -> Duration {
     if cfg!(miri) {
         return Duration::ZERO;
     }
     // SAFETY: takes no pointer.
-    let own = cpu_time_of(unsafe { GetCurrentProcess() });
+    let [_, _, kernel, user] = times(unsafe { GetCurrentProcess() });
+    let own = duration(kernel + user);
     // Wine keeps no account for a job.
     if HAS_OWN_JOB.load(Relaxed) { own.max(job::cpu_time(std::ptr::null_mut())) } else { own }
 }
@@ -117,11 +113,6 @@ pub fn is_instrumented() -> bool {
 }
 
 pub fn watch_for_forks() {}
-
-/// Only workers are in jobs, so the children of a test that runs in this process are left alone.
-pub fn watch_children() {}
-
-pub fn end_children() {}
 
 pub fn is_stray_fork() -> bool {
     false
