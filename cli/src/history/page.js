@@ -12,6 +12,8 @@ const ROW = 26;
 /** Rows drawn beyond each edge of the view, so that scrolling shows no gap. */
 const SPARE = 10;
 const PLOT = { width: 150, height: 20, margin: 2 };
+/** A plot is never scaled to less, or the jitter of a trivial test would look like a cliff. */
+const SHORTEST_SCALE_MICROS = 1000;
 const FILTERED_OUT = "-";
 
 /** @param {string} id */
@@ -52,6 +54,7 @@ function swatch(letter) {
 /** @param {number | null | undefined} micros */
 function duration(micros) {
   if (micros == null) return "";
+  if (micros === 0) return "< 1 µs";
   if (micros < 1e3) return `${micros} µs`;
   return micros < 1e6 ? `${(micros / 1e3).toFixed(1)} ms` : `${(micros / 1e6).toFixed(2)} s`;
 }
@@ -82,7 +85,7 @@ function prefix(test) {
  * @param {Test} test
  */
 function plot({ micros }) {
-  const longest = Math.max(1, ...micros.map((time) => time ?? 0));
+  const longest = Math.max(SHORTEST_SCALE_MICROS, ...micros.map((time) => time ?? 0));
   const step = (PLOT.width - 2 * PLOT.margin) / Math.max(1, mostRuns - 1);
   const points = micros.flatMap((time, run) => {
     if (time === null) return [];
