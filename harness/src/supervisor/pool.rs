@@ -38,7 +38,8 @@ pub struct Pool<'a> {
     /// Since when another run has kept this one from doing anything.
     blocked_since: Option<Instant>,
     stillbirths: usize,
-    retirements: usize,
+    /// For each binary, apart from those that only made way for another binary.
+    retirements: Vec<usize>,
 }
 
 impl<'a> Pool<'a> {
@@ -60,7 +61,7 @@ impl<'a> Pool<'a> {
             contested: Vec::new(),
             blocked_since: None,
             stillbirths: 0,
-            retirements: 0,
+            retirements: vec![0; run.binaries.len()],
             lanes,
             run,
             ledger,
@@ -133,7 +134,11 @@ impl<'a> Pool<'a> {
             match news {
                 None => return,
                 Some(News::Released) => {}
-                Some(News::Retired) => self.retirements += 1,
+                Some(News::Retired) => {
+                    if let Some(occupant) = seat.occupant.as_ref().filter(|it| !it.dismissed) {
+                        self.retirements[occupant.lane] += 1;
+                    }
+                }
                 Some(News::Stillborn(failure, output)) => self.mourn(index, failure, output),
             }
             if self.seats[index].sent {
@@ -326,7 +331,8 @@ impl<'a> Pool<'a> {
         let program = &self.run.binaries[lane].program;
         let mut briefing = program.briefing.clone();
         (briefing.lane, briefing.settings.slot) = (lane, briefing.settings.slot + index);
-        briefing.template = briefing.isolate || self.retirements >= RETIREMENTS_BEFORE_FORKING;
+        briefing.template =
+            briefing.isolate || self.retirements[lane] >= RETIREMENTS_BEFORE_FORKING;
         match self.crew.spawn(program, briefing, &self.lanes) {
             Ok(process) => {
                 let patience = seat::patience(self.ledger, lane);

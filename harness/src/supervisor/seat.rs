@@ -56,6 +56,8 @@ pub struct Occupant {
     pub since: Instant,
     /// How long it may go without starting a test; `None` is for ever.
     pub patience: Option<Duration>,
+    /// It was told to go for good, and did not retire of its own accord.
+    pub dismissed: bool,
     doom: Option<Doom>,
     has_begun: bool,
     /// Output that was set apart after the doom.
@@ -70,6 +72,7 @@ impl Occupant {
             state: State::Starting,
             since: Instant::now(),
             patience: Some(patience),
+            dismissed: false,
             doom: None,
             has_begun: false,
             last_output: Vec::new(),
@@ -96,6 +99,7 @@ impl Occupant {
     /// Tells an idle worker to go, and gives it this long to.
     pub fn dismiss(&mut self, command: Command, patience: Duration) {
         self.process.send(&command);
+        self.dismissed = matches!(command, Command::Dismiss);
         (self.state, self.since, self.patience) = (State::Leaving, Instant::now(), Some(patience));
     }
 }
