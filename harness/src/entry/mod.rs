@@ -116,9 +116,11 @@ fn run(mut survey: Survey) -> Result<i32, String> {
         options,
         report::Run {
             targets: vec![survey.target.clone()],
-            workspace_root: report::needs_workspace_root(options)
-                .then(|| site.workspace_root(main))
-                .unwrap_or_default(),
+            workspace_root: if report::needs_workspace_root(options) {
+                site.workspace_root(main)
+            } else {
+                Default::default()
+            },
             run_id: options.reports.xml.as_ref().and_then(|_| site.run_id()),
             under_nextest,
             under_cargo: site.starter == Starter::Cargo,

@@ -189,11 +189,12 @@ impl<'a> Survey<'a> {
         }
         case::init(program.briefing.settings.clone());
         let mut runner = Runner::new(program.briefing.guests.clone(), program.briefing.run_ignored);
-        let list = |mount: &Test| {
+        let mut listings = Vec::new();
+        for mount in mounts {
             let Source::Suite(key) = mount.source else { unreachable!("only suites are listed") };
-            runner.list(key, mount.case, evaluate).map_err(Attempt::new)
-        };
-        Ok(mounts.iter().map(list).collect())
+            listings.push(runner.list(key, mount.case, evaluate).map_err(Attempt::new));
+        }
+        Ok(listings)
     }
 
     /// nextest reports as skipped whatever `--list --ignored` names, so this is where `skip` and

@@ -172,15 +172,16 @@ pub fn list(
         finish(crew, &mut all, false);
         all.iter_mut().for_each(|errand| errand.dismiss(SHORTEST_LIMIT));
         finish(crew, &mut all, false);
-        results.extend(errands.into_iter().map(|errand| {
+        for errand in errands {
             let listed = errand.notices.into_iter().find_map(|notice| match notice {
                 Notice::Listed(listing) => Some(listing),
                 _ => None,
             });
             let silence = || Ending::failed("the suite gave no list");
             let listed = listed.unwrap_or_else(|| Err(errand.trouble.unwrap_or_else(silence)));
-            listed.map_err(|ending| Attempt { output: errand.output, ..Attempt::new(ending) })
-        }));
+            let with_output = |ending| Attempt { output: errand.output, ..Attempt::new(ending) };
+            results.push(listed.map_err(with_output));
+        }
     }
     results
 }

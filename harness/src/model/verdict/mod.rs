@@ -137,7 +137,7 @@ fn decide(
             },
         },
     };
-    if matches!(attempt.teardown, Some(_) if !outcome.is_failure()) {
+    if attempt.teardown.is_some() && !outcome.is_failure() {
         return (Outcome::SetupFail, None);
     }
     (outcome, reason)
