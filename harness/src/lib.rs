@@ -47,6 +47,8 @@ mod schedule;
 
 mod select;
 
+mod sorting;
+
 mod suites;
 
 mod supervisor;

@@ -1,6 +1,6 @@
 //! What a test can ask of the harness.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::{env, fmt, fs, io, mem, process};
@@ -39,7 +39,7 @@ struct State {
     /// False for that of a per-worker or per-run setup.
     is_test: bool,
     attached: Mutex<Attachments>,
-    drafts: Mutex<BTreeMap<PathBuf, String>>,
+    drafts: Mutex<HashMap<PathBuf, String>>,
     at_end: Mutex<Vec<AtEnd>>,
 }
 

@@ -11,6 +11,7 @@ use super::launcher::print;
 use super::program::{Heard, Running};
 use crate::driver::{Node, Recorder};
 use crate::model::{Ending, Failure};
+use crate::sorting;
 
 /// A longer line comes in pieces.
 const LONGEST_LINE: usize = 1 << 20;
@@ -157,7 +158,7 @@ pub fn end_all(positions: &[usize], ending: &Ending, recorder: &mut Recorder) {
 /// The positions of `nodes`, by key. Repeats are left out, and so will be offered again.
 pub fn in_listed_order(nodes: &[Node]) -> Vec<usize> {
     let mut positions: Vec<usize> = (0..nodes.len()).collect();
-    positions.sort_by_key(|&position| nodes[position].key);
+    sorting::sort_by_key(&mut positions, |&position| nodes[position].key);
     positions.dedup_by_key(|position| nodes[*position].key);
     positions
 }

@@ -1,6 +1,6 @@
 //! A store as people read it: tests against recent runs, and what stands out.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::time::{Duration, SystemTime};
 
 use super::file::Problem;
@@ -11,6 +11,7 @@ use super::past::Past;
 use super::score::{Latest, Score};
 use super::store::Store;
 use crate::model::{Outcome, Tally};
+use crate::sorting;
 
 /// A test has slowed down when it takes this many times its usual time, and this much longer.
 const SLOWER_FACTOR: f64 = 1.5;
@@ -21,7 +22,7 @@ pub struct History {
     /// Oldest first.
     pub runs: Vec<Run>,
     pub past: Past,
-    rosters: BTreeMap<u64, Option<Index>>,
+    rosters: HashMap<u64, Option<Index>>,
 }
 
 pub struct Run {
@@ -71,7 +72,7 @@ impl Store {
         if ledger.damaged {
             return Err(unreadable(Problem::Damaged));
         }
-        let (mut runs, mut rosters) = (Vec::new(), BTreeMap::new());
+        let (mut runs, mut rosters) = (Vec::new(), HashMap::new());
         for mut run in ledger.runs {
             let (results, entry) = (run.take_results(&self.folder), run.entry);
             for &roster in entry.existing.iter().flat_map(|existing| &existing.rosters) {
@@ -162,7 +163,7 @@ impl Line<'_> {
         let passes = self.verdicts().filter(|result| !result.outcome.is_red());
         let mut times: Vec<Duration> = passes.map(|result| result.wall).collect();
         let latest = times.pop().filter(|latest| *latest >= SLOWER_BY)?;
-        times.sort_unstable();
+        sorting::sort(&mut times);
         let usual = *times.get(times.len() / 2)?;
         (latest >= usual.mul_f64(SLOWER_FACTOR) && latest >= usual + SLOWER_BY)
             .then_some(Slowdown { usual, latest })

@@ -10,6 +10,7 @@ use super::journal::Journal;
 use super::ledger::Ledger;
 use super::past::Past;
 use crate::model::Target;
+use crate::sorting;
 use crate::wire::{Wire, wire};
 
 /// The history of one test target under one build profile.
@@ -57,7 +58,7 @@ impl Store {
         };
         let entries = std::fs::read_dir(directory).into_iter().flatten().flatten();
         let mut stores: Vec<Self> = entries.filter_map(open).collect();
-        stores.sort_by_key(|store| (store.target.id(), store.profile.clone()));
+        sorting::sort_by_key(&mut stores, |store| (store.target.id(), store.profile.clone()));
         stores
     }
 

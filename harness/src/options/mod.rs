@@ -14,6 +14,8 @@ mod values;
 use std::ffi::OsString;
 use std::time::Duration;
 
+use crate::sorting;
+
 use flags::{Flag, Takes};
 use gather::{Given, Level};
 pub use help::help;
@@ -90,7 +92,7 @@ fn strongest(mut given: Vec<Given>) -> Vec<Given> {
         claimed.iter().any(|(flag, level)| std::ptr::eq(*flag, one.flag) && *level == one.level)
     });
     // As in libtest, `--format` outweighs a `--quiet` beside it.
-    given.sort_by_key(|one| (one.level, one.flag.name == "format"));
+    sorting::sort_by_key(&mut given, |one| (one.level, one.flag.name == "format"));
     given
 }
 

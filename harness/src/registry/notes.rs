@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::{Entry, parallel};
 use crate::model::{Annotations, Mark};
+use crate::sorting;
 
 #[derive(Clone, Copy)]
 pub struct When {
@@ -99,7 +100,7 @@ impl Declared {
 
     fn resolve(&self, evaluate: bool) -> Annotations {
         let mut notes = self.0.clone();
-        notes.sort_by_key(|note| match note {
+        sorting::sort_by_key(&mut notes, |note| match note {
             Note::Skip(_) => 0,
             Note::Missing(_) => 1,
             _ => 2,

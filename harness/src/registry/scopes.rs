@@ -1,6 +1,7 @@
 //! Which defaults, setups and teardowns apply in a module.
 
 use super::{Entry, Kind, Note, Per, Setup, Teardown};
+use crate::sorting;
 
 /// The setups and teardowns that share a module and a lifetime, each in the order written.
 pub struct Level {
@@ -24,7 +25,7 @@ impl Scopes {
             _ => None,
         };
         // A module's path sorts before those of the modules inside it.
-        entries.sort_by_key(|entry| (per(entry), entry.module(), entry.position()));
+        sorting::sort_by_key(&mut entries, |entry| (per(entry), entry.module(), entry.position()));
 
         let (mut defaults, mut levels) = (Vec::new(), Vec::<Level>::new());
         for entry in entries {

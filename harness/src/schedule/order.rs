@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use crate::model::{Source, Test};
+use crate::sorting;
 
 /// Tests that are quicker than this cannot hold up a run, and keep their order.
 const BRIEF: Duration = Duration::from_millis(2);
@@ -79,7 +80,7 @@ fn longest_first(
         return None;
     }
     // Whoever starts a member of a serial group starts the wait for all the rest.
-    early.sort_by_cached_key(|&(index, time)| {
+    sorting::sort_by_key(&mut early, |&(index, time)| {
         let chain = tests[index].annotations.serial.iter().map(|group| chains[&**group]).max();
         Reverse(chain.unwrap_or(time).max(single_chains[tests[index].target as usize]))
     });

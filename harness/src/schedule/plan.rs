@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::Job;
 use crate::driver::Batching;
 use crate::model::{Limits, Policy, Source, Test};
+use crate::sorting;
 
 /// Enough batches to even out the load, and few enough that starting programs costs little.
 const BATCHES_PER_WORKER: u32 = 4;
@@ -105,7 +106,7 @@ impl Planner<'_> {
                 })
                 .chain(single.then_some(lane))
                 .collect();
-            groups.sort_unstable();
+            sorting::sort(&mut groups);
             groups.dedup();
             let job =
                 Job { tests: vec![rank], lane, groups, exclusive: annotations.exclusive, fresh };

@@ -11,6 +11,7 @@ use super::shard::Shards;
 use crate::history::Past;
 use crate::model::{Target, Test, is_within};
 use crate::options::MaxTime;
+use crate::sorting;
 
 pub enum Rule {
     Named(Names),
@@ -56,7 +57,7 @@ impl<'a> Scene<'a> {
         let times = self.sorted_times.get_or_init(|| {
             let latest = self.tests.iter().filter_map(|test| self.past.latest(test));
             let mut times: Vec<_> = latest.filter(|it| it.is_timed()).map(|it| it.wall).collect();
-            times.sort_unstable();
+            sorting::sort(&mut times);
             times
         });
         let rank = (percent * times.len() as f64 / 100.0).ceil() as usize;

@@ -4,11 +4,12 @@
 //! machines agree whatever their history, filters or platform.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap};
+use std::collections::{BinaryHeap, HashMap};
 
 use super::Timings;
 use crate::history::{Index, fingerprint};
 use crate::options::Shard;
+use crate::sorting;
 
 /// What running any test costs, so that those timed at zero are spread out too.
 const OVERHEAD_MICROS: u64 = 20;
@@ -16,23 +17,27 @@ const OVERHEAD_MICROS: u64 = 20;
 pub struct Shards {
     own: Shard,
     /// For each target, the shards of the tests that have timings.
-    planned: BTreeMap<String, Index>,
+    planned: HashMap<String, Index>,
 }
 
 impl Shards {
     /// Splits each target evenly by itself, since it may be run alone, then deals out its parts so
     /// that the sums over all targets are even too.
     pub fn new(own: Shard, timings: &Timings) -> Self {
-        let tests = timings.targets.values().map(BTreeMap::len).sum();
+        let tests = timings.targets.values().map(HashMap::len).sum();
         let count = (own.count as usize).min(tests);
-        let mut splits: Vec<_> =
-            timings.targets.iter().map(|(id, tests)| (id, split(tests, count))).collect();
-        splits.sort_by_key(|(_, parts)| Reverse(parts.first().map(|part| part.micros)));
+        let mut splits: Vec<_> = sorting::entries(&timings.targets)
+            .into_iter()
+            .map(|(id, tests)| (id, split(tests, count)))
+            .collect();
+        sorting::sort_by_key(&mut splits, |(_, parts)| {
+            Reverse(parts.first().map(|part| part.micros))
+        });
 
         let mut loads: Vec<(u64, usize)> = (0..count).map(|shard| (0, shard)).collect();
-        let mut planned = BTreeMap::new();
+        let mut planned = HashMap::new();
         for (id, parts) in splits {
-            loads.sort_unstable();
+            sorting::sort(&mut loads);
             let mut index = Index::with_capacity(timings.targets[id].len());
             for (part, (load, shard)) in parts.into_iter().zip(&mut loads) {
                 *load = load.saturating_add(part.micros);
@@ -66,10 +71,10 @@ struct Part {
 }
 
 /// Gives each test, longest first, to the lightest part so far. Returns the heaviest part first.
-fn split(tests: &BTreeMap<String, u64>, count: usize) -> Vec<Part> {
+fn split(tests: &HashMap<String, u64>, count: usize) -> Vec<Part> {
     let mut tests: Vec<(u64, u64)> =
         tests.iter().map(|(name, micros)| (*micros, fingerprint(name))).collect();
-    tests.sort_unstable();
+    sorting::sort(&mut tests);
     let mut parts = vec![Part::default(); count.min(tests.len())];
     let mut lightest: BinaryHeap<_> = (0..parts.len()).map(|at| Reverse((0, at))).collect();
     for (micros, key) in tests.into_iter().rev() {
@@ -80,6 +85,6 @@ fn split(tests: &BTreeMap<String, u64>, count: usize) -> Vec<Part> {
         part.tests.push(key);
         *load = part.micros;
     }
-    parts.sort_by_key(|part| Reverse(part.micros));
+    sorting::sort_by_key(&mut parts, |part| Reverse(part.micros));
     parts
 }

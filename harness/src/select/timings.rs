@@ -9,10 +9,12 @@
 //! 12.000000 parser::corpus files::large input
 //! ```
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::fmt;
 use std::path::Path;
 use std::time::Duration;
+
+use crate::sorting;
 
 const HEADING: &str = "verdicts timings";
 const VERSION: &str = "1";
@@ -21,7 +23,7 @@ const VERSION: &str = "1";
 #[derive(Debug, Default, PartialEq)]
 pub struct Timings {
     /// Microseconds by target and name.
-    pub(super) targets: BTreeMap<String, BTreeMap<String, u64>>,
+    pub(super) targets: HashMap<String, HashMap<String, u64>>,
 }
 
 impl Timings {
@@ -82,8 +84,8 @@ fn parse_line(line: &str) -> Option<(Duration, &str, &str)> {
 impl fmt::Display for Timings {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(formatter, "{HEADING} {VERSION}")?;
-        for (target_id, tests) in &self.targets {
-            for (name, micros) in tests {
+        for (target_id, tests) in sorting::entries(&self.targets) {
+            for (name, micros) in sorting::entries(tests) {
                 let (seconds, micros) = (micros / 1_000_000, micros % 1_000_000);
                 writeln!(formatter, "{seconds}.{micros:06} {target_id} {name}")?;
             }

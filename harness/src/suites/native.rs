@@ -6,6 +6,7 @@ use crate::driver::{Driver, Node, Recorder};
 use crate::message::{Message, Phase, send};
 use crate::model::{Annotations, Attempt, Ending, Failure, Source};
 use crate::registry::{self, Declared, Entry, Fixtures, Kind};
+use crate::sorting;
 
 /// Its nodes are named like tests, and a test's node has its key in the registry.
 pub struct Native;
@@ -26,7 +27,7 @@ impl Native {
                 None => {}
             }
         }
-        nodes.sort_by(|a, b| (&a.name, a.key).cmp(&(&b.name, b.key)));
+        sorting::sort_by_key(&mut nodes, |node| (node.name.clone(), node.key));
         nodes.dedup();
         Ok(nodes)
     }

@@ -4,7 +4,9 @@
 //! names by single words, each of which matches wherever it occurs. Where the words of an unwanted
 //! name all occur in wanted ones, some of those wait for another run of rustdoc.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
+
+use crate::sorting;
 
 /// Leaves room in Windows' command line, the shortest, for cargo's own arguments.
 const LONGEST_ARGUMENTS: usize = 16_000;
@@ -18,8 +20,9 @@ pub struct Round {
 /// Rounds that between them are for each wanted name of `all` once. A round runs nothing else,
 /// unless no word tells another name from the one that it is for.
 pub fn rounds(all: &[String], wanted: &[String]) -> Vec<Round> {
-    let names: Vec<&str> =
-        BTreeSet::from_iter(all.iter().map(String::as_str)).into_iter().collect();
+    let mut names: Vec<&str> = all.iter().map(String::as_str).collect();
+    sorting::sort(&mut names);
+    names.dedup();
     let index = Index::new(&names);
     let wanted: HashSet<&str> = wanted.iter().map(String::as_str).collect();
     let mut waiting: Vec<usize> =
@@ -130,7 +133,7 @@ mod tests {
                 let item = random.choice(["", "f ", "foo ", "foo::bar ", "S<T,U>::f "]);
                 format!("{} - {}(line {})", file.unwrap(), item.unwrap(), random.u32(1..130))
             };
-            let all = Vec::from_iter(BTreeSet::from_iter((0..40).map(name)));
+            let all = Vec::from_iter(std::collections::BTreeSet::from_iter((0..40).map(name)));
             let share = random.u8(..);
             let wanted: Vec<_> = all.iter().filter(|_| random.u8(..) <= share).cloned().collect();
             let mut covered = Vec::new();

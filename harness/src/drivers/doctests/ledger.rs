@@ -1,11 +1,12 @@
 //! Matches rustdoc's results with the nodes of a batch, so that each ends exactly once.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use super::{Trouble, failure};
 use crate::driver::Recorder;
 use crate::drivers::libtest_output::{Reported, Status};
 use crate::model::Ending;
+use crate::sorting;
 
 #[derive(Default)]
 struct Entry {
@@ -17,7 +18,7 @@ struct Entry {
 pub struct Ledger<'a> {
     recorder: &'a mut Recorder,
     starts_tests: bool,
-    entries: BTreeMap<String, Entry>,
+    entries: HashMap<String, Entry>,
     /// The names that the current run of rustdoc is for, and has yet to end.
     round: HashSet<String>,
     unfiltered: bool,
@@ -31,7 +32,7 @@ impl<'a> Ledger<'a> {
         Self {
             recorder,
             starts_tests: true,
-            entries: BTreeMap::new(),
+            entries: HashMap::new(),
             round: HashSet::new(),
             unfiltered: false,
             held: Vec::new(),
@@ -59,7 +60,7 @@ impl<'a> Ledger<'a> {
     }
 
     pub fn awaited(&self) -> Vec<String> {
-        self.entries.keys().cloned().collect()
+        sorting::entries(&self.entries).into_iter().map(|(name, _)| name.clone()).collect()
     }
 
     pub fn begin_round(&mut self, names: &[String], unfiltered: bool) {

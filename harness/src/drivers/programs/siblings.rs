@@ -3,6 +3,7 @@
 use std::path::{self, Path, PathBuf};
 
 use crate::files;
+use crate::sorting;
 
 pub const STREAMS: [&str; 2] = ["stdout", "stderr"];
 
@@ -58,7 +59,7 @@ pub fn tidy(text: &str) -> String {
 pub fn abbreviate(text: &str, path: &Path, name: &str) -> String {
     let real = crate::sys::real_path(path).unwrap_or_else(|_| path.into());
     let mut spellings = [real.to_string_lossy(), path.to_string_lossy()];
-    spellings.sort_by_key(|spelling| usize::MAX - spelling.len());
+    sorting::sort_by_key(&mut spellings, |spelling| usize::MAX - spelling.len());
     spellings.iter().fold(text.into(), |text: String, spelling| {
         let mut pieces = text.split(&**spelling);
         let mut short = String::from(pieces.next().unwrap_or_default());

@@ -14,6 +14,7 @@ use super::summary::{self, Miss};
 use crate::case::Context;
 use crate::drivers::launcher::{cannot, print};
 use crate::model::{Ending, Failure};
+use crate::sorting;
 use crate::{diff, files};
 
 const NO_MESSAGE: &str = "a should-fail program needs an expected message: \
@@ -189,7 +190,7 @@ impl Trial<'_> {
             messages.extend(&directives.errors);
         }
         if *should_fail { &mut messages } else { &mut lines }.extend(returns);
-        lines.sort_by_key(|expected| expected.line);
+        sorting::sort_by_key(&mut lines, |expected| expected.line);
         let meets = |[stdout, stderr]: &[String; 2]| {
             // An error that is not all on stderr comes after the lines of stdout.
             let whole = judge::messages(&messages, stderr).is_ok();

@@ -7,6 +7,7 @@ use crate::report::describe;
 use crate::report::style::Style;
 use crate::report::subtests::Subtest;
 use crate::report::text::{self, put};
+use crate::sorting;
 
 /// Blocks beyond this are printed early, which bounds memory and loses nothing.
 const MOST_HELD: usize = 8 << 20;
@@ -47,7 +48,7 @@ impl Section {
     pub fn print(&mut self, out: &mut String) {
         self.print_blocks(out);
         put!(out, "\n{}:\n", self.title);
-        self.names.sort_unstable();
+        sorting::sort(&mut self.names);
         for name in &self.names {
             put!(out, "    {name}\n");
         }

@@ -1,10 +1,11 @@
 //! The summaries that drivers keep of their own: a table for each suite.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use crate::model::{Tallies, Test};
 use crate::report::describe::Names;
 use crate::report::text::{self, put};
+use crate::sorting;
 
 struct Table {
     /// Any test of the suite.
@@ -12,15 +13,15 @@ struct Table {
     /// In the order first given.
     labels: Vec<String>,
     /// Each group's count for each label, up to the last that it has.
-    groups: BTreeMap<String, Vec<u64>>,
+    groups: HashMap<String, Vec<u64>>,
 }
 
 #[derive(Default)]
-pub struct Tables(BTreeMap<(u32, &'static str), Table>);
+pub struct Tables(HashMap<(u32, &'static str), Table>);
 
 impl Tables {
     pub fn add(&mut self, test: &Test, tallies: &Tallies) {
-        let new = || Table { test: test.clone(), labels: Vec::new(), groups: BTreeMap::new() };
+        let new = || Table { test: test.clone(), labels: Vec::new(), groups: HashMap::new() };
         let Table { labels, groups, .. } =
             self.0.entry((test.target, test.suite)).or_insert_with(new);
         let column = groups.entry(tallies.group.clone()).or_default();
@@ -36,12 +37,12 @@ impl Tables {
 
     /// `split` adds a column for each group.
     pub fn print(&self, out: &mut String, names: &Names, split: bool) {
-        for Table { test, labels, groups } in self.0.values() {
+        for (_, Table { test, labels, groups }) in sorting::entries(&self.0) {
             out.push_str("\nsummary of ");
             names.push_prefix(out, test, text::push_inline);
             put!(out, "{}:\n", text::inline(test.suite));
             let width = labels.iter().map(|label| label.chars().count()).max().unwrap_or(0) + 1;
-            let shown = || groups.iter().filter(|_| split);
+            let shown = || sorting::entries(groups).into_iter().filter(|_| split);
             if split {
                 put!(out, "    {:width$}{:>7}", "", "all");
                 shown().for_each(|(group, _)| put!(out, "  {}", text::inline(group)));

@@ -58,7 +58,7 @@ pub fn change(thoroughly: bool) -> Option<&'static str> {
 
 fn variables() -> Vec<(OsString, OsString)> {
     let mut variables: Vec<_> = std::env::vars_os().collect();
-    variables.sort_unstable();
+    crate::sorting::sort(&mut variables);
     variables
 }
 
