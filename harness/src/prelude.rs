@@ -3,15 +3,31 @@
 //! `#[tokio::test]` and its kin emit `#[::core::prelude::v1::test]`, which rustc would delete with
 //! its function. With this crate imported as `core`, that path leads here.
 
-macro_rules! preludes {
-    ($($edition:ident)*) => {$(
-        pub mod $edition {
-            pub use ::core::prelude::$edition::*;
-            pub use verdicts_macros::{test, test_case};
-        }
-    )*};
+// Written out, since on Rust 1.89 an import that comes from a macro does not hide a glob's.
+pub mod v1 {
+    pub use ::core::prelude::v1::*;
+    pub use verdicts_macros::{test, test_case};
 }
-preludes!(v1 rust_2015 rust_2018 rust_2021 rust_2024);
+
+pub mod rust_2015 {
+    pub use ::core::prelude::rust_2015::*;
+    pub use verdicts_macros::{test, test_case};
+}
+
+pub mod rust_2018 {
+    pub use ::core::prelude::rust_2018::*;
+    pub use verdicts_macros::{test, test_case};
+}
+
+pub mod rust_2021 {
+    pub use ::core::prelude::rust_2021::*;
+    pub use verdicts_macros::{test, test_case};
+}
+
+pub mod rust_2024 {
+    pub use ::core::prelude::rust_2024::*;
+    pub use verdicts_macros::{test, test_case};
+}
 
 #[cfg(test)]
 mod tests {
