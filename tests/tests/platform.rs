@@ -53,7 +53,8 @@ impl Subject {
 
     fn start(&self, arguments: &str) -> Child {
         let mut command = self.command(arguments);
-        command.args(["--format", "json"]).stdout(Stdio::piped()).spawn().unwrap()
+        command.args(["--format", "json"]).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command.spawn().unwrap()
     }
 
     fn wait_for(&self, file: &str) {
