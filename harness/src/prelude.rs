@@ -55,7 +55,7 @@ mod tests {
                 exported_macros(&path, names);
                 continue;
             }
-            let source = fs::read_to_string(path).unwrap().replace('\r', "");
+            let source = String::from_utf8_lossy(&fs::read(path).unwrap()).replace('\r', "");
             for after in source.split("\n#[macro_export]\n").skip(1) {
                 let name = after.split_once("macro_rules! ").unwrap().1;
                 names.push(name.chars().take_while(|&letter| is_name_part(letter)).collect());

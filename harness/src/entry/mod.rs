@@ -1,6 +1,7 @@
 //! The `main` of a test binary: from its arguments to its exit code.
 
 pub mod catalog;
+mod guard;
 pub mod inquiry;
 pub mod site;
 pub mod survey;
@@ -141,7 +142,9 @@ fn run(mut survey: Survey) -> Result<i32, String> {
         Some(supervision) => Venue::ThisProcess(supervision),
         None => Venue::Workers(survey.take_crew()?),
     };
-    Ok(supervisor::run(&survey.options, vec![(binary, selected)], reports, venue))
+    let is_unguarded = under_nextest && matches!(venue, Venue::ThisProcess(_));
+    let run = || supervisor::run(&survey.options, vec![(binary, selected)], reports, venue);
+    Ok(if is_unguarded { guard::against_false_exits(run) } else { run() })
 }
 
 /// How closely to watch tests in this process; `None` if they need workers.

@@ -275,3 +275,67 @@ fn foreign_tests_are_batched_as_their_driver_asks() {
     assert_eq!(sizes(Batching::Split, |it| it.isolate = true), [1; 80]);
     assert_eq!(sizes(Batching::Whole, |it| it.isolate = true), [80]);
 }
+
+/// A job is run by one driver of one binary, under one set of constraints, whatever it holds.
+#[test]
+fn a_job_holds_only_tests_that_belong_together() {
+    for seed in 0..60 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut like = Test::named("s::t");
+        let mut next = |_| {
+            match random.u8(..40) {
+                0 => like.target = random.u32(..2),
+                1 => {
+                    like.source =
+                        [Source::Native, Source::Suite(0), Source::Suite(1), Source::Suite(2)]
+                            [random.usize(..4)]
+                }
+                2..6 => {
+                    let none = Annotations::new;
+                    let choices = [
+                        none().serial("a"),
+                        none().exclusive(),
+                        none().isolate(),
+                        none(),
+                        none(),
+                        none(),
+                    ];
+                    like.annotations = choices[random.usize(..6)].clone().leak();
+                }
+                _ => {}
+            }
+            like.clone()
+        };
+        let tests: Vec<Test> = (0..600).map(&mut next).collect();
+        let plan = Planner {
+            workers: 1 + seed as usize % 2,
+            policies: &[Policy::default(), Policy::default()],
+            single: &[false, true],
+            batching: &|test| {
+                if test.source == Source::Suite(2) { Batching::Split } else { Batching::OneByOne }
+            },
+            expected: &[],
+            isolate: false,
+            fail_fast: false,
+            protect_coverage: false,
+        }
+        .plan(&tests, &Vec::from_iter(0..tests.len()));
+
+        for job in &plan.jobs {
+            for test in job.tests.iter().map(|&rank| &tests[rank]) {
+                let Annotations { serial, exclusive, isolate, .. } = test.annotations;
+                assert_eq!(
+                    (test.source, test.target as usize),
+                    (tests[job.tests[0]].source, job.lane)
+                );
+                assert_eq!(job.groups.len(), serial.len() + test.target as usize, "seed {seed}");
+                assert_eq!((job.exclusive, job.fresh), (*exclusive, *isolate), "seed {seed}");
+                assert!(!isolate || job.tests.len() == 1);
+            }
+        }
+        let mut all = plan.lanes.concat();
+        all.extend(plan.jobs.iter().flat_map(|job| &job.tests));
+        all.sort_unstable();
+        assert_eq!(all, Vec::from_iter(0..tests.len()));
+    }
+}

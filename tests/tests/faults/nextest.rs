@@ -76,6 +76,7 @@ fn faults_keep_their_meaning() {
         "children::rusty::aborts",
         "crashes::aborts",
         "crashes::exits",
+        "crashes::exits_at_once",
         "crashes::outlasts_an_expression",
         "crashes::spins_deaf",
         "drivers::idle::one",

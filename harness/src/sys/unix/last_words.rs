@@ -95,13 +95,5 @@ fn prepare_to_die(signal: libc::c_int) {
 }
 
 extern "C" fn die(_: libc::c_int) {
-    let signal = DYING_OF.load(SeqCst);
-    signals::handle(signal, libc::SIG_DFL, 0);
-    let mut only = super::blank!(libc::sigset_t);
-    // SAFETY: the calls are async-signal-safe, and use only `only`.
-    unsafe {
-        libc::sigaddset(&mut only, signal);
-        libc::pthread_sigmask(libc::SIG_UNBLOCK, &only, std::ptr::null_mut());
-        libc::raise(signal);
-    }
+    signals::die_of(DYING_OF.load(SeqCst));
 }

@@ -33,7 +33,7 @@ pub use process::{
     is_stray_fork, on_exit, private_temp_dir, watch_for_forks,
 };
 pub use reaper::Reaper;
-pub use signals::{Signals, describe_signal};
+pub use signals::{Signals, describe_signal, die_of};
 pub use terminal::{shell_word, terminal_width};
 
 /// Turns the -1 of a system call into its error.

@@ -155,3 +155,15 @@ pub fn describe_signal(number: i32) -> String {
     };
     format!("{name} ({meaning})")
 }
+
+/// Ends this process as that signal would by default, if it would.
+pub fn die_of(signal: i32) {
+    handle(signal, libc::SIG_DFL, 0);
+    let mut only = blank!(libc::sigset_t);
+    // SAFETY: the calls are async-signal-safe, and use only `only`.
+    unsafe {
+        libc::sigaddset(&mut only, signal);
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, &only, std::ptr::null_mut());
+        libc::raise(signal);
+    }
+}

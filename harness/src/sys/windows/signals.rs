@@ -129,3 +129,8 @@ pub fn describe_signal(number: i32) -> String {
         None => format!("exception {number:#010x}"),
     }
 }
+
+/// Ends this process as that exception would.
+pub fn die_of(code: i32) {
+    super::exit_at_once(code);
+}
