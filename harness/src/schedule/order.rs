@@ -11,6 +11,8 @@ use crate::sorting;
 const BRIEF: Duration = Duration::from_millis(2);
 /// With several binaries, a worker that changes over must be replaced, which brief tests do not repay.
 const BRIEF_AMONG_BINARIES: Duration = Duration::from_millis(20);
+/// Nor do those that fit this often into the whole run: left to the end, they barely lengthen it.
+const BRIEF_TESTS_PER_RUN: u32 = 50;
 /// A test with no history might be long, so it goes before those known to be brief.
 const UNKNOWN: Duration = Duration::from_millis(100);
 
@@ -23,6 +25,7 @@ pub enum Order<'a> {
     LongestFirst {
         /// For each binary, whether it has a single worker, which makes it such a group.
         single: &'a [bool],
+        workers: usize,
     },
 }
 
@@ -34,10 +37,12 @@ pub fn arrange(tests: &mut Vec<Test>, expected: &mut Vec<Option<Duration>>, how:
             fastrand::Rng::with_seed(seed).shuffle(&mut order);
             order
         }
-        Order::LongestFirst { single } => match longest_first(tests, expected, single) {
-            Some(order) => order,
-            None => return,
-        },
+        Order::LongestFirst { single, workers } => {
+            match longest_first(tests, expected, single, workers) {
+                Some(order) => order,
+                None => return,
+            }
+        }
     };
     if !expected.is_empty() {
         *expected = order.iter().map(|&index| expected[index]).collect();
@@ -50,9 +55,15 @@ fn longest_first(
     tests: &[Test],
     expected: &[Option<Duration>],
     single: &[bool],
+    workers: usize,
 ) -> Option<Vec<usize>> {
     let several_binaries = tests.first()?.target != tests.last()?.target;
-    let brief = if several_binaries { BRIEF_AMONG_BINARIES } else { BRIEF };
+    let brief = if several_binaries {
+        let length = expected.iter().flatten().sum::<Duration>() / workers as u32;
+        BRIEF_AMONG_BINARIES.max(length / BRIEF_TESTS_PER_RUN)
+    } else {
+        BRIEF
+    };
     let (mut early, mut late) = (Vec::new(), Vec::new());
     let mut chains: HashMap<&str, Duration> = HashMap::new();
     let mut single_chains = vec![Duration::ZERO; single.len()];
@@ -62,7 +73,7 @@ fn longest_first(
         let time = match (expected.get(index), test.source) {
             (Some(Some(time)), _) => *time,
             (None, Source::Native) if !is_chained => Duration::ZERO,
-            _ => UNKNOWN,
+            _ => UNKNOWN.max(brief),
         };
         if test.annotations.exclusive {
             late.push(index);

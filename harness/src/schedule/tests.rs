@@ -23,7 +23,7 @@ impl Suite {
     fn arranged(mut tests: Vec<Test>, times: &[u64], single: Vec<bool>, workers: usize) -> Self {
         let mut expected = times.iter().map(|&time| Some(Duration::from_millis(time))).collect();
         if workers > 1 {
-            arrange(&mut tests, &mut expected, Order::LongestFirst { single: &single });
+            arrange(&mut tests, &mut expected, Order::LongestFirst { single: &single, workers });
         }
         let milliseconds = expected.iter().map(|time| time.unwrap().as_millis() as u64).collect();
         Self { tests, milliseconds, single }

@@ -96,7 +96,11 @@ pub fn run(
         Some(seed) => schedule::arrange(&mut tests, &mut expected, Order::Shuffled { seed }),
         None if workers > 1 => {
             let single: Vec<bool> = binaries.iter().map(|binary| binary.single).collect();
-            schedule::arrange(&mut tests, &mut expected, Order::LongestFirst { single: &single });
+            schedule::arrange(
+                &mut tests,
+                &mut expected,
+                Order::LongestFirst { single: &single, workers },
+            );
         }
         None => {}
     }
