@@ -1,25 +1,19 @@
 //! A program in progress, whose output is taken as it comes.
 
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind, PipeReader};
 use std::process::{Child, ChildStdin, Command, ExitStatus};
-use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
-use std::thread;
 use std::time::{Duration, Instant};
 
 use super::{Lines, Stream};
 use crate::model::{Cause, Ending, Failure};
-use crate::sys::{self, Exit};
+use crate::sys::{self, Exit, Pipes};
 
-const CHUNK: usize = 16 << 10;
-const CHUNKS_IN_FLIGHT: usize = 16;
 /// How often to ask whether a silent program has exited.
 const POLL: Duration = Duration::from_millis(50);
 /// How long to wait in all for pipes that outlive the program.
 const PATIENCE: Duration = Duration::from_millis(500);
 /// More than pipes can hold: whatever follows this much was written after the program exited.
 const MOST_LEFT_BEHIND: usize = 4 << 20;
-
-type Chunk = (Stream, Vec<u8>);
 
 pub enum Heard {
     Output(Stream, Vec<u8>),
@@ -33,7 +27,7 @@ pub enum Heard {
 pub struct Running {
     name: String,
     child: Child,
-    chunks: Receiver<Chunk>,
+    pipes: Pipes,
     /// Once it has exited: how much longer to wait for its pipes, and how much more to take.
     allowance: Option<(Duration, usize)>,
 }
@@ -49,13 +43,10 @@ impl Running {
         let ends =
             io::pipe().and_then(|(reader, writer)| Ok((reader, writer.try_clone()?, writer)));
         let (reader, stdout, stderr) = ends.map_err(|error| broken(&command, &error))?;
-        Self::hearing(command.stdout(stdout).stderr(stderr), Some(Box::new(reader)))
+        Self::hearing(command.stdout(stdout).stderr(stderr), Some(reader))
     }
 
-    fn hearing(
-        command: &mut Command,
-        merged: Option<Box<dyn Read + Send>>,
-    ) -> Result<Self, Ending> {
+    fn hearing(command: &mut Command, merged: Option<PipeReader>) -> Result<Self, Ending> {
         let name = command.get_program().to_string_lossy().into_owned();
         // An absent directory gives the same error as an absent program, and must not pass as MISSING.
         if let Some(directory) = command.get_current_dir().filter(|directory| !directory.is_dir()) {
@@ -65,16 +56,8 @@ impl Running {
             ErrorKind::NotFound => Ending::Missing(format!("`{name}` is not installed")),
             _ => broken(command, &error),
         })?;
-        let stdout = merged.or(child.stdout.take().map(|pipe| Box::new(pipe) as _));
-        let stderr = child.stderr.take().map(|pipe| Box::new(pipe) as _);
-        let (sender, chunks) = sync_channel(CHUNKS_IN_FLIGHT);
-        let running = Self { name, child, chunks, allowance: None };
-        for (stream, pipe) in [(Stream::Stdout, stdout), (Stream::Stderr, stderr)] {
-            if let Some(pipe) = pipe {
-                forward(stream, pipe, sender.clone()).map_err(|error| broken(command, &error))?;
-            }
-        }
-        Ok(running)
+        let pipes = Pipes::of(&mut child, merged);
+        Ok(Self { name, child, pipes, allowance: None })
     }
 
     pub fn stdin(&mut self) -> &mut Option<ChildStdin> {
@@ -82,18 +65,21 @@ impl Running {
     }
 
     pub fn hear(&mut self) -> Heard {
+        let output = |(index, chunk): (usize, _)| {
+            Heard::Output([Stream::Stdout, Stream::Stderr][index], chunk)
+        };
         if let Some((patience, bytes)) = &mut self.allowance {
             let asked = Instant::now();
-            let chunk = (*bytes > 0).then(|| self.chunks.recv_timeout(*patience).ok());
+            let read = (*bytes > 0).then(|| self.pipes.read(*patience));
             *patience = patience.saturating_sub(asked.elapsed());
-            let Some((stream, chunk)) = chunk.flatten() else { return Heard::End };
-            *bytes = bytes.saturating_sub(chunk.len());
-            return Heard::Output(stream, chunk);
+            let Some(read) = read.flatten() else { return Heard::End };
+            *bytes = bytes.saturating_sub(read.1.len());
+            return output(read);
         }
-        let heard = match self.chunks.recv_timeout(POLL) {
-            Ok((stream, chunk)) => Heard::Output(stream, chunk),
-            Err(RecvTimeoutError::Timeout) => Heard::Silence,
-            Err(RecvTimeoutError::Disconnected) => return Heard::End,
+        let heard = match self.pipes.read(POLL) {
+            Some(read) => output(read),
+            None if self.pipes.have_closed() => return Heard::End,
+            None => Heard::Silence,
         };
         if !matches!(self.child.try_wait(), Ok(None)) {
             self.allowance = Some((PATIENCE, MOST_LEFT_BEHIND));
@@ -166,23 +152,4 @@ impl Drop for Running {
 fn broken(command: &Command, error: &dyn std::fmt::Display) -> Ending {
     let name = command.get_program().display();
     Ending::SetupFailed(Failure::new(format!("could not run `{name}`: {error}")))
-}
-
-/// The thread is never joined, since a grandchild may hold the pipe open for ever.
-fn forward(
-    stream: Stream,
-    mut pipe: Box<dyn Read + Send>,
-    sender: SyncSender<Chunk>,
-) -> io::Result<()> {
-    let copy = move || {
-        let mut buffer = vec![0; CHUNK];
-        loop {
-            match pipe.read(&mut buffer) {
-                Err(error) if error.kind() == ErrorKind::Interrupted => {}
-                Ok(length @ 1..) if sender.send((stream, buffer[..length].to_vec())).is_ok() => {}
-                _ => break,
-            }
-        }
-    };
-    thread::Builder::new().spawn(copy).map(drop)
 }

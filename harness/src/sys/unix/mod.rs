@@ -6,6 +6,7 @@ mod last_words;
 mod link;
 mod memory;
 mod offspring;
+mod pipes;
 mod process;
 mod reaper;
 mod signals;
@@ -28,6 +29,7 @@ pub use memory::SharedMemory;
 pub use offspring::{end_children, watch_children};
 pub(super) use os::OWN_EXECUTABLE;
 pub use os::{cargo_invocation, is_debugged};
+pub use pipes::Pipes;
 pub use process::{
     can_fork, cpu_time, exit, exit_at_once, fatal_signal, flush_output, in_fork, is_instrumented,
     is_stray_fork, on_exit, private_temp_dir, watch_for_forks,

@@ -9,6 +9,7 @@ mod last_words;
 mod link;
 mod memory;
 mod pipe;
+mod pipes;
 mod process;
 mod signals;
 mod terminal;
@@ -24,6 +25,7 @@ pub use job::{Reaper, end_children, watch_children};
 pub use last_words::on_fatal_signal;
 pub use link::Link;
 pub use memory::SharedMemory;
+pub use pipes::Pipes;
 pub use process::{
     can_fork, cpu_time, exit, exit_at_once, flush_output, in_fork, is_debugged, is_instrumented,
     is_stray_fork, private_temp_dir, watch_for_forks,
