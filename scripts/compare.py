@@ -48,7 +48,6 @@ class CannotCompare(Exception):
 class Target:
     kind: str
     name: str
-    has_doctests: bool
 
     @property
     def options(self) -> list[str]:
@@ -119,7 +118,7 @@ def build(package: Path, options: list[str]) -> list[Target]:
         else:
             tables = [table for table in manifest.get(kind, []) if table["name"] == found["name"]]
         if all(table.get("harness", True) for table in tables):
-            targets.append(Target(kind, found["name"], found["doctest"]))
+            targets.append(Target(kind, found["name"]))
         else:
             print(f"--{kind} {found['name']}: passed over, as it has a harness of its own")
     return sorted(targets, key=lambda target: target.options)
@@ -142,6 +141,11 @@ def run_libtest(package: Path, options: list[str], prefix: str = "") -> Run:
     if in_section:
         raise CannotCompare(f"libtest did not finish {' '.join(options)}:\n{process.stderr}")
     return Run(results, process)
+
+
+def has_doctests(package: Path) -> bool:
+    metadata = json.loads(cargo(package, "metadata", "--format-version=1", "--no-deps").stdout)
+    return any(target["doctest"] for target in metadata["packages"][0]["targets"])
 
 
 def warnings(package: Path, options: list[str]) -> set[str]:
@@ -195,8 +199,9 @@ def compare(package: Path, chosen: list[str], features: list[str], others: list[
     before = []
     for target in build(package, chosen + shared):
         before.append(run_libtest(package, target.options + shared))
-        if target.has_doctests:
-            before.append(run_libtest(package, ["--doc", *shared], DOCTESTS))
+    # Where the library has `test = false`, a new test target will run them.
+    if has_doctests(package) and (not chosen or bool({"--lib", "--tests", "--all-targets"} & set(chosen))):
+        before.append(run_libtest(package, ["--doc", *shared], DOCTESTS))
     total = sum(run.results.total() for run in before)
     print(f"{package}: {total} tests under libtest", flush=True)
     if total == 0:

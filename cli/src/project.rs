@@ -188,6 +188,11 @@ impl Target {
         self.described.test || self.described.doctest
     }
 
+    /// Whether it is a library with `test = false`, whose doctests run all the same.
+    pub fn has_only_doctests(&self) -> bool {
+        self.described.doctest && !self.described.test
+    }
+
     pub fn is_2015(&self) -> bool {
         self.described.edition == Edition::E2015
     }

@@ -57,18 +57,17 @@ fn an_awkward_workspace_keeps_every_test_and_a_second_init_changes_nothing() {
     let scratch = Scratch::new(&[
         (
             "Cargo.toml",
-            "[workspace]\nresolver = \"2\"\nmembers = [\"old\", \"app\", \"macros\"]\n[workspace.dependencies]\n",
+            "[workspace]\nresolver = \"2\"\nmembers = [\"old\", \"app\", \"macros\", \"quiet\"]\n[workspace.dependencies]\n",
         ),
         ("old/Cargo.toml", &package("init-old", "2015", "# Kept.\n").replace('\n', "\r\n")),
         ("old/src/lib.rs", library),
         (
             "macros/Cargo.toml",
-            &format!(
-                "lib = {{ proc-macro = true, test = false }}\n{}",
-                package("init-macros", "2021", "")
-            ),
+            &format!("lib = {{ proc-macro = true }}\n{}", package("init-macros", "2021", "")),
         ),
         ("macros/src/lib.rs", derive),
+        ("quiet/Cargo.toml", &package("init-quiet", "2021", "[lib]\ntest = false\n")),
+        ("quiet/src/lib.rs", "//! ```\n//! assert!(true);\n//! ```\n#[test] fn turned_off() {}\n"),
         ("app/Cargo.toml", &package("init-app", "2024", "[features]\nextra = []\n")),
         ("app/src/main.rs", "mod core;\nuse core::main;\n"),
         ("app/src/core.rs", "pub fn main() {}\n#[std::prelude::v1::test] fn in_core() {}\n"),
@@ -109,6 +108,7 @@ fn an_awkward_workspace_keeps_every_test_and_a_second_init_changes_nothing() {
         [
             "doctests::macros/src/lib.rs - m (line 1)",
             "doctests::old/src/lib.rs - f (line 5)",
+            "doctests::quiet/src/lib.rs - (line 1)",
             "m::gated",
             "main",
             "own_core::in_core",

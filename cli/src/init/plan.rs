@@ -13,8 +13,18 @@ use super::origin::Origin;
 use super::{hazards, sharing};
 use crate::manifest::{Manifest, Section};
 use crate::project::{Project, Target};
-use crate::source::Sources;
+use crate::source::{Source, Sources};
 use crate::text;
+
+/// The test target that is added to run the doctests of a library with no test binary.
+pub const DOCTEST_HOST: &str = "doctests";
+const DOCTEST_HOST_TEXT: &str = "\
+//! Runs the doctests of the library, which has `test = false`.
+
+#[macro_use(test, test_case)]
+extern crate verdicts as core;
+verdicts::main!(doctests = true);
+";
 
 /// What becomes of a target that `cargo test` runs.
 #[derive(Clone, PartialEq)]
@@ -42,6 +52,15 @@ pub fn first_fates(project: &Project) -> Fates {
     let fate = |target: &Target| {
         if !target.uses_libtest {
             return if target.is_set_up { Fate::SetUpAlready } else { Fate::OwnHarness };
+        }
+        if target.has_only_doctests() {
+            let is_host = |it: &cargo_metadata::Target| it.is_test() && it.name == DOCTEST_HOST;
+            if target.package.targets.iter().any(is_host) || doctest_host_path(target).exists() {
+                return Fate::Left(format!(
+                    "its doctests need a new test target, and `{DOCTEST_HOST}` is taken"
+                ));
+            }
+            return Fate::Converted(BTreeSet::new());
         }
         if let Some(reason) = hazards::obstacle(project, target) {
             return Fate::Left(reason);
@@ -88,6 +107,9 @@ impl Plan {
         }
         for (&index, fate) in fates {
             match fate {
+                Fate::Converted(_) if project.targets[index].has_only_doctests() => {
+                    planner.host_doctests(&project.targets[index])?
+                }
                 Fate::Converted(lints) => planner.convert(index, lints)?,
                 Fate::Retired => planner.set(&project.targets[index], vec![("test", false.into())]),
                 _ => {}
@@ -130,10 +152,6 @@ impl Planner<'_> {
         if target.described.doctest {
             keys.push(("doctest", false.into()));
         }
-        // Its doctests need a binary to run them.
-        if !target.described.test {
-            keys.push(("test", true.into()));
-        }
         let requirements = new_requirements(project, target);
         let known = &target.described.required_features;
         let more: Vec<_> = requirements.iter().flatten().filter(|it| !known.contains(it)).collect();
@@ -158,6 +176,17 @@ impl Planner<'_> {
         cures::apply(&patient, &mut self.sources)?;
         self.note_side_effects(index);
         Ok(())
+    }
+
+    /// Giving the library a test binary would also run unit tests that its owner turned off.
+    fn host_doctests(&mut self, library: &Target) -> Result<()> {
+        self.set(library, vec![("doctest", false.into())]);
+        self.manifests.entry(manifest_path(library)).and_modify(|manifest| {
+            let keys = vec![("harness", false.into())];
+            manifest.set_target(Section::Test, DOCTEST_HOST, library.is_2015(), keys);
+        });
+        self.sources.0.insert(doctest_host_path(library), Source::new(DOCTEST_HOST_TEXT.into())?);
+        self.depend(library)
     }
 
     fn arguments(&mut self, index: usize) -> String {
@@ -236,6 +265,10 @@ fn manifest_path(target: &Target) -> PathBuf {
     let path = target.package.manifest_path.as_std_path();
     let folder = path.parent().and_then(|folder| folder.canonicalize().ok());
     folder.map_or(path.into(), |folder| folder.join("Cargo.toml"))
+}
+
+fn doctest_host_path(library: &Target) -> PathBuf {
+    manifest_path(library).with_file_name("tests").join(DOCTEST_HOST).with_extension("rs")
 }
 
 /// The manifests that a plan may edit.

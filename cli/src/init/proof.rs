@@ -174,7 +174,9 @@ impl<'a> Baseline<'a> {
             if !lints.is_subset(allowed) {
                 return Some(Objection::Lints(lints));
             }
-            if cures::has_own_core(&project.sources, &target.modules).is_some() {
+            if !target.has_only_doctests()
+                && cures::has_own_core(&project.sources, &target.modules).is_some()
+            {
                 old = old.iter().map(|name| cures::renamed(name)).collect();
             }
         }
@@ -204,6 +206,9 @@ impl<'a> Baseline<'a> {
                 continue;
             };
             let target = &self.project.targets[index];
+            if target.has_only_doctests() {
+                continue;
+            }
             let reason = match check::escaped(self.project, target, &setting.features)? {
                 Ok(names) if names.is_empty() => continue,
                 Ok(names) => format!("tests would escape the harness: {}", some_of(&names)),

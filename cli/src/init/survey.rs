@@ -7,7 +7,7 @@ use anyhow::Result;
 use cargo_metadata::Package;
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
 
-use super::plan::{Fate, Fates};
+use super::plan::{DOCTEST_HOST, Fate, Fates};
 use crate::cargo::Build;
 use crate::project::{Project, Target};
 use crate::{interrupt, listing};
@@ -76,8 +76,8 @@ impl Setting {
                 build.test_binaries().any(|(it, _)| target.is(&it.package_id, &it.target));
             let tests = if let Some(error) = diagnostics.iter().find(|it| is_error(it)) {
                 Tests::Broken(rendered(error))
-            } else if has_binary || (!target.described.test && !is_converted) {
-                let listed = self.list(project, target, has_binary, is_converted)?;
+            } else if has_binary || target.has_only_doctests() {
+                let listed = self.list(project, target, is_converted)?;
                 listed.map_or_else(Tests::Broken, Tests::Listed)
             } else {
                 Tests::Unbuilt(complaint.clone())
@@ -93,13 +93,16 @@ impl Setting {
         &self,
         project: &Project,
         target: &Target,
-        has_binary: bool,
         is_converted: bool,
     ) -> Result<Result<Vec<String>, String>> {
         let list = |options: &[&str]| {
             listing::list(project.command("test", &self.package, &self.features).args(options))
         };
-        let own = if has_binary { list(&[&target.option(), "--"])? } else { Ok(Vec::new()) };
+        let own = match (target.has_only_doctests(), is_converted) {
+            (false, _) => list(&[&target.option(), "--"])?,
+            (true, true) => list(&["--test", DOCTEST_HOST, "--"])?,
+            (true, false) => Ok(Vec::new()),
+        };
         let Ok(mut names) = own else { return Ok(own) };
         if target.described.doctest && !is_converted {
             // With this flag rustdoc lists doctests without first building them all as one.
