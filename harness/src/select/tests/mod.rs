@@ -208,3 +208,36 @@ fn every_decision_has_a_reason() {
     ];
     assert_eq!(reasons, expected);
 }
+
+#[test]
+fn a_closure_sees_the_test_and_its_past() {
+    let location = crate::model::Failure::new("").at("db.rs", 1).location;
+    let tests =
+        [Test { annotations: Annotations::new().tag("a").leak(), location, ..test("db|read") }];
+    let past = Past::of(&[("db::read", Outcome::Slow, Duration::from_secs(2))]);
+    let filter = Filter::from_fn(|test| {
+        (test.name(), test.suite(), test.case(), test.file())
+            == ("db::read", "db", "read", Some("db.rs"))
+            && (test.has_tag("a"), test.has_tag("b")) == (true, false)
+            && test.latest_outcome() == Some(Outcome::Slow)
+            && test.latest_time() == Some(Duration::from_secs(2))
+    });
+    let selection = Selection::new(&SelectionOptions::default(), Some(filter)).unwrap();
+    assert_eq!(kept_by(&selection, &tests, &past), "db::read");
+}
+
+#[test]
+fn excluding_some_of_a_suite_leaves_it_to_be_listed() {
+    let mount = Test { case: "", ..test("py/") };
+    let mount = Test { name: "py", ..mount };
+    for (line, enters) in [
+        ("py::", true),
+        ("py::?", true),
+        ("p*:x*", true),
+        ("py:*", false),
+        ("py::*", false),
+        ("py:?*", true),
+    ] {
+        assert_eq!(selection(&format!("--exclude {line}")).might_enter(&mount), enters, "{line}");
+    }
+}
