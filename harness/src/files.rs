@@ -26,6 +26,11 @@ pub fn read_text(path: &Path) -> io::Result<String> {
     Ok(text)
 }
 
+/// For text that did not come through [`read_text`].
+pub fn without_bom(text: &str) -> &str {
+    text.trim_start_matches('\u{feff}')
+}
+
 /// Replaces a file, creating its folders. Whenever this is cut short, the file is whole: the old one or the new.
 pub fn write_atomically(path: &Path, contents: &[u8]) -> io::Result<()> {
     static DRAFTS: AtomicU32 = AtomicU32::new(0);

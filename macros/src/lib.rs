@@ -2,6 +2,8 @@
 //!
 //! They only describe tests, as statics in its registry; the harness acts on the descriptions.
 
+#![warn(missing_docs)]
+
 mod annotations;
 mod arguments;
 mod compiler;

@@ -7,8 +7,9 @@ use std::{env, fmt, fs, io, mem, process};
 
 use super::attachments::{Attachments, file_name};
 use super::settings::{self, Settings};
-use super::{Returns, lock, marks, say, subtests};
+use super::{Returns, marks, say, subtests};
 use crate::files;
+use crate::locking::lock;
 use crate::message::{Message, send};
 use crate::model::{Attachment, Failure};
 

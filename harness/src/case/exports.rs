@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::sync::Mutex;
 use std::{env, mem};
 
-use super::lock;
+use crate::locking::lock;
 use crate::sys;
 
 /// Each exported variable, with the value that it hides.

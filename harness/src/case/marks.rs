@@ -6,8 +6,9 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::panics::{Stop, located};
+use super::say;
 use super::subtests::{self, Children};
-use super::{lock, say};
+use crate::locking::lock;
 use crate::model::{Ending, Failure};
 
 /// Ends the test as SKIP: it has no meaning here. Takes a reason, as format arguments.
@@ -73,14 +74,17 @@ fn stop(ending: Ending) -> ! {
     resume_unwind(Box::new(Stop(ending)))
 }
 
+/// What `skip!` calls.
 pub fn skip(reason: Arguments) -> ! {
     stop(Ending::Skipped(reason.to_string()))
 }
 
+/// What `missing!` calls.
 pub fn missing(reason: Arguments) -> ! {
     stop(Ending::Missing(reason.to_string()))
 }
 
+/// What `fail!` calls.
 #[track_caller]
 pub fn fail(message: Arguments) -> ! {
     let location = located(panic::Location::caller());
@@ -90,6 +94,7 @@ pub fn fail(message: Arguments) -> ! {
     stop(Ending::Failed(Failure { location: Some(location), ..Failure::new(message) }))
 }
 
+/// What `tolerable!` calls. The first reason stands.
 pub fn tolerate(reason: Arguments) {
     let reason = reason.to_string();
     subtests::tolerate(&reason);

@@ -25,13 +25,6 @@ pub use settings::{Settings, init};
 pub use shared::{prepare as prepare_shared, start_run_setup, tear_down_shared};
 pub use subtests::open_name as open_subtest;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-/// Tests panic by trade, and none of the state here is left half-changed by one.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 /// Writes a line of the test's output. Unlike `eprintln!`, it survives a closed descriptor.
 fn say(line: std::fmt::Arguments) {
     use std::io::Write;

@@ -5,7 +5,7 @@ use std::cell::{Cell, RefCell};
 use std::panic::{self, AssertUnwindSafe, PanicHookInfo};
 use std::sync::{Arc, Mutex, Weak};
 
-use super::lock;
+use crate::locking::lock;
 use crate::message::{Message, send};
 use crate::model::{Cause, Ending, Failure, Location};
 

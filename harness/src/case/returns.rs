@@ -108,6 +108,7 @@ fn as_subtests(results: &[bool]) -> Ending {
 }
 
 /// Judges a type by [`Returns`] if it has that, and else, through `Deref`, by [`Termination`].
+#[doc(hidden)]
 pub struct Returned<T>(Terminating<T>);
 pub struct Terminating<T>(PhantomData<T>);
 

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 use std::sync::Mutex;
 
-use super::{lock, panics};
+use super::panics;
 use crate::lasting::lasting;
+use crate::locking::lock;
 use crate::model::{Ending, Target};
 use crate::registry;
 use crate::wire::wire;

@@ -6,7 +6,8 @@
 use std::sync::Mutex;
 
 use super::levels::{self, Failures};
-use super::{Context, exports, lock, panics, settings};
+use super::{Context, exports, panics, settings};
+use crate::locking::lock;
 use crate::model::{Ending, Failure};
 use crate::registry::{self, Fixtures, Level, Per, Shared, Value};
 use crate::sys;

@@ -49,6 +49,7 @@ pub fn check_same(same: bool, actual: &impl Pointer, expected: &impl Pointer) ->
     }
 }
 
+/// What there is to say if the pointer is not as `null` claims.
 pub fn check_null(null: bool, pointer: &impl Pointer) -> Option<String> {
     match (pointer.address().is_null(), null) {
         (false, true) => Some(format!("it points to {:p}", pointer.address())),

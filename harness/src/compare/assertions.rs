@@ -2,6 +2,7 @@
 
 use std::fmt::Arguments;
 
+/// Panics for the macro `name`, whose operands were written as `operands`.
 #[track_caller]
 pub fn refute(name: &str, operands: &str, message: Arguments, details: &str) -> ! {
     const LONGEST: usize = 100;

@@ -81,6 +81,7 @@ impl fmt::Display for Tolerance {
 }
 
 /// The tolerances as the macros spell them, which take a bound of any numeric type.
+#[doc(hidden)]
 pub struct Given;
 
 impl Given {

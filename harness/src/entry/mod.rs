@@ -21,6 +21,7 @@ use crate::worker;
 use site::{Site, Starter};
 use survey::Survey;
 
+/// What `main!` calls.
 pub fn main(main: Main) -> ! {
     let arguments = serve_if_worker();
     let code = if inquiry::is_asked(&arguments) {

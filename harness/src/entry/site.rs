@@ -2,10 +2,10 @@
 
 use std::env;
 use std::ffi::OsStr;
-use std::fs;
 use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
 
+use crate::manifest;
 use crate::options;
 use crate::registry::Main;
 use crate::sys::{self, Executable};
@@ -99,13 +99,13 @@ impl Site {
     /// for a run unless this variable joins them. Other crates read it too, so it is set only here.
     pub fn unite_snapshots(&self, main: &Main) {
         const RUN_ID: &str = "NEXTEST_RUN_ID";
-        let manifest = || fs::read_to_string(Path::new(main.manifest_dir).join("Cargo.toml"));
-        let names_insta = |text: String| {
+        let names_insta = || {
+            let text = manifest::read(Path::new(main.manifest_dir));
             text.match_indices("insta").any(|(at, word)| {
                 !text[at + word.len()..].starts_with(|next: char| next.is_alphanumeric())
             })
         };
-        if env::var_os(RUN_ID).is_none() && manifest().is_ok_and(names_insta) {
+        if env::var_os(RUN_ID).is_none() && names_insta() {
             let id = format!("{:016x}", RandomState::new().hash_one(()));
             sys::set_env(RUN_ID, Some(id.as_ref()));
         }

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::time::{Duration, SystemTime};
 
+use super::contents::read_roster;
 use super::file::Problem;
 use super::fingerprint::{Index, fingerprint};
 use super::journal::Existing;
-use super::ledger::read_roster;
 use super::past::Past;
 use super::score::{Latest, Score};
 use super::store::Store;
@@ -68,12 +68,12 @@ impl Store {
     pub fn history(&self) -> Result<History, String> {
         let unreadable =
             |problem| format!("cannot read the history in {}: {problem}", self.folder.display());
-        let (ledger, _lock) = self.read().map_err(unreadable)?;
-        if ledger.damaged {
+        let (contents, _lock) = self.read().map_err(unreadable)?;
+        if contents.damaged {
             return Err(unreadable(Problem::Damaged));
         }
         let (mut runs, mut rosters) = (Vec::new(), HashMap::new());
-        for mut run in ledger.runs {
+        for mut run in contents.runs {
             let (results, entry) = (run.take_results(&self.folder), run.entry);
             for &roster in entry.existing.iter().flat_map(|existing| &existing.rosters) {
                 rosters.entry(roster).or_insert_with(|| read_roster(&self.folder, roster));
@@ -84,7 +84,7 @@ impl Store {
                 runs.push(Run { number: entry.number, started, results, existing: entry.existing });
             }
         }
-        Ok(History { runs, past: ledger.past, rosters })
+        Ok(History { runs, past: contents.past, rosters })
     }
 }
 

@@ -15,10 +15,10 @@
 //! Every file starts with the format's version. The bulk is arrays of 64-bit words, which
 //! unoptimised code can check and index in nanoseconds each.
 
+mod contents;
 mod file;
 mod fingerprint;
 mod journal;
-mod ledger;
 mod matrix;
 mod past;
 mod recording;

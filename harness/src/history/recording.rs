@@ -4,10 +4,10 @@ use std::borrow::Cow;
 use std::sync::atomic::Ordering;
 use std::time::SystemTime;
 
+use super::contents::Contents;
 use super::file::{Block, Problem};
 use super::fingerprint::{fingerprint, mix};
 use super::journal::{Existing, Head, Journal, Part};
-use super::ledger::Ledger;
 use super::score::Score;
 use super::store::Store;
 use crate::model::{Test, Verdict};
@@ -106,10 +106,10 @@ impl Recording {
             journal.append(&part)?;
             return Ok(false);
         }
-        let mut ledger = Ledger::load(folder, &mut journal)?;
-        let damaged = damaged || ledger.damaged;
-        ledger.apply(&part);
-        ledger.fold(folder, &mut journal)?;
+        let mut contents = Contents::load(folder, &mut journal)?;
+        let damaged = damaged || contents.damaged;
+        contents.apply(&part);
+        contents.fold(folder, &mut journal)?;
         Ok(damaged)
     }
 

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::contents::Contents;
 use super::file::Problem;
 use super::fingerprint::fingerprint;
 use super::journal::Journal;
-use super::ledger::Ledger;
 use super::past::Past;
 use crate::model::Target;
 use crate::sorting;
@@ -66,7 +66,7 @@ impl Store {
     /// `--only-failed`.
     pub fn past(&self) -> Past {
         match self.read() {
-            Ok((ledger, _)) if !ledger.damaged => ledger.past,
+            Ok((contents, _)) if !contents.damaged => contents.past,
             Ok(_) => {
                 self.seen_damaged.store(true, Ordering::Relaxed);
                 Past::none()
@@ -76,10 +76,10 @@ impl Store {
     }
 
     /// The journal holds the lock, for those who go on to read the runs' files.
-    pub(super) fn read(&self) -> Result<(Ledger, Option<Journal>), Problem> {
+    pub(super) fn read(&self) -> Result<(Contents, Option<Journal>), Problem> {
         match Journal::open_to_read(&self.folder)? {
-            Some(mut journal) => Ok((Ledger::load(&self.folder, &mut journal)?, Some(journal))),
-            None => Ok((Ledger::empty(), None)),
+            Some(mut journal) => Ok((Contents::load(&self.folder, &mut journal)?, Some(journal))),
+            None => Ok((Contents::empty(), None)),
         }
     }
 }

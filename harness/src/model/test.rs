@@ -110,6 +110,7 @@ pub fn is_within(name: &str, node: &str) -> bool {
 
 /// The kind of cargo target that a test binary was built from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(hidden)]
 pub enum TargetKind {
     Lib,
     Bin,
@@ -121,6 +122,7 @@ wire!(enum TargetKind { 0 => Lib, 1 => Bin, 2 => Test, 3 => Bench, 4 => Example 
 
 /// A test binary, as cargo knows it.
 #[derive(Clone, Debug, PartialEq)]
+#[doc(hidden)]
 pub struct Target {
     pub package: String,
     pub kind: TargetKind,

@@ -1,8 +1,8 @@
 //! What `main!` knows about its target.
 
-use std::fs;
 use std::path::Path;
 
+use crate::manifest;
 use crate::model::{Target, TargetKind};
 use crate::select::Filter;
 
@@ -27,9 +27,7 @@ pub struct Main {
 
 impl Main {
     pub(crate) fn target(&self) -> Target {
-        self.target_by(|| {
-            fs::read_to_string(Path::new(self.manifest_dir).join("Cargo.toml")).unwrap_or_default()
-        })
+        self.target_by(|| manifest::read(Path::new(self.manifest_dir)))
     }
 
     /// Cargo tells neither a target's kind nor its name as spelled, with any dashes. But a target
@@ -50,28 +48,15 @@ impl Main {
         let likeliest_first = if in_other_folder { [other, usual] } else { [usual, other] };
 
         let manifest = manifest();
-        let declared = likeliest_first
-            .iter()
-            .find_map(|(table, kind)| Some((*kind, names(&manifest, table).find(is_ours)?)));
+        let declared = likeliest_first.iter().find_map(|(table, kind)| {
+            Some((*kind, manifest::names(&manifest, table).find(is_ours)?))
+        });
         let (kind, name) = declared.unwrap_or_else(|| {
             let name = self.bin_name.or(path.iter().copied().find(is_ours));
             (likeliest_first[0].1, name.unwrap_or(crate_name))
         });
         Target { package, kind, name: name.into() }
     }
-}
-
-/// The names in the manifest's `[[table]]` sections.
-fn names<'a>(manifest: &'a str, table: &str) -> impl Iterator<Item = &'a str> {
-    let mut inside = false;
-    manifest.lines().filter_map(move |line| {
-        let line = line.trim_start_matches('\u{feff}').trim();
-        if line.starts_with('[') {
-            inside = line.trim_start_matches('[').split(']').next().map(str::trim) == Some(table);
-        }
-        let (key, value) = line.split_once('=').filter(|_| inside)?;
-        value.split(['"', '\'']).nth(1).filter(|_| key.trim() == "name")
-    })
 }
 
 #[cfg(test)]

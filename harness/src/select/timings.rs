@@ -14,6 +14,7 @@ use std::fmt;
 use std::path::Path;
 use std::time::Duration;
 
+use crate::files::without_bom;
 use crate::sorting;
 
 const HEADING: &str = "verdicts timings";
@@ -48,7 +49,7 @@ impl Timings {
     }
 
     pub(super) fn parse(text: &str) -> Result<Self, String> {
-        let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim).zip(1..);
+        let lines = without_bom(text).lines().map(str::trim).zip(1..);
         let mut lines = lines.filter(|(line, _)| !line.is_empty() && !line.starts_with('#'));
         let mut timings = Self::default();
         let Some((heading, _)) = lines.next() else { return Ok(timings) };

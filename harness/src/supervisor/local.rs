@@ -3,7 +3,7 @@
 //! If a test calls `exit` or runs out of time, the thread that finds out takes the run over: it
 //! reports the test, has workers run the rest, and ends the process.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -15,6 +15,7 @@ use crate::case;
 use crate::driver::{Batching, Driver, Node};
 use crate::event::Stop;
 use crate::lasting::lasting;
+use crate::locking::lock;
 use crate::message::{self, Message};
 use crate::model::{Cause, Ending, Failure, Source};
 use crate::suites::Native;
@@ -44,7 +45,7 @@ struct Local {
 static LOCAL: Mutex<Option<Local>> = Mutex::new(None);
 
 fn local() -> MutexGuard<'static, Option<Local>> {
-    LOCAL.lock().unwrap_or_else(PoisonError::into_inner)
+    lock(&LOCAL)
 }
 
 /// If the run has been taken over, this thread has no more part in it.

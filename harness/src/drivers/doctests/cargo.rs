@@ -8,6 +8,7 @@ use super::Doctests;
 use super::launch::Launch;
 use crate::drivers::excerpt::Excerpt;
 use crate::drivers::program::{self, Stream};
+use crate::manifest;
 use crate::model::{Cause, Ending};
 
 const LONGEST_COMPLAINT: usize = 32 << 10;
@@ -33,9 +34,8 @@ impl Cargo {
         let mut arguments: Vec<OsString> =
             fixed.into_iter().chain(launch.options()).map(Into::into).collect();
         let mut add = |option: &str, value: &OsStr| arguments.extend([option.into(), value.into()]);
-        let manifest = doctests.manifest_dir.join("Cargo.toml");
-        add("--manifest-path", manifest.as_ref());
-        if let Some(package) = package_beside_default_members(&manifest) {
+        add("--manifest-path", doctests.manifest_dir.join("Cargo.toml").as_ref());
+        if let Some(package) = package_beside_default_members(&doctests.manifest_dir) {
             add("--package", package.as_ref());
         }
         add("--features", doctests.features.join(",").as_ref());
@@ -90,12 +90,9 @@ impl Cargo {
 }
 
 /// In a workspace's root, `default-members` would choose other packages than the root's own.
-fn package_beside_default_members(manifest: &Path) -> Option<String> {
-    let text = std::fs::read_to_string(manifest).ok()?;
-    let lines = text.lines().map(|line| line.trim_start_matches('\u{feff}').trim());
-    let mut package = lines.skip_while(|line| !line.starts_with("[package]"));
-    let value = package.find_map(|line| line.strip_prefix("name")?.trim().strip_prefix('='))?;
-    let name = value.split(['"', '\'']).nth(1)?;
+fn package_beside_default_members(folder: &Path) -> Option<String> {
+    let text = manifest::read(folder);
+    let name = manifest::names(&text, "package").next()?;
     text.contains("default-members").then(|| name.into())
 }
 

@@ -66,7 +66,7 @@ impl<'a> Index<'a> {
         for (word, owners) in &owners {
             suffixes.extend(word.char_indices().map(|(start, _)| (&word[start..], owners)));
         }
-        suffixes.sort_unstable_by_key(|&(suffix, _)| suffix);
+        sorting::sort_by_key(&mut suffixes, |&(suffix, _)| suffix);
         let holders_of = |word: &str| {
             let first = suffixes.partition_point(|&(suffix, _)| suffix < word);
             let found = suffixes[first..].iter().take_while(|(suffix, _)| suffix.starts_with(word));

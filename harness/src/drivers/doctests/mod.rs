@@ -4,7 +4,7 @@ mod cargo;
 mod failure;
 mod filters;
 mod launch;
-mod ledger;
+mod matcher;
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
@@ -16,7 +16,7 @@ use crate::model::{Annotations, Ending};
 use crate::wire::wire;
 use cargo::Cargo;
 pub use launch::Launch;
-use ledger::Ledger;
+use matcher::Matcher;
 
 /// The name of the node that stands for every doctest.
 const ALL: &str = "all";
@@ -92,12 +92,12 @@ impl Driver for Doctests {
             let ending = run_as_subtests(&Cargo::new(self), recorder);
             return recorder.finish(ending);
         }
-        self.run_nodes(std::slice::from_ref(node), &mut Ledger::for_started_test(recorder));
+        self.run_nodes(std::slice::from_ref(node), &mut Matcher::for_started_test(recorder));
     }
 
     fn run_all(&self, nodes: &[Node], recorder: &mut Recorder) {
         if !self.as_one_test {
-            return self.run_nodes(nodes, &mut Ledger::new(recorder));
+            return self.run_nodes(nodes, &mut Matcher::new(recorder));
         }
         for (position, node) in nodes.iter().enumerate() {
             recorder.start(position);
@@ -107,7 +107,7 @@ impl Driver for Doctests {
 }
 
 impl Doctests {
-    fn run_nodes(&self, nodes: &[Node], ledger: &mut Ledger) {
+    fn run_nodes(&self, nodes: &[Node], matcher: &mut Matcher) {
         let cargo = Cargo::new(self);
         for ignored in [false, true] {
             let mut peers = 0;
@@ -115,23 +115,23 @@ impl Doctests {
                 let key = Key::of(node);
                 if key.ignored == ignored {
                     peers = key.peers;
-                    ledger.expect(rustdoc_name(node), position, key.shares_name);
+                    matcher.expect(rustdoc_name(node), position, key.shares_name);
                 }
             }
-            let wanted = ledger.awaited();
+            let wanted = matcher.awaited();
             let left_over = if wanted.is_empty() {
                 continue;
-            } else if ignored && !ledger.runs_ignored() {
+            } else if ignored && !matcher.runs_ignored() {
                 Ending::Skipped(String::new())
             } else {
                 let whole = nodes.iter().filter(|node| Key::of(node).ignored == ignored).count()
                     == peers
                     && nodes.iter().map(Node::name).collect::<HashSet<_>>().len() == nodes.len();
-                run_named(&cargo, &wanted, whole, ignored, ledger)
+                run_named(&cargo, &wanted, whole, ignored, matcher)
                     .err()
                     .unwrap_or_else(|| Ending::failed("rustdoc no longer lists this doctest"))
             };
-            ledger.end_all(&left_over);
+            matcher.end_all(&left_over);
         }
     }
 }
@@ -141,7 +141,7 @@ fn run_named(
     wanted: &[String],
     whole: bool,
     ignored: bool,
-    ledger: &mut Ledger,
+    matcher: &mut Matcher,
 ) -> Result<(), Ending> {
     let rounds = if whole {
         vec![filters::Round { names: wanted.to_vec(), arguments: Vec::new() }]
@@ -149,9 +149,9 @@ fn run_named(
         filters::rounds(&list(cargo, ignored)?, wanted)
     };
     for round in rounds {
-        ledger.begin_round(&round.names, whole);
-        let trouble = execute(cargo, ignored, &round.arguments, &mut |result| ledger.take(result));
-        ledger.end_round(trouble);
+        matcher.begin_round(&round.names, whole);
+        let trouble = execute(cargo, ignored, &round.arguments, &mut |result| matcher.take(result));
+        matcher.end_round(trouble);
     }
     Ok(())
 }

@@ -168,19 +168,19 @@ fn a_library_that_does_not_build_fails_the_listing_with_rustcs_message() {
     });
 }
 
-/// Which of the nodes of `names` the ledger lets pass.
+/// Which of the nodes of `names` the matcher lets pass.
 fn settle(names: &[&str], results: &[(&str, Status, bool)], bad_exit: bool) -> Vec<bool> {
     let mut recorder = Recorder::new(false);
-    let mut ledger = Ledger::new(&mut recorder);
+    let mut matcher = Matcher::new(&mut recorder);
     for (position, name) in names.iter().enumerate() {
-        ledger.expect(name, position, names.iter().filter(|other| *other == name).count() > 1);
+        matcher.expect(name, position, names.iter().filter(|other| *other == name).count() > 1);
     }
-    ledger.begin_round(&ledger.awaited(), true);
+    matcher.begin_round(&matcher.awaited(), true);
     for (name, status, doubtful) in results.iter().cloned() {
-        ledger.take(Reported { name: name.into(), status, doubtful });
+        matcher.take(Reported { name: name.into(), status, doubtful });
     }
     let trouble = Trouble { ending: Ending::failed("exit"), follows_from_a_failure: true };
-    ledger.end_round(bad_exit.then_some(trouble));
+    matcher.end_round(bad_exit.then_some(trouble));
     let messages = std::mem::take(&mut *MESSAGES.lock().unwrap());
     assert_eq!(messages.len(), 2 * names.len());
     let mut passed = vec![false; names.len()];

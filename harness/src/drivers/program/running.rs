@@ -125,13 +125,7 @@ impl Running {
     /// Waits for a program that stopped in the middle of its work, and says how it did.
     pub fn death(&mut self, output: &str) -> Failure {
         match self.wait() {
-            Ok(status) => {
-                let code = Exit::Code(status.code().unwrap_or_default());
-                Failure::of_death(
-                    sys::fatal_signal(status).map_or(code, Exit::Signal),
-                    output.as_bytes(),
-                )
-            }
+            Ok(status) => Failure::of_death(Exit::of(status), output.as_bytes()),
             Err(failure) => failure,
         }
     }

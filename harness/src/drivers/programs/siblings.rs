@@ -3,6 +3,7 @@
 use std::path::{self, Path, PathBuf};
 
 use crate::files;
+use crate::files::without_bom;
 use crate::sorting;
 
 pub const STREAMS: [&str; 2] = ["stdout", "stderr"];
@@ -48,7 +49,7 @@ pub fn read(path: &Path) -> Result<String, String> {
 /// With no byte-order mark, and every line ended in the same way.
 pub fn tidy(text: &str) -> String {
     let mut tidied = String::with_capacity(text.len() + 1);
-    for line in text.trim_start_matches('\u{feff}').lines() {
+    for line in without_bom(text).lines() {
         tidied.push_str(line.trim_end_matches('\r'));
         tidied.push('\n');
     }

@@ -17,6 +17,7 @@ use super::folder::{Folder, file_of, folder_methods};
 use super::launcher::{Launcher, launcher_methods, print};
 use super::program::{Heard, Lines, Running, Stream};
 use crate::driver::{Driver, Node, Recorder};
+use crate::files::without_bom;
 use crate::model::{Annotations, Ending, Failure};
 use crate::sys;
 use line::Directive;
@@ -186,7 +187,7 @@ fn interpreter_of(file: &Path) -> Vec<String> {
     let mut head = Vec::new();
     let _ = File::open(file).and_then(|file| file.take(LONGEST_SHEBANG).read_to_end(&mut head));
     let head = String::from_utf8_lossy(&head);
-    let shebang = head.trim_start_matches('\u{feff}').lines().next();
+    let shebang = without_bom(&head).lines().next();
     let line = match (shebang.and_then(|line| line.strip_prefix("#!")), &*extension(file)) {
         (Some(line), _) => line,
         _ if head.contains('\0') => "",

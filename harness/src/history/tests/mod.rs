@@ -5,7 +5,7 @@ mod hardship;
 use std::path::Path;
 use std::time::Duration;
 
-use super::ledger::MOST_RUNS;
+use super::contents::MOST_RUNS;
 use super::*;
 use crate::model::Outcome::{self, *};
 use crate::model::{Tally, Test, Verdict};

@@ -1,9 +1,10 @@
 //! Notices when a test has changed its process in a way that the next test would see.
 
 use std::ffi::{CStr, OsString};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use super::{blank, identity, os, signals};
+use crate::locking::lock;
 
 static BASELINE: Mutex<Option<Baseline>> = Mutex::new(None);
 
@@ -25,12 +26,12 @@ pub fn accept() {
         place: Place::now(),
         settings: Settings::now(),
     };
-    *BASELINE.lock().unwrap_or_else(PoisonError::into_inner) = Some(baseline);
+    *lock(&BASELINE) = Some(baseline);
 }
 
 /// What has changed since [`accept`]. Looking `thoroughly` takes some thirty system calls more.
 pub fn change(thoroughly: bool) -> Option<&'static str> {
-    let mut guard = BASELINE.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut guard = lock(&BASELINE);
     let Some(baseline) = &mut *guard else { return None };
     if !has_entries(&baseline.entries)
         || (os::ENTRIES_CHANGE_IN_PLACE && text(&baseline.entries) != baseline.text)

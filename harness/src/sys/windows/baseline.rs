@@ -2,12 +2,13 @@
 
 use std::os::windows::io::{AsRawHandle, BorrowedHandle, OwnedHandle};
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use windows_sys::Win32::Foundation::{CompareObjectHandles, HANDLE, INVALID_HANDLE_VALUE};
 use windows_sys::Win32::System::Environment::{FreeEnvironmentStringsW, GetEnvironmentStringsW};
 
 use super::standard_handles;
+use crate::locking::lock;
 
 static BASELINE: Mutex<Option<Baseline>> = Mutex::new(None);
 
@@ -29,12 +30,12 @@ pub fn accept() {
         directory: std::env::current_dir().ok(),
         handles: standard_handles().map(copy),
     };
-    *BASELINE.lock().unwrap_or_else(PoisonError::into_inner) = Some(baseline);
+    *lock(&BASELINE) = Some(baseline);
 }
 
 /// What has changed since [`accept`]. There is no more to look at `thoroughly`.
 pub fn change(_thoroughly: bool) -> Option<&'static str> {
-    let guard = BASELINE.lock().unwrap_or_else(PoisonError::into_inner);
+    let guard = lock(&BASELINE);
     let baseline = guard.as_ref()?;
     let is_same = |(now, before): (HANDLE, &Option<OwnedHandle>)| match before {
         // SAFETY: takes no pointer, and a closed handle is the same as no other.

@@ -15,7 +15,7 @@ use windows_sys::Win32::System::Threading::{
 
 use super::job::{self, Job};
 use super::link::Ties;
-use super::{Reaper, Signals, event, fatal_signal, pipe, set_inheritable, signals};
+use super::{Reaper, Signals, event, pipe, set_inheritable, signals};
 use crate::sys::{Exit, Launch};
 
 pub(in crate::sys) const OWN_EXECUTABLE: Option<&str> = None;
@@ -122,7 +122,7 @@ impl Child {
         let status = self.process.try_wait().ok()??;
         self.is_reaped = true;
         self.kill();
-        Some(fatal_signal(status).map_or(Exit::Code(status.code().unwrap_or(-1)), Exit::Signal))
+        Some(Exit::of(status))
     }
 }
 

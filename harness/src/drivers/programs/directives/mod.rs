@@ -1,5 +1,6 @@
 //! Reads what a program's comments say about it. A pure function of its text.
 
+use crate::files::without_bom;
 use crate::model::Annotations;
 use crate::options::{Value, comma_separated, nearest};
 
@@ -67,7 +68,7 @@ pub struct Mistake {
 }
 
 pub fn read(text: &str, syntax: &Syntax) -> Result<Directives, Mistake> {
-    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+    let text = without_bom(text).replace("\r\n", "\n").replace('\r', "\n");
     let mut found = Directives::default();
     for (source, line) in text.split('\n').zip(1..) {
         let source = source.trim();

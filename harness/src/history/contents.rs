@@ -56,7 +56,7 @@ impl Run {
     }
 }
 
-pub struct Ledger {
+pub struct Contents {
     pub past: Past,
     /// Oldest first.
     pub runs: Vec<Run>,
@@ -64,20 +64,20 @@ pub struct Ledger {
     pub damaged: bool,
 }
 
-impl Ledger {
+impl Contents {
     pub fn empty() -> Self {
         Self { past: Past::none(), runs: Vec::new(), damaged: false }
     }
 
     pub fn load(folder: &Path, journal: &mut Journal) -> Result<Self, Problem> {
-        let mut ledger = match Self::read_table(folder, journal.head.table) {
+        let mut contents = match Self::read_table(folder, journal.head.table) {
             Err(Problem::Damaged) => Self { damaged: true, ..Self::empty() },
             table => table?,
         };
         let (parts, whole) = journal.parts()?;
-        ledger.damaged |= !whole;
-        parts.iter().for_each(|part| ledger.apply(part));
-        Ok(ledger)
+        contents.damaged |= !whole;
+        parts.iter().for_each(|part| contents.apply(part));
+        Ok(contents)
     }
 
     fn read_table(folder: &Path, number: u64) -> Result<Self, Problem> {

@@ -15,7 +15,7 @@ struct Entry {
     shares_name: bool,
 }
 
-pub struct Ledger<'a> {
+pub struct Matcher<'a> {
     recorder: &'a mut Recorder,
     starts_tests: bool,
     entries: HashMap<String, Entry>,
@@ -27,7 +27,7 @@ pub struct Ledger<'a> {
     seen_failure: bool,
 }
 
-impl<'a> Ledger<'a> {
+impl<'a> Matcher<'a> {
     pub fn new(recorder: &'a mut Recorder) -> Self {
         Self {
             recorder,
@@ -107,7 +107,7 @@ impl<'a> Ledger<'a> {
         let silence = || Ending::failed("rustdoc gave no result for this doctest");
         let ending = trouble.map_or_else(silence, |trouble| trouble.ending);
         let mut names: Vec<_> = self.round.iter().cloned().collect();
-        names.sort();
+        sorting::sort(&mut names);
         self.end_each(&names, &ending);
     }
 
