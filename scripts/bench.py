@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
 """Builds the same suites for verdicts and its peers, and prints ratios from interleaved runs.
 
-    scripts/bench.py               the comparison with peers
-    scripts/bench.py wide          each feature at 10, 1,000 and 100,000 tests
-    scripts/bench.py DIR...        crates that `cargo verdicts init` has converted, see `adopted`
+    scripts/bench.py            the comparison with peers: running, building, crates and workspace
+    scripts/bench.py running    one part of that
+    scripts/bench.py wide       each feature at 10, 1,000 and 100,000 tests
 
 Everything is built in the dev profile, in a scratch folder that is kept for the next time.
 A run counts only if its own summary says that it ran every test. Needs cargo-nextest.
@@ -12,6 +12,7 @@ A run counts only if its own summary says that it ran every test. Needs cargo-ne
 import argparse
 import json
 import os
+import random
 import re
 import shutil
 import statistics
@@ -19,20 +20,35 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+
+import compare
 
 ROOT = Path(__file__).resolve().parent.parent
 SCRATCH = Path(tempfile.gettempdir()) / "verdicts-bench"
 SET_UP = "#[macro_use(test, test_case)]\nextern crate verdicts as core;\nverdicts::main!();\n"
 VERDICTS = f"verdicts = {{ path = '{ROOT / 'harness'}' }}"
+PUBLISHED = ["heck", "regex-syntax", "semver", "slab", "strsim"]
 ENVIRONMENT = {
     **{name: value for name, value in os.environ.items() if not name.startswith(("VERDICTS_", "CARGO_PROFILE_"))},
     "RUST_BACKTRACE": "0",
 }
 COUNTS = re.compile(r"(\d+) passed; (\d+) failed|(\d+) tests? run:|^(\d+) tests?, \d+ benchmark|^1\.\.(\d+)$|"
                     r'"passed": ?(\d+), ?"failed": ?(\d+)', re.MULTILINE)
+
+
+def counted(output: str) -> int:
+    """How many tests a run's summaries account for."""
+    return sum(int(number) for match in COUNTS.findall(output) for number in match if number)
+
+
+def write(file: Path, text: str) -> None:
+    """Leaves a file that has not changed alone, so that it is not built again."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    if not file.exists() or file.read_text() != text:
+        file.write_text(text)
 
 
 @dataclass
@@ -60,9 +76,8 @@ class Side:
         process.returncode = status
         self.megabytes = usage.ru_maxrss / 1024
         text = output.decode(errors="replace")
-        counted = sum(int(number) for match in COUNTS.findall(text) for number in match if number)
-        if status != 0 if self.tests is None else counted != self.tests:
-            sys.exit(f"{' '.join(self.command)} accounted for {counted} tests of {self.tests}:\n{text[-3000:]}")
+        if status != 0 if self.tests is None else counted(text) != self.tests:
+            sys.exit(f"{' '.join(self.command)} accounted for {counted(text)} tests of {self.tests}:\n{text[-3000:]}")
 
 
 def race(title: str, sides: list[Side], rounds: int) -> None:
@@ -99,10 +114,7 @@ class Crate:
                     f'[[test]]\nname = "suite"\npath = "suite.rs"\nharness = {str(harness).lower()}\n')
         config = f"[build]\ntarget-dir = '{self.target}'\n"
         for path, text in [("Cargo.toml", manifest), ("suite.rs", source), (".cargo/config.toml", config)]:
-            file = self.directory / path
-            file.parent.mkdir(parents=True, exist_ok=True)
-            if not file.exists() or file.read_text() != text:
-                file.write_text(text)
+            write(self.directory / path, text)
 
     def side(self, name: str, tests: int, *arguments: str) -> Side:
         return Side(name, [executables(self.directory)[0], *arguments], self.directory, tests)
@@ -148,6 +160,10 @@ def empty(number: int) -> str:
     return f"#[test] fn t{number}() {{}}"
 
 
+def sleeper(name: str, milliseconds: int) -> str:
+    return f"#[test] fn {name}() {{ std::thread::sleep(std::time::Duration::from_millis({milliseconds})) }}"
+
+
 def running(rounds: int) -> None:
     ours, stock = pair("empty_10000", modules(10_000, empty))
     trials = "".join(f'("m{n // 100}::t{n}", m{n // 100}::t{n}),' for n in range(10_000))
@@ -169,8 +185,7 @@ def running(rounds: int) -> None:
     race("1,000 empty tests, `--isolation process`", [ours.side("verdicts", 1000, "--isolation=process"), stock.nextest(1000)], rounds // 3 + 1)
 
     cores = os.cpu_count() or 1
-    sleep = "std::thread::sleep(std::time::Duration::from_millis"
-    ours, stock = pair("uneven", modules(100 * (cores - 1), lambda n: f"#[test] fn t{n}() {{ {sleep}(20)) }}") + f"#[test] fn z() {{ {sleep}(2000)) }}")
+    ours, stock = pair("uneven", modules(100 * (cores - 1), lambda n: sleeper(f"t{n}", 20)) + sleeper("z", 2000))
     count = 100 * (cores - 1) + 1
     race("tests of 20 ms, and last by name one of 2 s", [ours.side("verdicts", count), stock.side("libtest", count), stock.nextest(count)], 2)
 
@@ -188,21 +203,54 @@ def building(rounds: int) -> None:
     race("rebuild after a one-line edit", [crate.build(name, crate.edit) for name, crate in crates.items()], rounds)
 
 
-def adopted(directories: Iterable[Path], rounds: int) -> None:
-    """Each folder is a git checkout whose working tree is converted and whose HEAD is not."""
-    for converted in directories:
-        original = SCRATCH / f"{converted.name}-original"
-        if not original.exists():
-            subprocess.run(["git", "clone", "-q", converted, original], check=True)
+def installed_cli() -> str:
+    """Built as `cargo install` builds it."""
+    command = ["cargo", "build", "-q", "--release", "-p", "cargo-verdicts", "--target-dir", str(SCRATCH / "cli")]
+    subprocess.run(command, cwd=ROOT, check=True)
+    return str(SCRATCH / "cli/release/cargo-verdicts")
+
+
+def crates(rounds: int) -> None:
+    """Published crates' own tests, without doctests, which nextest does not run."""
+    cli = installed_cli()
+    for name in PUBLISHED:
+        original, converted = SCRATCH / f"{name}-original", SCRATCH / name
+        if not converted.exists():
+            compare.fetch(name, SCRATCH).rename(original)
+            shutil.copytree(original, converted)
+            subprocess.run([cli, "init", "--path", ROOT], cwd=converted, check=True, capture_output=True)
         sides = []
-        for name, directory, arguments in [("verdicts", converted, "--exclude doctests:"), ("libtest", original, "")]:
-            script = "; ".join(f"'{program}' {arguments}" for program in executables(directory, "--tests"))
-            sides.append(Side(name, ["sh", "-c", script], directory, None))
-        summary = subprocess.run(sides[1].command, cwd=original, env=ENVIRONMENT, capture_output=True, text=True).stdout
-        count = sum(int(number) for match in COUNTS.findall(summary) for number in match if number)
+        for label, directory, flags in [("verdicts", converted, "--exclude doctests:"), ("libtest", original, "")]:
+            script = "; ".join(f"'{program}' {flags}" for program in executables(directory, "--tests"))
+            sides.append(Side(label, ["sh", "-c", script], directory, None))
+        count = counted(subprocess.run(sides[1].command, cwd=original, capture_output=True, text=True).stdout)
         for side in sides:
             side.tests = count
-        race(f"{converted.name}, {count} tests", [*sides, nextest("nextest", original, count, "--tests")], rounds)
+        race(f"{name}, {count} tests", [*sides, nextest("nextest", original, count, "--tests")], rounds)
+        race("the same through cargo", [
+            Side("cargo verdicts run", [cli, "run", "--tests", "--", "--exclude", "doctests:"], converted, count),
+            Side("cargo test", ["cargo", "test", "--tests"], original, count),
+            Side("cargo nextest run", ["cargo", "nextest", "run", "--tests"], original, count),
+        ], rounds // 2)
+
+
+def workspace() -> None:
+    """Twenty binaries whose tests sleep for known times, so that the lower bound is exact."""
+    generator, directory, workers = random.Random(7), SCRATCH / "workspace", 4
+    manifest = f'[package]\nname = "twenty"\nedition = "2024"\n[workspace]\n[dev-dependencies]\n{VERDICTS}\n'
+    times: list[int] = []
+    for number in range(20):
+        own = [min(2000, int(generator.lognormvariate(2.3, 1.7))) for _ in range(generator.choice([3, 8, 15, 40]))]
+        times += own
+        manifest += f'[[test]]\nname = "t{number}"\nharness = false\n'
+        write(directory / f"tests/t{number}.rs", SET_UP + modules(len(own), lambda n: sleeper(f"t{n}", own[n])))
+    write(directory / "Cargo.toml", manifest)
+    threads = f"--test-threads={workers}"
+    race(f"twenty binaries on {workers} workers, at best {max(sum(times) / workers, max(times)):.0f} ms", [
+        Side("cargo verdicts run", [installed_cli(), "run", "--", threads], directory, len(times)),
+        Side("cargo test", ["cargo", "test", "--", threads], directory, len(times)),
+        Side("cargo nextest run", ["cargo", "nextest", "run", threads], directory, len(times)),
+    ], 2)
 
 
 def wide() -> None:
@@ -233,26 +281,27 @@ def wide() -> None:
             side = crate.side(suite, 1 if suite == "subtests" else size, *arguments(size))
             for _ in range(3):
                 side.run()
-            cells.append(f"{statistics.median(side.seconds) * 1000:.0f} ms, {side.megabytes:.0f} MB")
+            cells.append(f"{statistics.median(side.seconds) * 1000:.0f} ms")
+        # A child's peak starts at this script's own size, so only the largest run's means anything.
+        cells[-1] += f", {side.megabytes:.0f} MB"
         print(f"| {suite} {' '.join(arguments(10)).replace(str(SCRATCH), '.')} | {' | '.join(cells)} |", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("what", nargs="*", default=["running", "building"], help="running, building, wide, or folders")
+    parser.add_argument("parts", nargs="*", default=["running", "building", "crates", "workspace"])
     parser.add_argument("--rounds", type=int, default=15)
     options = parser.parse_args()
+    parts: dict[str, Callable[[], None]] = {
+        "running": lambda: running(options.rounds),
+        "building": lambda: building(options.rounds),
+        "crates": lambda: crates(options.rounds),
+        "workspace": workspace,
+        "wide": wide,
+    }
     SCRATCH.mkdir(exist_ok=True)
-    for what in options.what:
-        match what:
-            case "running":
-                running(options.rounds)
-            case "building":
-                building(options.rounds)
-            case "wide":
-                wide()
-            case folder:
-                adopted([Path(folder).resolve()], options.rounds)
+    for part in options.parts:
+        parts.get(part, parser.print_help)()
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 use termcolor::Color as Hue;
 
-use crate::model::{Location, Test, Verdict};
+use crate::model::{Location, Outcome, Test, Verdict};
 use crate::report::describe;
 use crate::report::style::Style;
 use crate::report::subtests::Subtest;
@@ -96,7 +96,7 @@ pub fn of_failure(
 fn push_verdict(out: &mut String, style: &Style, verdict: &Verdict, at: Option<&Location>) {
     let word = if describe::is_denied(verdict) { "FAILED" } else { verdict.outcome.name() };
     out.push_str(&style.paint(Hue::Red, word));
-    if let Some(failure) = verdict.failure() {
+    if let Some(failure) = verdict.failure().filter(|_| verdict.outcome != Outcome::Timeout) {
         put!(out, " ({})", failure.cause.name());
     }
     if let Some(location) = at {
