@@ -10,7 +10,6 @@ use super::fingerprint::fingerprint;
 use super::journal::Journal;
 use super::past::Past;
 use crate::model::Target;
-use crate::sorting;
 use crate::wire::{Wire, wire};
 
 /// The history of one test target under one build profile.
@@ -58,7 +57,9 @@ impl Store {
         };
         let entries = std::fs::read_dir(directory).into_iter().flatten().flatten();
         let mut stores: Vec<Self> = entries.filter_map(open).collect();
-        sorting::sort_by_key(&mut stores, |store| (store.target.id(), store.profile.clone()));
+        crate::sorting::sort_by_key(&mut stores, |store| {
+            (store.target.id(), store.profile.clone())
+        });
         stores
     }
 
