@@ -49,15 +49,23 @@ pub fn set_up(
 }
 
 /// Undoes, last first, the setups whose values lie above `base`: runs their teardowns, and drops
-/// the values that are left.
-pub fn tear_down(level: &Level, base: usize, fixtures: &mut Fixtures, failures: &mut Failures) {
+/// the values that are left. `announce` hears the name of each function before its turn.
+pub fn tear_down(
+    level: &Level,
+    base: usize,
+    fixtures: &mut Fixtures,
+    failures: &mut Failures,
+    announce: &dyn Fn(&str),
+) {
     let finished = fixtures.len() - base;
     let owners: Vec<_> = (level.teardowns.iter())
         .map(|(entry, teardown)| owner(level, entry, teardown, base, fixtures))
         .collect();
     let mut attempt = |role, entry: &Entry, work: &mut dyn FnMut() -> Result<(), Failure>| {
+        let name = registry::get().name(entry);
+        announce(name);
         if let Ok(Err(failure)) | Err(Ending::Failed(failure)) = panics::catch(work) {
-            failures.push((registry::get().name(entry).to_owned(), blame(role, entry, failure)));
+            failures.push((name.to_owned(), blame(role, entry, failure)));
         }
     };
     fixtures.executor.clone().enter(|| {

@@ -137,7 +137,7 @@ impl Case<'_> {
         }
         let mut failures = Failures::new();
         for (level, base) in entered.into_iter().rev() {
-            levels::tear_down(level, base, &mut fixtures, &mut failures);
+            levels::tear_down(level, base, &mut fixtures, &mut failures, &|_| ());
         }
         attempt.teardown = failures.into_iter().next().map(|(_, failure)| Box::new(failure));
         attempt

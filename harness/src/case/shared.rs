@@ -124,8 +124,9 @@ pub fn start_run_setup(key: u32) -> Result<String, Ending> {
 }
 
 /// Tears down all that this process has set up per worker or per run, last first. Returns the
-/// failures, each with the name of the function at fault.
-pub fn tear_down_shared() -> Vec<(String, Failure)> {
+/// failures, each with the name of the function at fault. `announce` hears each name first,
+/// in case the process does not survive.
+pub fn tear_down_shared(announce: &dyn Fn(&str)) -> Vec<(String, Failure)> {
     let mut failures = Failures::new();
     let next = || lock(&KEPT).pop();
     while let Some(Kept { index, values, result, context }) = next() {
@@ -135,7 +136,7 @@ pub fn tear_down_shared() -> Vec<(String, Failure)> {
                 export(level(index), result.as_deref().unwrap_or_default());
                 let base = fixtures.len();
                 values.into_iter().for_each(|value| fixtures.push(Value::Shared(value)));
-                levels::tear_down(level(index), base, &mut fixtures, &mut failures);
+                levels::tear_down(level(index), base, &mut fixtures, &mut failures, announce);
             }
             Err(ending) => {
                 failures.extend(ending.failure().map(|why| (context.name().into(), why.clone())));

@@ -39,6 +39,8 @@ struct Local {
     run: Run,
     ledger: Ledger,
     desk: Desk,
+    /// The per-worker or per-run teardown that is running.
+    undoing: Option<String>,
 }
 
 /// Empty once the run is over, or has been taken over.
@@ -65,7 +67,7 @@ pub fn run(run: Run, mut ledger: Ledger, supervision: Supervision) -> i32 {
     ledger.plain = supervision == Supervision::Plain;
     let mut waiting = ledger.waiting(0..tests.len());
     waiting.reverse();
-    *local() = Some(Local { run, ledger, desk: Desk::default() });
+    *local() = Some(Local { run, ledger, desk: Desk::default(), undoing: None });
     message::deliver_to(hear);
     sys::watch_for_forks();
     if supervision != Supervision::Plain {
@@ -86,7 +88,7 @@ pub fn run(run: Run, mut ledger: Ledger, supervision: Supervision) -> i32 {
             message::send(Message::Started(0));
             Native.run(&nodes[0], &mut runner.recorder);
         }
-        with(|Local { run, ledger, desk }| {
+        with(|Local { run, ledger, desk, .. }| {
             run.locks.leave_groups(&groups(ledger, batch[0]));
             if !desk.has_begun_batch() {
                 desk.give_up(&desk::never_started(), Vec::new(), ledger);
@@ -96,7 +98,7 @@ pub fn run(run: Run, mut ledger: Ledger, supervision: Supervision) -> i32 {
         });
     }
     drop(runner);
-    let failures = case::tear_down_shared();
+    let failures = case::tear_down_shared(&|name| with(|local| local.undoing = Some(name.into())));
     let Some(Local { mut run, mut ledger, .. }) = local().take() else { with(|_| unreachable!()) };
     run.locks.leave();
     for (name, failure) in failures {
@@ -121,7 +123,7 @@ fn next_batch(waiting: &mut Vec<usize>) -> Option<Vec<usize>> {
     while !with(enter) {
         thread::sleep(GLANCE);
     }
-    with(|Local { run, ledger, desk }| {
+    with(|Local { run, ledger, desk, .. }| {
         let (tests, leader) = (ledger.tests, &ledger.tests[first]);
         while run.binaries[0].batching_of(leader.source) != Batching::OneByOne
             && let Some(next) = waiting.pop_if(|rank| {
@@ -172,7 +174,7 @@ fn watch(signals: Option<&Signals>) {
         thread::sleep(GLANCE);
         // Held over a pause, so that no test can finish before its clock has been set back.
         let mut guard = local();
-        let Some(Local { run, ledger, desk }) = &mut *guard else { return };
+        let Some(Local { run, ledger, desk, .. }) = &mut *guard else { return };
         if let Some(signals) = signals.filter(|signals| signals.take_suspend()) {
             let since = Instant::now();
             signals.suspend_self();
@@ -200,11 +202,14 @@ fn watch(signals: Option<&Signals>) {
     }
 }
 
-fn take_over(Local { mut run, mut ledger, mut desk }: Local, ending: Ending) -> ! {
+fn take_over(Local { mut run, mut ledger, mut desk, undoing }: Local, ending: Ending) -> ! {
     if desk.current.is_some() {
         desk.cut_short(ending, Vec::new(), &mut ledger);
-    } else if ending.failure().is_some() {
-        ledger.stray(0, "the test process", ending, Vec::new());
+    } else if let Some(failure) = ending.failure() {
+        match undoing {
+            Some(name) => ledger.stray(0, &name, Ending::SetupFailed(failure.clone()), Vec::new()),
+            None => ledger.stray(0, "the test process", ending, Vec::new()),
+        }
     }
     sys::end_children();
     run.locks.leave();

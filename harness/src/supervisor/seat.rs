@@ -60,6 +60,8 @@ pub struct Occupant {
     pub dismissed: bool,
     doom: Option<Doom>,
     has_begun: bool,
+    /// The per-worker teardown that it is running.
+    undoing: Option<String>,
     /// Output that was set apart after the doom.
     last_output: Vec<u8>,
 }
@@ -75,6 +77,7 @@ impl Occupant {
             dismissed: false,
             doom: None,
             has_begun: false,
+            undoing: None,
             last_output: Vec::new(),
         }
     }
@@ -178,6 +181,7 @@ impl Seat {
                     let output = occupant.process.take_output();
                     ledger.stray(occupant.lane as u32, &name, Ending::SetupFailed(failure), output);
                 }
+                Happening::Notice(Notice::Undoing(name)) => occupant.undoing = name,
                 Happening::Notice(_) => {}
             }
         }
@@ -201,7 +205,7 @@ impl Seat {
 
     fn bury(&mut self, exit: Exit, output: Vec<u8>, ledger: &mut Ledger) -> Option<News> {
         let awaits_driver = self.awaits_driver(ledger);
-        let Occupant { process, lane, state, doom, has_begun, last_output, .. } =
+        let Occupant { process, lane, state, doom, has_begun, undoing, last_output, .. } =
             self.occupant.take()?;
         let is_orderly = state == State::Leaving && exit == Exit::Code(0) && process.took_leave();
         let output = [last_output, output].concat();
@@ -228,6 +232,11 @@ impl Seat {
             }
             (_, Some(_)) => self.desk.cut_short(ending, output, ledger),
             (None, None) => {}
+            (Some(mut failure), None) if undoing.is_some() => {
+                let name = undoing.unwrap_or_default();
+                failure.message = format!("teardown `{name}` failed: {}", failure.message);
+                ledger.stray(lane as u32, &name, Ending::SetupFailed(failure), output);
+            }
             (Some(_), None) if awaits_driver => self.desk.give_up(&ending, output, ledger),
             (Some(failure), None) if !has_begun && state != State::Leaving => {
                 return Some(News::Stillborn(failure, output));
@@ -247,8 +256,8 @@ impl Seat {
     ) {
         let last = self.desk.last.map_or("no test", |rank| ledger.tests[rank].name);
         failure.message = format!(
-            "a worker {} between tests. A thread that an earlier test left running, a teardown \
-             or an exit handler is the likely cause",
+            "a worker {} between tests. A thread that an earlier test left running, or an exit \
+             handler, is the likely cause",
             failure.message.replacen("killed", "was killed", 1).replacen(" early", "", 1)
         );
         let name = format!("worker after {}", last.replace("::", "."));

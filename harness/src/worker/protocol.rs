@@ -121,6 +121,8 @@ pub enum Notice {
     Excused(Option<Ending>),
     /// A teardown of a per-worker or per-run setup failed.
     TeardownFailed(String, Failure),
+    /// The function of such a setup that is being undone; `None` once they all are.
+    Undoing(Option<String>),
 }
 wire!(enum Notice {
     0 => Message(message),
@@ -130,6 +132,7 @@ wire!(enum Notice {
     4 => Provided(key, value),
     5 => TeardownFailed(name, failure),
     6 => Excused(ending),
+    7 => Undoing(name),
 });
 
 /// A briefing or command as it is sent: its length, then itself.

@@ -1,5 +1,6 @@
 //! A worker's life: take work, run it, and retire as soon as it can no longer be trusted.
 
+use std::cell::Cell;
 use std::time::Duration;
 
 use super::lanes::Lanes;
@@ -115,7 +116,15 @@ impl Worker<'_> {
             port.notify(Notice::Retiring { cause });
         }
         drop(self.runner);
-        for (name, failure) in case::tear_down_shared() {
+        let announced = Cell::new(false);
+        let failures = case::tear_down_shared(&|name| {
+            announced.set(true);
+            port.notify(Notice::Undoing(Some(name.into())));
+        });
+        if announced.get() {
+            port.notify(Notice::Undoing(None));
+        }
+        for (name, failure) in failures {
             // The next test must wait, or its output would be taken for the teardown's.
             port.ring.set(Flag::Drawing, 0);
             port.notify(Notice::TeardownFailed(name, failure));

@@ -95,16 +95,19 @@ fn a_mishap_in_a_teardown_of_any_lifetime_fails_the_run() {
     for scope in ["bad_test", "bad_worker", "bad_run"] {
         for mishap in ["undo_panics", "undo_exits"] {
             let name = format!("{scope}::{mishap}::passes");
-            for mode in [&[][..], &["--isolation=process"], &["--exact", "--nocapture"]] {
+            for mode in [
+                &[][..],
+                &["--isolation=process"],
+                &["--isolation=none"],
+                &["--exact", "--nocapture"],
+            ] {
                 let (run, _) = run(&[&[&*name], mode].concat());
                 run.expect_code(101);
                 if !mode.contains(&"--nocapture") {
                     let mut outcomes: Vec<_> = run.outcomes().into_values().collect();
                     outcomes.sort();
-                    let expected: &[_] = match (scope, mishap) {
-                        ("bad_test", _) => &["SETUP-FAIL"],
-                        // A worker that dies between tests cannot say what it was doing.
-                        ("bad_worker", "undo_exits") => &["FAIL", "PASS"],
+                    let expected: &[_] = match scope {
+                        "bad_test" => &["SETUP-FAIL"],
                         _ => &["PASS", "SETUP-FAIL"],
                     };
                     assert_eq!(outcomes, expected, "{name} {mode:?}: {run}");
