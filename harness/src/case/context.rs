@@ -39,26 +39,28 @@ struct State {
     temp_dir: OnceLock<PathBuf>,
     /// False for that of a per-worker or per-run setup.
     is_test: bool,
+    is_xfail: bool,
     attached: Mutex<Attachments>,
     drafts: Mutex<HashMap<PathBuf, String>>,
     at_end: Mutex<Vec<AtEnd>>,
 }
 
 impl Context {
-    pub(crate) fn new(name: &str) -> Self {
-        Self::named(name, true)
+    pub(crate) fn new(name: &str, is_xfail: bool) -> Self {
+        Self::named(name, true, is_xfail)
     }
 
     pub(super) fn of_shared_setup(name: &str) -> Self {
-        Self::named(name, false)
+        Self::named(name, false, false)
     }
 
-    fn named(name: &str, is_test: bool) -> Self {
+    fn named(name: &str, is_test: bool, is_xfail: bool) -> Self {
         Self(Arc::new(State {
             name: name.to_owned(),
             settings: settings::get(),
             temp_dir: OnceLock::new(),
             is_test,
+            is_xfail,
             attached: Mutex::default(),
             drafts: Mutex::default(),
             at_end: Mutex::default(),
@@ -135,6 +137,12 @@ impl Context {
 
     pub(crate) fn settings(&self) -> &'static Settings {
         self.0.settings
+    }
+
+    /// Whether its files are to be rewritten. Those of a test that is known to be wrong hold what
+    /// it should give one day.
+    pub(crate) fn regenerates(&self) -> bool {
+        self.settings().regenerate && !self.0.is_xfail
     }
 
     /// The name that selects its test, if it has one.

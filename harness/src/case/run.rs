@@ -26,6 +26,7 @@ pub struct Case<'a> {
     /// The indices of the registry's levels that it is inside.
     pub levels: &'a [usize],
     pub main_thread: bool,
+    pub is_xfail: bool,
     /// Whether the supervisor was told that the test began in [`Phase::Setup`].
     pub has_phases: bool,
     pub expected_panic: Option<ExpectedPanic>,
@@ -70,7 +71,9 @@ pub fn run_closure(node: &Node, recorder: &mut Recorder, body: &Closure) {
         send(Message::Entered(Phase::Setup));
     }
     let main_thread = *main_thread;
-    let case = Case { name: &name, levels, main_thread, has_phases, expected_panic: None, body };
+    let is_xfail = settings::get().known_wrong.contains(&name);
+    let case =
+        Case { name: &name, levels, main_thread, is_xfail, has_phases, expected_panic: None, body };
     recorder.conclude(case.run());
 }
 
@@ -82,7 +85,7 @@ impl Case<'_> {
             return Attempt::new(ending);
         }
         marks::take();
-        let context = Context::new(self.name);
+        let context = Context::new(self.name, self.is_xfail);
         let run = || self.run_phases(&context);
         let mut attempt = if self.main_thread || context.settings().main_thread {
             on_this_thread(&run)

@@ -18,6 +18,8 @@ pub struct Settings {
     pub main_thread: bool,
     pub display: bool,
     pub regenerate: bool,
+    /// Under `regenerate`, the mounted tests that are `xfail`. A native test knows that itself.
+    pub known_wrong: Vec<String>,
     pub user_options: Vec<(String, String)>,
     /// `target/verdicts`.
     pub state_dir: PathBuf,
@@ -29,7 +31,7 @@ pub struct Settings {
 }
 wire!(struct Settings {
     run, slot, main_thread, display, regenerate, user_options, state_dir, target, manifest_dir,
-    run_values,
+    run_values, known_wrong,
 });
 
 impl Settings {

@@ -94,7 +94,7 @@ impl<'a> Survey<'a> {
     pub fn select(&mut self) -> Result<(Binary, Selected), String> {
         let selection =
             Selection::new(&self.options.selection, self.main.filter.map(|make| make()))?;
-        let program = self.program();
+        let mut program = self.program();
         let explain = self.options.reports.verbosity >= 3 && self.options.action == Action::Run;
         let Catalog { tests, foregone, batching, passed_over, mounted, unlisted } =
             self.catalog(&selection, &program, explain)?;
@@ -126,6 +126,12 @@ impl<'a> Survey<'a> {
         let mut tests = selection.apply(tests, &self.target, &past, explain.then_some(&mut note));
         if self.options.selection.ignored == Ignored::Only {
             self.keep_ignored(&mut tests, &program)?;
+        }
+        if self.options.running.regenerate {
+            let is_xfail =
+                |it: &&Test| it.source != Source::Native && it.annotations.xfail.is_some();
+            program.briefing.settings.known_wrong =
+                tests.iter().filter(is_xfail).map(|test| test.name.into()).collect();
         }
         let expected = if past.is_empty() { Vec::new() } else { past.expected(&tests) };
         let runnable = if self.options.running.bench_only { &[] } else { &tests[..] };
@@ -248,6 +254,7 @@ pub fn program(options: &Options, target: &Target, executable: &Executable) -> P
         main_thread: running.main_thread,
         display: running.display,
         regenerate: running.regenerate,
+        known_wrong: Vec::new(),
         user_options: running.user_options.clone(),
         state_dir: PathBuf::new(),
         target: target.clone(),

@@ -107,5 +107,6 @@ fn run(entry: &Entry, declared: &Declared, levels: &[usize]) -> Result<Attempt, 
     let expected_panic =
         declared.expected_panic().map(|text| ExpectedPanic { text, test: entry.location() });
     let (name, main_thread) = (registry::get().name(entry), annotations.main_thread);
-    Ok(Case { name, levels, main_thread, has_phases, expected_panic, body: &body }.run())
+    let is_xfail = annotations.xfail.is_some();
+    Ok(Case { name, levels, main_thread, is_xfail, has_phases, expected_panic, body: &body }.run())
 }

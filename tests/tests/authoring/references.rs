@@ -74,6 +74,16 @@ fn ends(cx: &Context) {
     }
 }
 
+mod known {
+    use {super::*, verdicts::drivers::Generated};
+    verdicts::defaults!(xfail = std::env::var_os("BROKEN").is_some());
+
+    #[test]
+    fn native(cx: &Context) { cx.reference("right", &value(cx), Tolerance::EXACT) }
+    #[verdicts::suite]
+    fn mounted() -> Generated { Generated::new().test("closure", native) }
+}
+
 #[test]
 #[should_panic]
 fn should_panic(cx: &Context) {
@@ -180,6 +190,9 @@ fn survive_runs_that_go_wrong(binary: &Fixture, data: &Path) {
     }
     regenerate(&["ends", "--option=end=hang", "--run-timeout=500ms"]).expect_code(101);
     regenerate(&["no_such_test"]).expect_code(0);
+    let known = ["known", "--regenerate", "--option=value=2", "--format=json"];
+    Run::of(binary.command().args(known).env("BROKEN", "1"))
+        .expect_outcomes(&[("known::mounted::closure", "XFAIL"), ("known::native", "XFAIL")]);
     assert!(files(data) == before);
 
     regenerate(&["ends"]).expect_code(0);

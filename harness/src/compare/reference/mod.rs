@@ -110,7 +110,7 @@ impl Context {
     #[track_caller]
     pub fn stored<T: Restorable + ?Sized>(&self, name: impl AsRef<str>, value: &T) -> T::Owned {
         let file = File::of(self, name.as_ref());
-        let record = if self.settings().regenerate {
+        let record = if self.regenerates() {
             let record = value.record();
             file.draft(&record).unwrap_or(record)
         } else {
@@ -146,7 +146,7 @@ impl<'a> File<'a> {
 
     #[track_caller]
     fn hold(&self, actual: &Record, tolerance: Tolerance) {
-        if !self.context.settings().regenerate {
+        if !self.context.regenerates() {
             if let Some(mismatch) = mismatch(actual, &self.read(), tolerance) {
                 self.fail(&format!("does not match: {mismatch}"));
             }

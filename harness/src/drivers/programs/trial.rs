@@ -27,17 +27,14 @@ struct Trial<'a> {
     source: &'a Source<'a>,
     cx: &'a Context,
     out: Option<PathBuf>,
-    /// The files of a program that is known to be wrong hold what it should print one day.
-    regenerates: bool,
 }
 
 pub fn run(suite: &Programs, source: &Source, cx: &Context) -> Ending {
-    let Directives { description, annotations, .. } = &source.directives;
+    let Directives { description, .. } = &source.directives;
     print(description.as_bytes());
     let has_out = suite.compile.is_some() || suite.commands().any(|command| command.has("{out}"));
     let out = has_out.then(|| cx.temp_dir().join(format!("out{EXE_SUFFIX}")));
-    let regenerates = cx.settings().regenerate && annotations.xfail.is_none();
-    Trial { suite, source, cx, out, regenerates }.run().unwrap_or_else(|ending| ending)
+    Trial { suite, source, cx, out }.run().unwrap_or_else(|ending| ending)
 }
 
 impl Trial<'_> {
@@ -111,7 +108,7 @@ impl Trial<'_> {
         if let Some(subtest) = subtests.iter().find(|subtest| is_blank(&subtest.returns)) {
             return Err(source.mistake(subtest.returns[0].line, NO_MESSAGE));
         }
-        let may_get_one = self.regenerates && !source.has_own_lines();
+        let may_get_one = self.cx.regenerates() && !source.has_own_lines();
         if runs_itself
             && is_blank(returns)
             && is_blank(errors)
@@ -219,8 +216,9 @@ impl Trial<'_> {
 
     fn compare_siblings(&self, output: &[String; 2]) -> Result<(), Shortfall> {
         let Self { source, suite, .. } = self;
-        let creates =
-            self.regenerates && !source.has_own_lines() && source.directives.subtests.is_empty();
+        let creates = self.cx.regenerates()
+            && !source.has_own_lines()
+            && source.directives.subtests.is_empty();
         if creates && source.should_fail && output.iter().all(|text| text.trim().is_empty()) {
             return Err((
                 Miss::Output,
@@ -240,7 +238,7 @@ impl Trial<'_> {
             let near = || self.clean(output, source.file.parent().unwrap_or(source.file));
             match expected {
                 Ok(expected) if expected == actual || expected == near() => {}
-                _ if self.regenerates => self.cx.at_end(move || rewrite(&path, &actual)),
+                _ if self.cx.regenerates() => self.cx.at_end(move || rewrite(&path, &actual)),
                 Err(problem) => return Err((Miss::Other, cannot(problem))),
                 Ok(expected) => {
                     let (name, diff) = (
