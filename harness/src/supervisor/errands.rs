@@ -1,12 +1,13 @@
 //! Work for a process of its own that is not a test: listing a suite, holding per-run setups.
 
+use std::io::{self, Write};
 use std::time::{Duration, Instant};
 
 use super::binary::{Binary, Program};
 use super::crew::{Activity, Crew};
 use super::ledger::Ledger;
 use super::process::{Happening, Process};
-use super::seat::PATIENCE;
+use super::seat::{LONG, PATIENCE};
 use crate::model::{Attempt, Cause, Ending, Failure, Limits, Policy, Source, Test};
 use crate::sys::{Child, Exit};
 use crate::worker::lanes::Lanes;
@@ -23,6 +24,8 @@ struct Errand {
     idle: bool,
     deadline: Option<Instant>,
     limit: Duration,
+    /// What to say if it is still busy at this time. No report has begun that could say it.
+    reminder: Option<(Instant, String)>,
     notices: Vec<Notice>,
     /// Why the process is gone, unless it left when dismissed.
     trouble: Option<Ending>,
@@ -49,6 +52,7 @@ impl Errand {
             idle: false,
             deadline: None,
             limit: Duration::ZERO,
+            reminder: None,
             notices: Vec::new(),
             trouble,
             dismissed: false,
@@ -62,6 +66,12 @@ impl Errand {
 
     fn allow(&mut self, limit: Duration) {
         (self.limit, self.deadline) = (limit, Instant::now().checked_add(limit));
+    }
+
+    fn named_if_slow(mut self, what: &str) -> Self {
+        let text = format!("{what} has been running for over {} seconds", LONG.as_secs());
+        self.reminder = Some((Instant::now() + LONG, text));
+        self
     }
 
     fn is_busy(&self) -> bool {
@@ -91,6 +101,11 @@ impl Errand {
                 _ => {}
             }
         }
+        if let Some((_, text)) =
+            self.reminder.take_if(|(due, _)| !self.idle && Instant::now() > *due)
+        {
+            let _ = writeln!(io::stderr(), "{text}");
+        }
         if !self.idle && self.deadline.is_some_and(|deadline| Instant::now() > deadline) {
             let message = format!("timed out after {:?}", self.limit);
             self.abandon(Ending::TimedOut(Failure::caused(Cause::Timeout, message)));
@@ -107,7 +122,7 @@ impl Errand {
     fn dismiss(&mut self, limit: Duration) {
         if let Some(process) = &mut self.process {
             process.send(&Command::Dismiss);
-            (self.idle, self.dismissed) = (false, true);
+            (self.idle, self.dismissed, self.reminder) = (false, true, None);
             self.allow(limit);
         }
     }
@@ -166,6 +181,7 @@ pub fn list(
             let limit = limit.filter(|_| test.source != Source::DOCTESTS);
             let command = Command::List { mount, only: test.case.into(), evaluate };
             Errand::start(crew, &program, command, limit)
+                .named_if_slow(&format!("the listing of {}", test.name))
         };
         let mut errands: Vec<Errand> = mounts.iter().map(start).collect();
         let mut all: Vec<_> = errands.iter_mut().collect();
@@ -218,7 +234,8 @@ impl Hosts {
             if !binary.run_setups.is_empty() && crew.stop().is_none() {
                 let command = Command::SetUp(binary.run_setups.clone());
                 let limit = Limits::of(crate::Annotations::none(), &binary.policy).wall;
-                hosts.0.push((index, Errand::start(crew, &binary.program, command, limit)));
+                let host = Errand::start(crew, &binary.program, command, limit);
+                hosts.0.push((index, host.named_if_slow("a per-run setup")));
             }
         }
         if hosts.0.is_empty() {

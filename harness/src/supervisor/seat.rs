@@ -15,7 +15,7 @@ use crate::worker::protocol::{Command, Notice};
 /// Between the request to end and the kill.
 const GRACE: Duration = Duration::from_secs(1);
 /// A test that runs for this long is named, as libtest does.
-const LONG: Duration = Duration::from_secs(60);
+pub const LONG: Duration = Duration::from_secs(60);
 /// For a worker to start, or to tear down its setups and exit.
 pub const PATIENCE: Duration = Duration::from_secs(60);
 /// For a worker to flush its output after a test, which only a lock that was never released delays.
