@@ -12,7 +12,7 @@ Turn on the feature `inventory` of verdicts, which registers them another way";
 
 /// The native tests, and one entry for each mounted suite, in no order.
 ///
-/// With `only`, the native tests are just those with that name or below it.
+/// With `only`, the native tests are just those with that name, below it, or with it as a subtest.
 pub fn tests(only: Option<&str>) -> Result<Vec<Test>, String> {
     let registry = registry::get();
     if registry.crate_length.is_none() {
@@ -28,7 +28,7 @@ pub fn tests(only: Option<&str>) -> Result<Vec<Test>, String> {
         match (&entry.kind, wanted) {
             (Kind::Suite(_), _) => tests.push(mounted(registry, entry, key)),
             (Kind::Promise(promise), None) => promises.push((entry, *promise)),
-            (_, Some(wanted)) if !is_at_or_below(entry, start, wanted) => {}
+            (_, Some(wanted)) if !is_related(entry, start, wanted) => {}
             _ if entry.is_test() => tests.push(native(registry, entry, key)),
             _ => {}
         }
@@ -62,9 +62,14 @@ pub fn names() -> Vec<&'static str> {
     names
 }
 
-fn is_at_or_below(entry: &Entry, start: usize, wanted: &[u8]) -> bool {
+fn is_related(entry: &Entry, start: usize, wanted: &[u8]) -> bool {
     let text = entry.text.as_bytes();
     let (end, path_end) = (start + wanted.len(), text.len() - entry.file_length as usize);
+    if end > path_end {
+        return matches!(entry.kind, Kind::Test(function) if function.may_branch)
+            && matches!(&wanted[path_end - start..], [b':', b':', ..])
+            && wanted.starts_with(&text[start..path_end]);
+    }
     // Names in one module differ most at their ends, so the last byte settles nearly all of them.
     (end == path_end || (end + 1 < path_end && text[end] == b':' && text[end + 1] == b':'))
         && matches!(wanted, [.., last] if *last == text[end - 1])

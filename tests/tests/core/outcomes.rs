@@ -89,6 +89,13 @@ fn the_first_rule_that_applies_decides() {
 }
 
 #[test]
+fn the_exact_name_of_a_subtest_runs_its_parent() {
+    Fixture::new("basics", "precedence")
+        .json(&["--exact", "false_subtest_is_fail::2"])
+        .expect_code(101);
+}
+
+#[test]
 fn conditions_are_evaluated_only_for_tests_that_run() {
     let fixture = Fixture::new("basics", "precedence");
     let evaluates = |arguments: &[&str]| {
