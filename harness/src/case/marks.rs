@@ -58,7 +58,8 @@ macro_rules! tolerable {
 
 /// Fails the test, with a message as format arguments.
 ///
-/// Unlike a panic, it fails a `#[should_panic]` test too.
+/// Unlike a panic, it fails a `#[should_panic]` test too, and counts even if it is caught, or
+/// called on another thread.
 ///
 /// ```no_run
 /// # let reply = 500;
@@ -91,7 +92,9 @@ pub fn fail(message: Arguments) -> ! {
     let message = message.to_string();
     // On a thread that the test started, nothing else would show it.
     say(format_args!("failed at {location}:\n{message}"));
-    stop(Ending::Failed(Failure { location: Some(location), ..Failure::new(message) }))
+    let failure = Failure { location: Some(location), ..Failure::new(message) };
+    update(|marks| marks.failure = marks.failure.take().or(Some(failure.clone())));
+    stop(Ending::Failed(failure))
 }
 
 /// What `tolerable!` calls. The first reason stands.
@@ -106,6 +109,8 @@ pub fn tolerate(reason: Arguments) {
 pub struct Marks {
     /// The first reason given.
     pub tolerated: Option<String>,
+    /// The first `fail!`, in case its unwinding is caught, or ends only a thread that nobody joins.
+    pub failure: Option<Failure>,
     pub children: Children,
 }
 

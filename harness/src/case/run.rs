@@ -204,6 +204,9 @@ fn apply_marks(attempt: &mut Attempt) {
     if let Some(marks) = marks::take() {
         attempt.tolerated = attempt.tolerated.take().or(marks.tolerated);
         marks.children.judge(attempt);
+        if let (Some(failure), None) = (marks.failure, attempt.failure()) {
+            attempt.inherit_failure(failure);
+        }
     }
 }
 
