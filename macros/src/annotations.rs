@@ -166,7 +166,8 @@ fn time(argument: &Argument, errors: &mut Errors) -> Option<(TokenStream, Option
         return Some((code("$(@Time::Computed(|| $))", &[variant, value]), None));
     };
     let (text, span) = argument.text("1.5s", errors)?;
-    let problem = match humantime::parse_duration(&text) {
+    // To humantime, `2M` is two months.
+    let problem = match humantime::parse_duration(&text.to_ascii_lowercase()) {
         Ok(time) if time.is_zero() && argument.key != "cpu_min" => "no test is that quick".into(),
         Ok(time) => {
             let nanos = u64::try_from(time.as_nanos()).unwrap_or(u64::MAX);

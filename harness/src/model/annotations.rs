@@ -149,7 +149,8 @@ impl Annotations {
 
     pub(crate) fn has_tag(&self, tag: &str) -> bool {
         !self.is_plain()
-            && (self.tags.iter().any(|own| own == tag) || self.names().any(|name| name == tag))
+            && (self.tags.iter().any(|own| own == tag)
+                || self.names().any(|name| name.eq_ignore_ascii_case(tag)))
     }
 
     /// Known to fail. Here and below, the reason may be empty.

@@ -85,6 +85,7 @@ fn values_are_read_as_people_write_them() {
          --tag 'a, b,' --tag c --option k=1 --option k=x=y --shuffle-seed 7 --verbose 3 name",
     );
     assert_eq!(options.policy.timeout, Some(Duration::from_millis(1500)));
+    assert_eq!(typed("--timeout 2M").policy.timeout, Some(Duration::from_secs(120)));
     assert_eq!(options.running.max_output, Some(65536));
     assert_eq!(options.selection.shard, Some(Shard { index: 1, count: 5 }));
     assert_eq!(options.selection.max_time, Some(MaxTime::Percentile(99.5)));

@@ -54,11 +54,14 @@ impl<'a> Value<'a> {
 
     fn duration(self) -> Result<Duration, String> {
         let word = self.word()?;
-        humantime::parse_duration(word).map_err(|error| match word.parse::<f64>() {
-            Ok(number) if number.is_finite() && number >= 0.0 => {
-                format!("a duration needs a unit; did you mean {word}s?")
+        // To humantime, `2M` is two months.
+        humantime::parse_duration(&word.to_ascii_lowercase()).map_err(|error| {
+            match word.parse::<f64>() {
+                Ok(number) if number.is_finite() && number >= 0.0 => {
+                    format!("a duration needs a unit; did you mean {word}s?")
+                }
+                _ => format!("expected a duration such as 250ms, 1.5s or 2m ({error})"),
             }
-            _ => format!("expected a duration such as 250ms, 1.5s or 2m ({error})"),
         })
     }
 

@@ -163,7 +163,7 @@ fn flags_and_values_choose_alike_by_tag_and_history() {
     let quick_and_plain = Filter::all([Filter::within(secs(1)), Filter::untagged("db")]);
     for (line, filter, expected) in [
         ("", Some(Filter::free()), "pass fail xfail cancelled new"),
-        ("--tag db,xfail", Some(Filter::tagged("db, xfail")), "pass xfail"),
+        ("--tag db,XFAIL", Some(Filter::tagged("db, xfail")), "pass xfail"),
         ("--skip-tag db,ignore", Some(Filter::untagged("db,ignore")), "xfail cancelled new"),
         ("--skip-failed", Some(Filter::not_red()), "pass cancelled new"),
         ("--max-time 2s", Some(Filter::within(secs(2))), "pass fail new"),
