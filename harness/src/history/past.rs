@@ -12,6 +12,9 @@ const ROW: usize = 3;
 const SCORE: usize = 1;
 const STAMP: usize = 2;
 
+/// Under nextest, the one test that holds every doctest.
+const ALL_DOCTESTS: &str = "doctests::all";
+
 /// The latest result of each test of one target.
 pub struct Past {
     /// The rows, end to end, as they are stored.
@@ -57,15 +60,30 @@ impl Past {
         Some(Score(self.words[at + SCORE]).unpack())
     }
 
-    /// Whether the test failed or was cancelled, or its suite has since failed to list.
+    /// Whether the test failed or was cancelled, or its suite has since failed as a whole.
     pub fn needs_rerun(&self, test: &Test) -> bool {
+        let is_unfinished = |score: Score| {
+            let latest = score.unpack();
+            latest.failed || latest.outcome == Outcome::Cancelled
+        };
         let look_up = |name| {
             let at = self.index.get(fingerprint(name))?;
-            let latest = Score(self.words[at + SCORE]).unpack();
-            let unfinished = latest.failed || latest.outcome == Outcome::Cancelled;
-            Some((self.words[at + STAMP] >> 32, unfinished))
+            Some((
+                (self.words[at + STAMP] >> 32) as u32,
+                is_unfinished(Score(self.words[at + SCORE])),
+            ))
         };
-        let suite = if let Source::Suite(_) = test.source { look_up(test.suite) } else { None };
+        let suite = match test.source {
+            Source::DOCTESTS if test.name == ALL_DOCTESTS => (self.rows())
+                .filter(|row| {
+                    row.name.starts_with(test.suite.as_bytes()) && is_unfinished(row.score)
+                })
+                .map(|row| (row.run, true))
+                .max(),
+            Source::DOCTESTS => look_up(test.suite).max(look_up(ALL_DOCTESTS)),
+            Source::Suite(_) => look_up(test.suite),
+            _ => None,
+        };
         match (look_up(test.name), suite) {
             (Some((run, false)), Some((suite_run, true))) => suite_run > run,
             (Some((_, unfinished)), _) | (None, Some((_, unfinished))) => unfinished,

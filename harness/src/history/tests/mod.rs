@@ -86,6 +86,18 @@ fn the_worst_repeat_stands_and_a_cancelled_test_keeps_its_time() {
 }
 
 #[test]
+fn doctests_are_rerun_whether_they_failed_singly_or_as_one() {
+    let source = crate::model::Source::DOCTESTS;
+    let doctest = |name| Test { source, suite: "doctests", ..Test::named(name) };
+    let (one, all) = ("doctests::src/lib.rs - (line 1)", "doctests::all");
+    for (asked, other) in [(one, all), (all, one)] {
+        let (pass, fail) = ((asked, Pass, Duration::ZERO), (other, Fail, Duration::ZERO));
+        assert!(Past::of(&[pass, fail]).needs_rerun(&doctest(asked)));
+        assert!(!Past::of(&[fail, pass]).needs_rerun(&doctest(asked)));
+    }
+}
+
+#[test]
 fn unavailable_differs_from_filtered_out() {
     let folder = Folder::new();
     let store = store_in(&folder.0);
