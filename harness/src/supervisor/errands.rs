@@ -290,13 +290,18 @@ impl Hosts {
             let mut report = |name: &str, ending| {
                 ledger.stray(index as u32, name, ending, errand.output.clone());
             };
+            let mut undoing = None;
             for notice in errand.notices {
-                if let Notice::TeardownFailed(name, failure) = notice {
-                    report(&name, Ending::SetupFailed(failure));
+                match notice {
+                    Notice::TeardownFailed(name, failure) => {
+                        report(&name, Ending::SetupFailed(failure))
+                    }
+                    Notice::Undoing(name) => undoing = name,
+                    _ => {}
                 }
             }
             if let Some(ending) = errand.trouble.filter(|ending| ending.failure().is_some()) {
-                report("the process of per-run setups", ending);
+                report(undoing.as_deref().unwrap_or("the process of per-run setups"), ending);
             }
         }
     }
