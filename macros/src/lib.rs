@@ -30,13 +30,17 @@ pub fn test(annotations: TokenStream, item: TokenStream) -> TokenStream {
 
 /// Makes a function a test, with any mix of annotations.
 ///
-/// ```text
+/// ```ignore
 /// #[test_case(xfail = "loses the last row", tags("db"), timeout = "30s")]
-/// fn exports() { ... }
+/// fn exports() {
+///     assert_eq!("a\nb".matches('\n').count(), 2);
+/// }
 ///
 /// #[test_case(name = "empty", args("", 0))]
 /// #[test_case(name = "accents", args("é", 1), wip)]
-/// fn counts(text: &str, letters: usize) { ... }
+/// fn counts(text: &str, letters: usize) {
+///     assert_eq!(text.chars().count(), letters);
+/// }
 /// ```
 ///
 /// | Annotation | The test |
@@ -80,7 +84,7 @@ pub fn stacked(marker: TokenStream, item: TokenStream) -> TokenStream {
 ///
 /// A test's own annotations win, and then those of the nearest module. Tags and groups add up.
 ///
-/// ```text
+/// ```ignore
 /// verdicts::defaults!(tags("db"), missing = !verdicts::has_program("psql"));
 /// ```
 #[proc_macro]
@@ -93,12 +97,16 @@ pub fn defaults(annotations: TokenStream) -> TokenStream {
 /// Tests, teardowns and later setups take what it returns as a parameter of that type. It may be
 /// `async`, and may return a `Result` or nothing.
 ///
-/// ```text
+/// ```ignore
 /// #[verdicts::setup]
-/// fn open() -> io::Result<Connection> { ... }
+/// fn open(cx: &verdicts::Context) -> std::io::Result<std::fs::File> {
+///     std::fs::File::create(cx.temp_dir().join("log"))
+/// }
 ///
 /// #[test]
-/// fn inserts(connection: &mut Connection) { ... }
+/// fn starts_empty(log: &std::fs::File) {
+///     assert_eq!(log.metadata().unwrap().len(), 0);
+/// }
 /// ```
 ///
 /// | Argument | It runs | The value |
@@ -119,9 +127,21 @@ pub fn setup(arguments: TokenStream, item: TokenStream) -> TokenStream {
 /// It belongs to the setup whose value it takes, or else to the one written above it, and runs
 /// only if that one finished. It may be `async`, and may return a `Result`.
 ///
-/// ```text
+/// ```ignore
+/// #[verdicts::setup]
+/// fn open() -> Vec<i32> {
+///     Vec::new()
+/// }
+///
 /// #[verdicts::teardown]
-/// fn close(connection: Connection) -> io::Result<()> { ... }
+/// fn audit(payments: Vec<i32>) {
+///     assert_eq!(payments.iter().sum::<i32>(), 0);
+/// }
+///
+/// #[test]
+/// fn refunds(payments: &mut Vec<i32>) {
+///     payments.extend([5, -5]);
+/// }
 /// ```
 #[proc_macro_attribute]
 pub fn teardown(arguments: TokenStream, item: TokenStream) -> TokenStream {
@@ -132,9 +152,15 @@ pub fn teardown(arguments: TokenStream, item: TokenStream) -> TokenStream {
 ///
 /// It takes the annotations of [`macro@test_case`], for every test of the suite.
 ///
-/// ```text
+/// ```ignore
+/// use verdicts::drivers::Generated;
+///
 /// #[verdicts::suite(timeout = "10s")]
-/// fn shell() -> Tap { Tap::new("t") }
+/// fn numbers() -> Generated {
+///     ["1", "2.5", "1e3"].into_iter().fold(Generated::new(), |suite, text| {
+///         suite.test(text, move |_| text.parse::<f64>().is_ok())
+///     })
+/// }
 /// ```
 #[proc_macro_attribute]
 pub fn suite(annotations: TokenStream, item: TokenStream) -> TokenStream {
@@ -143,7 +169,7 @@ pub fn suite(annotations: TokenStream, item: TokenStream) -> TokenStream {
 
 /// Defines the `main` of a test target, and checks at compile time that its set-up is complete.
 ///
-/// ```text
+/// ```ignore
 /// #[cfg(test)]
 /// #[macro_use(test, test_case)]
 /// extern crate verdicts as core;

@@ -16,12 +16,12 @@ fn pages() -> Vec<(PathBuf, String)> {
         .collect()
 }
 
-/// Rustdoc compiles its examples without `cfg(test)`, which leaves nothing of them.
-fn crate_documentation() -> (PathBuf, String) {
-    let path = root().join("harness/src/lib.rs");
-    let source = fs::read_to_string(&path).unwrap();
-    let lines: Vec<_> = source.lines().filter_map(|line| line.strip_prefix("//! ")).collect();
-    (path, lines.join("\n"))
+/// The comments at a package's root. Rustdoc cannot run their examples, which need a test target.
+fn root_documentation(package: &str) -> (PathBuf, String) {
+    let source = fs::read_to_string(root().join(package).join("src/lib.rs")).unwrap();
+    let comments =
+        source.lines().filter_map(|it| it.strip_prefix("//! ").or(it.strip_prefix("/// ")));
+    (package.into(), comments.collect::<Vec<_>>().join("\n").replace("```ignore", "```rust"))
 }
 
 #[test]
@@ -30,7 +30,7 @@ fn every_rust_example_compiles_and_passes() {
     let mut manifest = format!("{dependencies}\n[[test]]\nname = \"manual\"\nharness = false\n");
     let scratch = Scratch::new(&[]);
     let mut modules = format!("#![allow(dead_code)]\n{}", crate::set_up::LINES);
-    for (path, text) in pages().into_iter().chain([crate_documentation()]) {
+    for (path, text) in pages().into_iter().chain(["harness", "macros"].map(root_documentation)) {
         let page = path.file_stem().unwrap().to_str().unwrap().to_lowercase().replace('-', "_");
         for (index, rest) in text.split("```rust\n").skip(1).enumerate() {
             let (name, code) =
