@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::model::{Ending, Outcome, Tallies, Tally, Test, Verdict};
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub enum Event<'a> {
     /// Selection kept or dropped a test. Sent only at verbosity 3, before `RunStarted`.
     Considered {
@@ -53,7 +53,7 @@ pub enum Event<'a> {
 }
 
 /// Why a run ended before its tests did.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 pub enum Stop {
     Signal(i32),
     FailFast,
@@ -104,7 +104,7 @@ impl Counts {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Summary {
     pub tests: Counts,
     pub subtests: Counts,

@@ -10,7 +10,7 @@ use crate::model::{Ending, Target};
 use crate::registry;
 use crate::wire::wire;
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Settings {
     /// Tells this run from earlier ones.
     pub run: u64,

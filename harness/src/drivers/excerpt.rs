@@ -3,7 +3,6 @@
 use std::collections::VecDeque;
 
 /// Keeps the lines that fit in its limit, half from the head and half from the tail.
-#[derive(Debug)]
 pub struct Excerpt {
     half: usize,
     head: String,

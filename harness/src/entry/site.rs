@@ -13,7 +13,7 @@ use crate::sys::{self, Executable};
 /// Holds the path of the test binary, for any process that one of its tests starts.
 pub const PARENT: &str = "VERDICTS_PARENT";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Starter {
     Cargo,
     Nextest,

@@ -12,7 +12,6 @@ use crate::wire::Wire;
 /// can tell a newer store from a damaged one.
 pub const PREAMBLE: &[u8; 16] = b"\x01verdicts store\n";
 
-#[derive(Debug)]
 pub enum Problem {
     Damaged,
     Newer(u8),

@@ -23,7 +23,7 @@ const RESULT_BYTES: usize = 32;
 const MOST_NEW_ROSTERS: usize = 16;
 
 /// Which run results belong to.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct RunKey {
     /// Processes with the same id, such as nextest's, make up one run. With none, this one does.
     pub id: Option<String>,

@@ -13,7 +13,7 @@ use crate::model::Target;
 use crate::wire::{Wire, wire};
 
 /// The history of one test target under one build profile.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Store {
     pub(super) folder: PathBuf,
     pub target: Target,

@@ -137,7 +137,7 @@ impl Ending {
 }
 
 /// A file that a test saved for the reports to link to.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Attachment {
     pub name: String,
     pub path: PathBuf,
@@ -145,7 +145,7 @@ pub struct Attachment {
 wire!(struct Attachment { name, path });
 
 /// What a test adds to its driver's own summary.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Tallies {
     pub group: String,
     pub counts: Vec<(String, u32)>,
@@ -160,7 +160,7 @@ impl Tallies {
 }
 
 /// One try at a test or subtest.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Attempt {
     pub ending: Ending,
     /// The first teardown that failed.

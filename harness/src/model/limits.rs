@@ -9,7 +9,7 @@ const SHORTEST_DERIVED: Duration = Duration::from_secs(1);
 /// A test with only a CPU budget may still sleep for ever.
 const WALL_BEHIND_CPU: Duration = Duration::from_secs(60);
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Default)]
 pub struct Limits {
     pub wall: Option<Duration>,
     pub cpu: Option<Duration>,

@@ -5,7 +5,7 @@ use std::fmt;
 use crate::wire::Wire;
 
 /// Which of libtest's three counts an outcome joins.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Tally {
     Passed,
     Failed,

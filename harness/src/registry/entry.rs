@@ -51,7 +51,7 @@ pub struct Mount {
 }
 
 /// How long a setup's value lasts, longest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Per {
     Run,
     Worker,

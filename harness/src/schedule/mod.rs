@@ -63,7 +63,6 @@ impl Work {
     }
 }
 
-#[derive(Debug)]
 struct Lane {
     ranks: Vec<usize>,
     drawn: usize,
@@ -71,13 +70,12 @@ struct Lane {
     arriving: usize,
 }
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 struct Group {
     occupied: bool,
     waiting: BinaryHeap<Job>,
 }
 
-#[derive(Debug)]
 pub struct Schedule {
     lanes: Vec<Lane>,
     groups: Vec<Group>,

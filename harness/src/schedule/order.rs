@@ -16,7 +16,7 @@ const BRIEF_TESTS_PER_RUN: u32 = 50;
 /// A test with no history might be long, so it goes before those known to be brief.
 const UNKNOWN: Duration = Duration::from_millis(100);
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub enum Order<'a> {
     Shuffled {
         seed: u64,

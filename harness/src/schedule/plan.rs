@@ -35,7 +35,7 @@ pub struct Planner<'a> {
     pub protect_coverage: bool,
 }
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Plan {
     /// Ranks, for each binary.
     pub lanes: Vec<Vec<usize>>,

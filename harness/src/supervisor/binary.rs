@@ -12,7 +12,7 @@ use crate::wire::{Wire, wire};
 use crate::worker::protocol::Briefing;
 
 /// How to start its workers.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Program {
     pub executable: Executable,
     pub directory: Option<PathBuf>,

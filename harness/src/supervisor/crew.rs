@@ -23,7 +23,7 @@ const TRICKLE_GLANCE: Duration = Duration::from_millis(1);
 const ECHO: Duration = Duration::from_millis(50);
 
 /// What the last look at the workers found.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Default)]
 pub struct Activity {
     pub happenings: usize,
     /// The most that any one of them had printed.

@@ -25,7 +25,7 @@ use crate::worker::Runner;
 const GLANCE: Duration = Duration::from_millis(10);
 
 /// How much is done about a test that misbehaves.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Supervision {
     /// Nothing, as in libtest: a test has started this process, and may want it to exit or crash.
     Plain,

@@ -13,13 +13,12 @@ use crate::history::fingerprint;
 const GATE: &str = "gate";
 const ROOM: &str = "room";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Stay {
     Shared,
     Alone,
 }
 
-#[derive(Debug)]
 pub struct Locks {
     directory: Option<PathBuf>,
     held: HashMap<String, File>,
@@ -27,7 +26,7 @@ pub struct Locks {
 }
 
 /// What keeps a test from starting.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Busy {
     Room,
     /// The group at this position of those asked for.

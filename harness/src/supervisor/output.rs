@@ -1,7 +1,6 @@
 //! One test's output, within a bound.
 
 /// Keeps the head and the tail of what it is given.
-#[derive(Debug)]
 pub struct Output {
     /// The head, then the latest bytes.
     kept: Vec<u8>,

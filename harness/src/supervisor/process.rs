@@ -15,7 +15,6 @@ const GULP: usize = 256 * 1024;
 /// A last read stops here, in case something that left the group is still writing.
 const LAST_GULPS: usize = 16;
 
-#[derive(Debug)]
 pub enum Happening {
     Started(usize),
     Message(Message),

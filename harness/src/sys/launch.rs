@@ -9,7 +9,7 @@ use super::SharedMemory;
 use super::platform::{OWN_EXECUTABLE, file_version};
 
 /// A program, as it was when the run began.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Executable {
     path: PathBuf,
     version: Option<u64>,

@@ -18,7 +18,6 @@ const CURSOR: usize = 1;
 const LIMIT: usize = 2;
 const OWNER_SHIFT: u32 = 32;
 
-#[derive(Debug)]
 pub struct Lanes(pub SharedMemory);
 
 impl Lanes {

@@ -12,7 +12,7 @@ use crate::model::{Annotations, Ending, Failure, Source};
 use crate::wire::{Wire, wire};
 
 /// A driver that the run mounts, rather than the program's own code.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub enum Guest {
     Doctests(Doctests),
     /// A test binary that takes libtest's flags.
@@ -39,7 +39,7 @@ impl Guest {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Briefing {
     pub settings: Settings,
     pub guests: Vec<Guest>,
@@ -58,7 +58,6 @@ pub struct Briefing {
 }
 wire!(struct Briefing { settings, guests, run_ignored, isolate, cautious, template, host, id, lane });
 
-#[derive(Debug)]
 pub enum Command {
     /// Take tests from the lane until it offers no more.
     Draw,
@@ -87,7 +86,6 @@ wire!(enum Command {
     6 => Excuse(keys),
 });
 
-#[derive(Debug)]
 pub struct Batch {
     pub source: Source,
     pub nodes: Vec<Node>,

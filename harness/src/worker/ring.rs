@@ -113,7 +113,6 @@ pub fn decode(words: &[u64], at: &mut usize) -> Option<Frame> {
     })
 }
 
-#[derive(Debug)]
 pub struct Ring(pub SharedMemory);
 
 impl Ring {

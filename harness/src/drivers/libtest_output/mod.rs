@@ -52,7 +52,7 @@ pub enum Status {
     Failed(String),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone)]
 pub struct Reported {
     pub name: String,
     pub status: Status,

@@ -1,12 +1,11 @@
 //! What one line of TAP says, once its indentation is off.
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone)]
 pub enum Directive {
     Skip(String),
     Todo(String),
 }
 
-#[derive(Debug, PartialEq)]
 pub struct Point {
     pub ok: bool,
     pub number: Option<u64>,
@@ -14,7 +13,6 @@ pub struct Point {
     pub directive: Option<Directive>,
 }
 
-#[derive(Debug, PartialEq)]
 pub enum Line<'a> {
     Version(&'a str),
     /// How many points there are, and why if there are none.

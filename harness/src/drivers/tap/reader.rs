@@ -15,7 +15,7 @@ const TEXT_OF_ALL: usize = 8 << 20;
 /// With no plan to go by, a program that gives this many points is taken to have no end.
 const MOST_UNPLANNED: u64 = 1_000_000;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone)]
 pub struct Reported {
     /// With the names of the subtests that it is in.
     pub name: String,

@@ -33,7 +33,7 @@ impl Policy {
 }
 
 /// A test's final result.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Verdict {
     pub outcome: Outcome,
     /// The outcome's own tally, or `Failed` if it is denied.

@@ -18,7 +18,6 @@ pub(in crate::sys) fn file_version(path: &Path) -> Option<u64> {
     Some(file.ino() ^ (file.mtime() as u64) << 30 ^ file.mtime_nsec() as u64)
 }
 
-#[derive(Debug)]
 pub struct Child {
     pid: libc::pid_t,
     channel: UnixStream,

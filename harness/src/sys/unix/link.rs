@@ -12,7 +12,6 @@ use super::{SharedMemory, identity, last_words, os, process, signals};
 const OUT_OF_THE_WAY: RawFd = 60;
 
 /// Holds its descriptors by number, since a test may close them.
-#[derive(Debug)]
 pub struct Link {
     channel: RawFd,
     channel_identity: Option<(libc::dev_t, libc::ino_t)>,

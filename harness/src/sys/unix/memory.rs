@@ -7,7 +7,6 @@ use std::os::fd::{AsRawFd, OwnedFd};
 use super::os;
 
 /// Words that start as zero.
-#[derive(Debug)]
 pub struct SharedMemory {
     pub(in crate::sys) base: *mut u64,
     pub(in crate::sys) words: usize,

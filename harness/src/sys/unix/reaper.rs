@@ -16,7 +16,6 @@ const PATIENT: u64 = 1 << 32;
 const PATIENCE: Duration = Duration::from_secs(10);
 const GLANCE: Duration = Duration::from_millis(20);
 
-#[derive(Debug)]
 pub struct Reaper {
     pid: libc::pid_t,
     /// Closes when this process dies, however it dies.

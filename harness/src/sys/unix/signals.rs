@@ -78,7 +78,6 @@ pub(super) fn restore_defaults() {
     }
 }
 
-#[derive(Debug)]
 pub struct Signals {
     woken: UnixStream,
 }

@@ -28,7 +28,6 @@ pub(in crate::sys) fn file_version(path: &Path) -> Option<u64> {
     path.metadata().ok().map(|file| file.last_write_time() ^ file.file_size().rotate_left(40))
 }
 
-#[derive(Debug)]
 pub struct Child {
     process: std::process::Child,
     job: Job,

@@ -18,7 +18,6 @@ use windows_sys::Win32::System::Threading::GetCurrentProcess;
 use super::{check, own, process, set_inheritable, standard_handles};
 
 /// Has no process of its own: workers' jobs close when the supervisor dies, however it dies.
-#[derive(Debug)]
 pub struct Reaper(());
 
 impl Reaper {

@@ -57,7 +57,6 @@ impl Ties {
 }
 
 /// Its handles are protected from being closed, by a test or by a drop.
-#[derive(Debug)]
 pub struct Link {
     channel: ManuallyDrop<PipeReader>,
     bell: ManuallyDrop<OwnedHandle>,

@@ -13,7 +13,6 @@ use windows_sys::Win32::System::Memory::{
 use super::{check, own};
 
 /// Words that start as zero.
-#[derive(Debug)]
 pub struct SharedMemory {
     pub(in crate::sys) base: *mut u64,
     pub(in crate::sys) words: usize,

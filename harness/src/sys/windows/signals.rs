@@ -56,7 +56,6 @@ pub(super) fn leave_to_supervisor() {
     unsafe { SetConsoleCtrlHandler(Some(note), 1) };
 }
 
-#[derive(Debug)]
 pub struct Signals {
     /// A handle, as a number so that this can go to another thread.
     bell: usize,

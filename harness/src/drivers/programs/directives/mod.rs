@@ -17,7 +17,7 @@ const NAMES: [&str; 12] = [
 const USUAL_COMMENTS: [&str; 5] = ["//", "--", "#", ";", "%"];
 
 /// How a suite's files are written.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Syntax {
     pub comments: Vec<String>,
     pub markers: Vec<(String, Marked)>,
@@ -26,7 +26,7 @@ pub struct Syntax {
 }
 
 /// What follows a marker.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy)]
 pub enum Marked {
     Output,
     Error,
