@@ -15,7 +15,7 @@ use crate::select::Selection;
 use crate::supervisor::{self, Binary, Crew, Memory, Program, Selected};
 use crate::sys::Executable;
 use crate::worker::Runner;
-use crate::worker::protocol::{Briefing, Guest, Listing};
+use crate::worker::protocol::{Briefing, Conditions, Guest, Listing};
 use crate::{report, suites, sys};
 
 const DEFAULT_MAX_OUTPUT: usize = 1 << 20;
@@ -125,7 +125,7 @@ impl<'a> Survey<'a> {
         };
         let mut tests = selection.apply(tests, &self.target, &past, explain.then_some(&mut note));
         if self.options.selection.ignored == Ignored::Only {
-            self.keep_ignored(&mut tests, &program)?;
+            self.keep_ignored(&mut tests, &foregone, &program)?;
         }
         if self.options.running.regenerate {
             let is_xfail =
@@ -187,25 +187,33 @@ impl<'a> Survey<'a> {
         program: &Program,
         mounts: &[Test],
     ) -> Result<Vec<Result<Listing, Attempt>>, String> {
-        let evaluate =
-            self.options.action == Action::Run || self.options.selection.ignored == Ignored::Only;
+        let conditions = match (&self.options.action, &self.options.selection.ignored) {
+            (Action::Run, _) => Conditions::Obeyed,
+            (_, Ignored::Only) => Conditions::Shown,
+            _ => Conditions::Left,
+        };
         if self.options.running.isolation != Isolation::None {
             let policy = self.options.policy.clone();
-            return Ok(supervisor::list(self.crew()?, program, &policy, mounts, evaluate));
+            return Ok(supervisor::list(self.crew()?, program, &policy, mounts, conditions));
         }
         case::init(program.briefing.settings.clone());
         let mut runner = Runner::new(program.briefing.guests.clone(), program.briefing.run_ignored);
         let mut listings = Vec::new();
         for mount in mounts {
             let Source::Suite(key) = mount.source else { unreachable!("only suites are listed") };
-            listings.push(runner.list(key, mount.case, evaluate).map_err(Attempt::new));
+            listings.push(runner.list(key, mount.case, conditions).map_err(Attempt::new));
         }
         Ok(listings)
     }
 
     /// nextest reports as skipped whatever `--list --ignored` names, so this is where `skip` and
     /// `missing` keep their meaning. One that is denied, or whose condition panics, must run.
-    fn keep_ignored(&mut self, tests: &mut Vec<Test>, program: &Program) -> Result<(), String> {
+    fn keep_ignored(
+        &mut self,
+        tests: &mut Vec<Test>,
+        foregone: &[Attempt],
+        program: &Program,
+    ) -> Result<(), String> {
         let is_open = |Test { source, annotations, .. }: &Test| {
             *source == Source::Native && annotations.unevaluated && annotations.ignore.is_none()
         };
@@ -217,15 +225,18 @@ impl<'a> Survey<'a> {
         };
         let (mut excuses, is_run) = (excuses.into_iter(), self.options.action == Action::Run);
         tests.retain(|test| {
-            if test.annotations.ignore.is_some() || test.source == Source::Harness {
-                return test.annotations.ignore.is_some() || is_run;
+            if test.annotations.ignore.is_some() || (is_run && test.source == Source::Harness) {
+                return true;
             }
-            let excuse =
-                if is_open(test) { excuses.next().flatten() } else { test.annotations.excuse() };
+            let excuse = match test.source {
+                Source::Harness => Some(foregone[test.key as usize].ending.clone()),
+                _ if is_open(test) => excuses.next().flatten(),
+                _ => test.annotations.excuse(),
+            };
             let outcome = match excuse {
                 Some(Ending::Missing(_)) => Outcome::Missing,
-                Some(_) => Outcome::Skip,
-                None => return false,
+                Some(Ending::Skipped(_)) => Outcome::Skip,
+                _ => return false,
             };
             is_run || !self.options.policy.deny.contains(&outcome)
         });

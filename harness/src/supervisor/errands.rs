@@ -11,7 +11,7 @@ use super::seat::{LONG, PATIENCE};
 use crate::model::{Attempt, Cause, Ending, Failure, Limits, Policy, Source, Test};
 use crate::sys::{Child, Exit};
 use crate::worker::lanes::Lanes;
-use crate::worker::protocol::{Command, Listing, Notice};
+use crate::worker::protocol::{Command, Conditions, Listing, Notice};
 
 /// A limit meant for one test would be too tight for starting an interpreter or a server.
 const SHORTEST_LIMIT: Duration = Duration::from_secs(10);
@@ -167,7 +167,7 @@ pub fn list(
     program: &Program,
     policy: &Policy,
     mounts: &[Test],
-    evaluate: bool,
+    conditions: Conditions,
 ) -> Vec<Result<Listing, Attempt>> {
     const AT_ONCE: usize = 8;
     // Whatever a driver prints must stay out of a listing that other programs read.
@@ -179,7 +179,7 @@ pub fn list(
             // Listing doctests builds the library, which takes as long as it takes.
             let limit = Limits::of(test.annotations, policy).wall;
             let limit = limit.filter(|_| test.source != Source::DOCTESTS);
-            let command = Command::List { mount, only: test.case.into(), evaluate };
+            let command = Command::List { mount, only: test.case.into(), conditions };
             Errand::start(crew, &program, command, limit)
                 .named_if_slow(&format!("the listing of {}", test.name))
         };

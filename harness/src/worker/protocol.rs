@@ -66,7 +66,7 @@ pub enum Command {
         mount: u32,
         /// The one node that the run wants; empty for all.
         only: String,
-        evaluate: bool,
+        conditions: Conditions,
     },
     /// Run these per-run setups, and keep their values.
     SetUp(Vec<u32>),
@@ -79,13 +79,23 @@ pub enum Command {
 wire!(enum Command {
     0 => Draw,
     1 => Run(batch),
-    2 => List { mount, only, evaluate },
+    2 => List { mount, only, conditions },
     3 => SetUp(keys),
     4 => Renew,
     5 => Dismiss,
     6 => Excuse(keys),
 });
 
+/// What a listing does with the conditions of a suite's mount.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Conditions {
+    Left,
+    /// The tests of a suite that is `skip` or `missing` are listed, and marked so.
+    Shown,
+    /// Such a suite is not opened, and stands as one entry.
+    Obeyed,
+}
+wire!(enum Conditions { 0 => Left, 1 => Shown, 2 => Obeyed });
 pub struct Batch {
     pub source: Source,
     pub nodes: Vec<Node>,

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::protocol::{Guest, Listing};
+use super::protocol::{Conditions, Guest, Listing};
 use crate::driver::{Batching, Driver, Node, Recorder, Scope};
 use crate::model::{Annotations, Ending, Source};
 use crate::{case, suites};
@@ -36,16 +36,25 @@ impl Runner {
 
     /// A mounted suite's tests, each with the annotations of the mount as well as its own.
     /// Unless `only` is empty, it may leave out those that are not at, above or below that node.
-    pub fn list(&mut self, mount: u32, only: &str, evaluate: bool) -> Result<Listing, Ending> {
+    pub fn list(
+        &mut self,
+        mount: u32,
+        only: &str,
+        conditions: Conditions,
+    ) -> Result<Listing, Ending> {
         let source = Source::Suite(mount);
         let mut outer =
             if source.is_guest() { Annotations::new() } else { suites::declared(mount) };
-        if evaluate && !source.is_guest() {
+        if conditions != Conditions::Left && !source.is_guest() {
             outer = suites::evaluate(source, mount).map_err(Ending::SetupFailed)?;
-            if let Some(ending) = outer.excuse() {
-                return Err(ending);
-            }
         }
+        match outer.excuse() {
+            Some(ending) if conditions == Conditions::Obeyed => Err(ending),
+            excuse => self.leaves(mount, only, &outer).map_err(|ending| excuse.unwrap_or(ending)),
+        }
+    }
+
+    fn leaves(&mut self, mount: u32, only: &str, outer: &Annotations) -> Result<Listing, Ending> {
         let index = self.open(mount)?;
         let driver = &self.opened[index].1;
         let list = || {
@@ -53,11 +62,11 @@ impl Runner {
             leaves.map(|leaves| Listing { leaves, batching: driver.batching() })
         };
         let mut listing = case::catch(list).map_err(as_setup)??;
-        if listing.leaves.is_empty() && only.is_empty() && !source.is_guest() {
+        if listing.leaves.is_empty() && only.is_empty() && !Source::Suite(mount).is_guest() {
             return Err(Ending::Skipped("the suite has no tests".into()));
         }
         for (_, annotations) in &mut listing.leaves {
-            annotations.inherit(&outer);
+            annotations.inherit(outer);
         }
         Ok(listing)
     }

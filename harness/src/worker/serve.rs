@@ -145,8 +145,8 @@ impl Worker<'_> {
         match port.receive().unwrap_or(Command::Dismiss) {
             Command::Draw => port.ring.set(Flag::Drawing, 1),
             Command::Run(batch) => self.run(batch)?,
-            Command::List { mount, only, evaluate } => {
-                port.notify(Notice::Listed(self.runner.list(mount, &only, evaluate)));
+            Command::List { mount, only, conditions } => {
+                port.notify(Notice::Listed(self.runner.list(mount, &only, conditions)));
             }
             Command::SetUp(keys) => {
                 for key in keys {

@@ -30,6 +30,16 @@ fn closures_end_as_native_tests_do() {
 }
 
 #[test]
+fn a_suite_that_would_not_run_is_listed_as_ignored_for_nextest() {
+    let listed = |more: &[&str]| {
+        fixture().run(&[&["--list", "--include=served:,empty:"], more].concat()).listed().join(" ")
+    };
+    assert_eq!(listed(&[]), "empty served::a");
+    assert_eq!(listed(&["--ignored"]), "empty served::a");
+    assert_eq!(listed(&["--ignored", "--deny=missing"]), "empty");
+}
+
+#[test]
 fn among_many_each_runs_once_and_none_in_a_spoiled_process() {
     for threads in ["--test-threads=1", "--test-threads=3"] {
         let fixture = fixture();
