@@ -241,3 +241,40 @@ fn excluding_some_of_a_suite_leaves_it_to_be_listed() {
         assert_eq!(selection(&format!("--exclude {line}")).might_enter(&mount), enters, "{line}");
     }
 }
+
+#[test]
+fn under_reaches_into_suites_and_tests_from_either_side() {
+    check(
+        "db|plain db|table+",
+        &[("--under db::table::row", "db::table"), ("--under db::plain::row", "")],
+    );
+    let mount = Test { name: "ext::py", case: "", ..test("ext::py/") };
+    let enters = |node| selection(&format!("--under {node}")).might_enter(&mount);
+    assert_eq!(["ext", "ext::py::one", "ext::other"].map(enters), [true, true, false]);
+}
+
+#[test]
+fn a_percentile_needs_every_test_even_when_one_is_named() {
+    assert_eq!(selection("--exact a::b").only_name(), Some("a::b"));
+    assert_eq!(selection("--exact a::b --max-time p50").only_name(), None);
+}
+
+#[cfg(feature = "__cli")]
+#[test]
+fn a_filter_may_start_with_its_target() {
+    let tests = ["db|read", "db|write"].map(test);
+    let kept = |change: fn(&mut SelectionOptions)| {
+        let mut options = SelectionOptions::default();
+        change(&mut options);
+        strip_prefixes(&mut options, &library("app"));
+        kept_by(&Selection::new(&options, None).unwrap(), &tests, &Past::none())
+    };
+    let both = "db::read db::write";
+    assert_eq!(kept(|it| it.filters.push("app".into())), both);
+    assert_eq!(kept(|it| it.filters.push("app db::r".into())), "db::read");
+    assert_eq!(kept(|it| it.skip.push("write".into())), "db::read");
+    assert_eq!(kept(|it| (it.skip, it.exact) = (vec!["app".into()], true)), both);
+    assert_eq!(kept(|it| it.include.push("app".into())), both);
+    assert_eq!(kept(|it| it.include.push("a* :read".into())), "db::read");
+    assert_eq!(kept(|it| it.exclude.push("other :read,other".into())), both);
+}
