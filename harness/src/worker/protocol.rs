@@ -96,6 +96,7 @@ pub enum Conditions {
     Obeyed,
 }
 wire!(enum Conditions { 0 => Left, 1 => Shown, 2 => Obeyed });
+
 pub struct Batch {
     pub source: Source,
     pub nodes: Vec<Node>,
