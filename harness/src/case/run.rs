@@ -1,7 +1,7 @@
 //! One test from start to finish, on a thread of its own.
 
 use std::time::Instant;
-use std::{io, process, thread};
+use std::{io, thread};
 
 use super::levels::{self, Failures};
 use super::panics::{self, Payload, Stop};
@@ -211,10 +211,9 @@ fn apply_marks(attempt: &mut Attempt) {
 }
 
 fn on_this_thread(run: &dyn Fn() -> Attempt) -> Attempt {
-    let own = process::id();
     let attempt = panics::catch(run).unwrap_or_else(Attempt::new);
-    // A raw `clone` runs no fork handler, and its child would go on to be a second worker.
-    if process::id() != own {
+    // Such a child would go on to be a second worker.
+    if sys::is_raw_fork() {
         Message::Finished(attempt.clone()).end_stray_fork();
     }
     attempt

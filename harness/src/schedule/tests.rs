@@ -270,6 +270,8 @@ fn foreign_tests_are_batched_as_their_driver_asks() {
         )
     };
     assert_eq!(sizes(Batching::OneByOne, |_| {}), [&[2; 9][..], &[1; 62]].concat());
+    assert_eq!(sizes(Batching::OneByOne, |it| it.isolate = true), [1; 80]);
+    assert_eq!(sizes(Batching::OneByOne, |it| it.fail_fast = true), [1; 80]);
     assert_eq!(sizes(Batching::Split, |_| {}), [10; 8]);
     assert_eq!(sizes(Batching::Split, |it| it.workers = 1), [80]);
     assert_eq!(sizes(Batching::Split, |it| it.isolate = true), [1; 80]);

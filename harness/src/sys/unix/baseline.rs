@@ -84,23 +84,17 @@ fn text(entries: &[usize]) -> Vec<u8> {
     text
 }
 
-fn has_entries(expected: &[usize]) -> bool {
-    let list = os::environment().cast::<usize>();
-    let (first, count) = (expected.as_ptr(), expected.len());
-    // A plain loop over addresses, since this runs unoptimised after every test.
-    let mut offset = 0;
-    while !list.is_null() && offset < count * size_of::<usize>() {
+fn has_entries(mut expected: &[usize]) -> bool {
+    // A plain loop over an address, since this runs unoptimised after every test.
+    let mut address = os::environment() as usize;
+    while let [entry, later @ ..] = expected {
         // SAFETY: every entry so far was equal and not the last, so the list has this one too.
-        let same = unsafe {
-            *((list as usize + offset) as *const usize)
-                == *((first as usize + offset) as *const usize)
-        };
-        if !same {
+        if address == 0 || unsafe { *(address as *const usize) } != *entry {
             return false;
         }
-        offset += size_of::<usize>();
+        (expected, address) = (later, address + size_of::<usize>());
     }
-    !list.is_null()
+    true
 }
 
 type Identity = (libc::dev_t, libc::ino_t);

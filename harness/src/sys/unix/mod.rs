@@ -32,7 +32,7 @@ pub use os::{cargo_invocation, is_debugged};
 pub use pipes::Pipes;
 pub use process::{
     can_fork, cpu_time, exit, exit_at_once, fatal_signal, flush_output, in_fork, is_instrumented,
-    is_stray_fork, on_exit, private_temp_dir, watch_for_forks,
+    is_raw_fork, is_stray_fork, on_exit, private_temp_dir, watch_for_forks,
 };
 pub use reaper::Reaper;
 pub use signals::{Signals, describe_signal, die_of};
@@ -56,6 +56,10 @@ use blank;
 fn identity(descriptor: libc::c_int) -> Option<(libc::dev_t, libc::ino_t)> {
     let mut status = blank!(libc::stat);
     // SAFETY: the call only writes to `status`.
+    #[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
     let found = unsafe { libc::fstat(descriptor, &mut status) } == 0;
+    // SAFETY: the same. Some versions of glibc go by way of a path, which takes half as long again.
+    #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+    let found = unsafe { libc::syscall(libc::SYS_fstat, descriptor, &raw mut status) } == 0;
     if found { Some((status.st_dev, status.st_ino)) } else { None }
 }

@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::PathBuf;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Once, OnceLock};
 use std::time::Duration;
 
@@ -75,9 +75,12 @@ pub fn on_exit(handler: extern "C" fn()) {
 }
 
 static STRAY_FORK: AtomicBool = AtomicBool::new(false);
+/// The process that is meant to be running tests, or 0 before there is one.
+static RIGHTFUL: AtomicU32 = AtomicU32::new(0);
 
-/// Makes [`is_stray_fork`] work.
+/// Makes [`is_stray_fork`] and [`is_raw_fork`] work.
 pub fn watch_for_forks() {
+    RIGHTFUL.store(std::process::id(), Relaxed);
     extern "C" fn mark() {
         STRAY_FORK.store(true, Relaxed);
     }
@@ -91,6 +94,13 @@ pub fn watch_for_forks() {
 /// Whether this process is a copy that a test forked, which must not speak for the test.
 pub fn is_stray_fork() -> bool {
     STRAY_FORK.load(Relaxed)
+}
+
+/// Like [`is_stray_fork`], but at the cost of a system call it also knows a raw `clone`, which
+/// runs no fork handler.
+pub fn is_raw_fork() -> bool {
+    let rightful = RIGHTFUL.load(Relaxed);
+    rightful != 0 && rightful != std::process::id()
 }
 
 /// Whether this process writes a coverage profile, or checks for leaks, as it exits.
@@ -140,6 +150,7 @@ pub fn in_fork(work: &mut dyn FnMut()) -> io::Result<Exit> {
         libc::pthread_sigmask(libc::SIG_SETMASK, mask, std::ptr::null_mut());
     }
     STRAY_FORK.store(false, Relaxed);
+    RIGHTFUL.store(std::process::id(), Relaxed);
     os::die_with_parent();
     on_exit(skip_inherited_handlers);
     work();

@@ -28,7 +28,7 @@ pub use memory::SharedMemory;
 pub use pipes::Pipes;
 pub use process::{
     can_fork, cpu_time, exit, exit_at_once, flush_output, in_fork, is_debugged, is_instrumented,
-    is_stray_fork, private_temp_dir, watch_for_forks,
+    is_raw_fork, is_stray_fork, private_temp_dir, watch_for_forks,
 };
 pub use signals::{Signals, describe_signal, die_of, fatal_signal};
 pub use terminal::{shell_word, terminal_width};

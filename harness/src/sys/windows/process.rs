@@ -114,6 +114,10 @@ pub fn is_instrumented() -> bool {
 
 pub fn watch_for_forks() {}
 
+pub fn is_raw_fork() -> bool {
+    false
+}
+
 pub fn is_stray_fork() -> bool {
     false
 }
