@@ -101,7 +101,7 @@ impl Case<'_> {
                     // A thread that a raw system call ended makes `join` panic, and the scope
                     // would then wait for it for ever.
                     panics::unwinding(|| thread.join())
-                        .unwrap_or_else(|_| process::exit(FAILURE_CODE))
+                        .unwrap_or_else(|_| std::process::exit(FAILURE_CODE))
                 }))
             })
         };
