@@ -3,6 +3,7 @@
 mod attachments;
 mod conditions;
 mod context;
+mod expected;
 mod exports;
 mod levels;
 mod marks;

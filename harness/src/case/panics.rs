@@ -5,6 +5,7 @@ use std::cell::{Cell, RefCell};
 use std::panic::{self, AssertUnwindSafe, PanicHookInfo};
 use std::sync::{Arc, Mutex, Weak};
 
+use super::expected;
 use crate::locking::lock;
 use crate::message::{Message, send};
 use crate::model::{Cause, Ending, Failure, Location};
@@ -55,20 +56,28 @@ fn reinstate(adopt: bool) {
         Some(ours) if !adopt => ours.next.clone(),
         _ => Arc::new(current),
     };
+    // With ours taken out, the one in force is the standard hook.
+    let is_standard = std::ptr::eq(&raw const **next, &raw const *panic::take_hook());
     let (life, chained) = (Arc::new(()), next.clone());
     let alive = Arc::downgrade(&life);
     let hook: Hook = Box::new(move |info| {
         let _owned_by_the_hook = &life;
         record(info);
-        chained(info);
+        if !(is_standard && expected::announce(&|| described(info))) {
+            chained(info);
+        }
     });
     *installed = Some(Installed { next, address: address(&hook), alive });
     panic::set_hook(hook);
 }
 
+fn described(info: &PanicHookInfo) -> Failure {
+    Failure { location: info.location().map(located), ..failure(info.payload()) }
+}
+
 fn record(info: &PanicHookInfo) {
     if IS_WATCHED.get() {
-        let failure = Failure { location: info.location().map(located), ..failure(info.payload()) };
+        let failure = described(info);
         // It fails in a thread-local's destructor, where the process is about to abort anyway.
         let _ = LAST_PANIC.try_with(|last| last.replace(Some(failure.clone())));
         send(Message::Panicked(failure));

@@ -6,7 +6,7 @@ use std::{io, thread};
 use super::levels::{self, Failures};
 use super::panics::{self, Payload, Stop};
 use super::waiting::linger;
-use super::{Context, marks, settings, shared};
+use super::{Context, expected, marks, settings, shared};
 use crate::driver::{Node, Recorder, Scope};
 use crate::event::FAILURE_CODE;
 use crate::message::{Message, Phase, send};
@@ -150,6 +150,9 @@ impl Case<'_> {
         if self.has_phases {
             send(Message::Entered(Phase::Body));
         }
+        if self.expected_panic.is_some() {
+            expected::begin();
+        }
         let mut attempt = timed(&mut || match (
             panics::unwinding(|| (self.body)(fixtures)),
             &self.expected_panic,
@@ -161,6 +164,9 @@ impl Case<'_> {
             (Err(payload), _) => panics::ending(payload),
         });
         apply_marks(&mut attempt);
+        if self.expected_panic.is_some() {
+            expected::end(attempt.failure().is_some());
+        }
         attempt
     }
 }

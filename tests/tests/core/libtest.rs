@@ -79,3 +79,18 @@ fn output_is_shown_when_libtest_would_show_it() {
         assert_eq!(shown[0], shown[1], "{flags:?}");
     }
 }
+
+#[test]
+fn an_expected_panic_has_a_backtrace_only_if_it_is_the_wrong_one() {
+    let mut command = Fixture::new("basics", "libtest_forms").command();
+    let run = Run::of(command.env("RUST_BACKTRACE", "1").args([
+        "--format=json",
+        "--show-output",
+        "--no-record",
+        "expected::",
+    ]));
+    let output =
+        ["expected::short_form", "expected::wrong_text"].map(|name| run.field(name, "stdout"));
+    assert!(output.iter().all(|text| text.contains("panicked at")), "{run}");
+    assert_eq!(output.map(|text| text.contains("stack backtrace")), [false, true], "{run}");
+}
