@@ -6,7 +6,7 @@ and tested again by one `cargo test -- --xml report.xml`. A library's tests incl
 Exits 0 if every name and result agrees, the report holds them all and no warning is new; 1 if not,
 or if there is no test; and 2 if the comparison could not be made.
 
-    scripts/compare.py smallvec --lib
+    scripts/compare.py smallvec@1 --lib
     scripts/compare.py regex-syntax@0.8.5
     scripts/compare.py tokio-stream --test stream_stream_map
 """
