@@ -183,6 +183,7 @@ def running(rounds: int) -> None:
 
     ours, stock = pair("empty_1000", modules(1000, empty))
     race("1,000 empty tests, `--isolation process`", [ours.side("verdicts", 1000, "--isolation=process"), stock.nextest(1000)], rounds // 3 + 1)
+    race("the same, both run by nextest", [ours.nextest(1000, "verdicts"), stock.nextest(1000, "libtest")], rounds // 3 + 1)
 
     cores = os.cpu_count() or 1
     ours, stock = pair("uneven", modules(100 * (cores - 1), lambda n: sleeper(f"t{n}", 20)) + sleeper("z", 2000))
