@@ -83,7 +83,7 @@ impl Planner<'_> {
                 // With one worker, tests must keep their order among those of other suites.
                 let goes_on = |last: usize| {
                     (tests[last].target, tests[last].source) == (test.target, test.source)
-                        && (!single || last + 1 == rank)
+                        && (last + 1 == rank || (self.workers > 1 && !single))
                 };
                 match streaks.last_mut() {
                     Some(streak) if goes_on(streak.tests[streak.tests.len() - 1]) => {

@@ -341,3 +341,13 @@ fn a_job_holds_only_tests_that_belong_together() {
         assert_eq!(all, Vec::from_iter(0..tests.len()));
     }
 }
+
+#[test]
+fn with_one_worker_a_hand_never_jumps_over_another_test() {
+    let mut tests = vec![Annotations::new(); 80];
+    tests[1] = Annotations::new().serial("db");
+    let mut jobs = jobs(tests, Some(Batching::OneByOne), |it| it.workers = 1);
+    jobs.sort_by_key(|job| job.tests[0]);
+    let order = jobs.into_iter().flat_map(|job| job.tests);
+    assert_eq!(Vec::from_iter(order), Vec::from_iter(0..80));
+}
