@@ -117,8 +117,7 @@ impl Project {
             let (chosen, package) = (chosen.contains(&package), Rc::new(package.clone()));
             for described in package.targets.iter().filter(|it| !it.is_custom_build()) {
                 let section = section(described);
-                let for_tests = matches!(section, Section::Test | Section::Bench);
-                let read = sources.read_crate(described.src_path.as_ref(), for_tests);
+                let read = sources.read_crate(described.src_path.as_ref());
                 let unreadable = read.as_ref().err().map(|error| format!("{error:#}"));
                 let modules = read.unwrap_or_default();
                 let is_set_up = sources

@@ -122,28 +122,26 @@ fn an_awkward_workspace_keeps_every_test_and_a_second_init_changes_nothing() {
 #[test]
 fn a_target_that_would_lose_a_test_stays_while_the_rest_are_converted() {
     let escaping = "use std::prelude::v1 as p;\n#[p::test] fn hidden() {}\n";
-    let locked = "static PORTS: std::sync::Mutex<()> = std::sync::Mutex::new(());\n\
-                  #[test] fn t() { drop(PORTS.lock()) }\n";
     let scratch = Scratch::new(&[
         ("Cargo.toml", &package("init-partial", "2021", "")),
         ("tests/broken.rs", "#[test] fn t() { absent() }\n"),
         ("tests/calls.rs", "fn main() {}\n#[test] fn t() { main() }\n"),
         ("tests/escaping.rs", escaping),
-        ("tests/locked.rs", locked),
+        ("tests/plain.rs", "#[test] fn t() {}\n"),
     ]);
     run(&scratch, &["init"])
         .expect_code(0)
         .expect_text("--test broken: stays on libtest: its tests cannot be listed")
         .expect_text("--test calls: stays on libtest: tests/calls.rs calls `main`")
         .expect_text("--test escaping: stays on libtest: it would lose `hidden`")
-        .expect_text("--test locked: converted")
-        .expect_text("+verdicts::main!(options = \"--test-threads=1\");");
+        .expect_text("--test plain: converted")
+        .expect_text("+verdicts::main!();");
     assert_eq!(fs::read_to_string(scratch.path("tests/escaping.rs")).unwrap(), escaping);
 
-    run(&scratch, &["check"]).expect_code(0).expect_text("--test locked: ok");
-    let converted = fs::read_to_string(scratch.path("tests/locked.rs")).unwrap();
-    scratch.write("tests/locked.rs", &(converted + escaping));
-    run(&scratch, &["check"]).expect_code(101).expect_text("--test locked: `hidden` escaped");
+    run(&scratch, &["check"]).expect_code(0).expect_text("--test plain: ok");
+    let converted = fs::read_to_string(scratch.path("tests/plain.rs")).unwrap();
+    scratch.write("tests/plain.rs", &(converted + escaping));
+    run(&scratch, &["check"]).expect_code(101).expect_text("--test plain: `hidden` escaped");
 }
 
 #[test]

@@ -169,7 +169,7 @@ impl Planner<'_> {
             section: target.section,
             is_2015: target.is_2015(),
             has_required_features: requirements.is_some(),
-            arguments: self.arguments(index),
+            arguments: self.arguments(target).into(),
             lints,
             is_documented: &is_documented,
         };
@@ -189,29 +189,19 @@ impl Planner<'_> {
         self.depend(library)
     }
 
-    fn arguments(&mut self, index: usize) -> String {
-        let (project, target) = (self.project, &self.project.targets[index]);
-        let mut arguments = Vec::new();
-        let mut twins = sharing::twins(project, target).peekable();
-        if twins.peek().is_none() {
-            arguments.extend(target.described.doctest.then_some("doctests = true"));
-        } else if twins.chain([target]).any(|it| it.described.doctest) {
+    /// What goes between the parentheses of `main!`.
+    fn arguments(&self, target: &Target) -> &'static str {
+        let mut twins = sharing::twins(self.project, target).peekable();
+        let is_alone = twins.peek().is_none();
+        if !twins.chain([target]).any(|it| it.described.doctest) {
+            ""
+        } else if is_alone {
+            "doctests = true"
+        } else {
             // Of the targets that share these lines, only the library is to run its doctests.
-            arguments.push(
-                "doctests = option_env!(\"CARGO_BIN_NAME\").or(option_env!(\"CARGO_TARGET_TMPDIR\"))\
-                 .is_none()",
-            );
+            "doctests = option_env!(\"CARGO_BIN_NAME\").or(option_env!(\"CARGO_TARGET_TMPDIR\"))\
+             .is_none()"
         }
-        if let Some(guard) = hazards::guarding_static(project, target) {
-            arguments.push("options = \"--test-threads=1\"");
-            let note = format!(
-                "runs one test at a time, because the static {guard} would mean nothing to a second \
-                 worker. If it guards nothing outside the process, or once its tests have \
-                 `#[test_case(serial = \"name\")]` or use `Context::slot`, take `options` out of `main!`"
-            );
-            self.notes.push((index, note));
-        }
-        arguments.join(", ")
     }
 
     fn note_side_effects(&mut self, index: usize) {

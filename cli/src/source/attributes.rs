@@ -61,7 +61,7 @@ impl Meta<'_> {
     }
 
     pub fn may_apply_to_tests(&self) -> bool {
-        self.conditions.iter().all(|condition| condition.given_test(true) != Some(false))
+        self.conditions.iter().all(|condition| condition.in_tests() != Some(false))
     }
 
     /// If this is a `cfg`, what must hold for its item to be compiled.

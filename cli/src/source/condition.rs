@@ -36,18 +36,18 @@ impl Condition {
         }
     }
 
-    /// Its value when `cfg(test)` is as given, if that decides it.
-    pub fn given_test(&self, test: bool) -> Option<bool> {
+    /// Its value in a test build, if `cfg(test)` decides it.
+    pub fn in_tests(&self) -> Option<bool> {
         let decided = |parts: &[Self], decisive: bool| {
-            let values: Vec<_> = parts.iter().map(|part| part.given_test(test)).collect();
+            let values: Vec<_> = parts.iter().map(|part| part.in_tests()).collect();
             let otherwise = (!values.contains(&None)).then_some(!decisive);
             if values.contains(&Some(decisive)) { Some(decisive) } else { otherwise }
         };
         match self {
             Self::All(parts) => decided(parts, false),
             Self::Any(parts) => decided(parts, true),
-            Self::Not(part) => part.given_test(test).map(|value| !value),
-            Self::Other(word) if word == "test" => Some(test),
+            Self::Not(part) => part.in_tests().map(|value| !value),
+            Self::Other(word) if word == "test" => Some(true),
             Self::Feature(_) | Self::Other(_) => None,
         }
     }
@@ -59,7 +59,7 @@ impl Condition {
             Self::All(parts) => {
                 Some(parts.iter().map(Self::features).collect::<Option<Vec<_>>>()?.concat())
             }
-            _ => (self.given_test(true) == Some(true)).then(Vec::new),
+            _ => (self.in_tests() == Some(true)).then(Vec::new),
         }
     }
 }

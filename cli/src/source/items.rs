@@ -9,8 +9,6 @@ pub enum Place {
     Module,
     /// In a function, a type or any other macro.
     Body,
-    /// In the body of a function that is a test.
-    Test,
     /// In a macro that other crates expand.
     ExportedMacro,
 }
@@ -25,8 +23,6 @@ pub struct Item<'a> {
     /// The folder that those modules make, for a `mod name;`.
     pub(super) folder: Vec<String>,
     pub place: Place,
-    /// Whether a `cfg` on it, or around it within its file, keeps it to test builds.
-    pub for_tests: bool,
 }
 
 impl<'a> Item<'a> {
@@ -34,9 +30,9 @@ impl<'a> Item<'a> {
         self.attributes.iter().flat_map(Attribute::metas)
     }
 
-    /// Whether its own `cfg`s rule it out when `cfg(test)` is as given.
-    pub fn is_absent(&self, test: bool) -> bool {
-        let fails = |condition: Condition| condition.given_test(test) == Some(false);
+    /// Whether its own `cfg`s rule it out of test builds.
+    pub fn is_absent_from_tests(&self) -> bool {
+        let fails = |condition: Condition| condition.in_tests() == Some(false);
         self.metas().filter_map(|meta| meta.requirement()).any(fails)
     }
 
@@ -142,11 +138,9 @@ pub fn all(tokens: &[Token]) -> Vec<Item<'_>> {
 }
 
 /// `scope` has the standing that the items of `tokens` inherit.
-fn gather<'a>(tokens: &'a [Token], mut scope: Item<'a>, items: &mut Vec<Item<'a>>) {
+fn gather<'a>(tokens: &'a [Token], scope: Item<'a>, items: &mut Vec<Item<'a>>) {
     for Item { attributes, tokens, .. } in split(tokens) {
-        let mut item = Item { attributes, tokens, ..scope.clone() };
-        item.for_tests |= item.is_absent(false);
-        scope.for_tests |= item.for_tests && tokens.is_empty();
+        let item = Item { attributes, tokens, ..scope.clone() };
         let within = scope_within(&item);
         items.push(item);
         for (at, group) in tokens.iter().enumerate().filter(|(_, it)| !it.inside.is_empty()) {
@@ -173,7 +167,6 @@ fn scope_within<'a>(item: &Item<'a>) -> Item<'a> {
             scope.folder.push(item.paths().next().unwrap_or_else(|| file_stem(name).into()));
         }
         _ if item.has_attribute("macro_export") => scope.place = Place::ExportedMacro,
-        _ if item.is_test() && item.place != Place::ExportedMacro => scope.place = Place::Test,
         _ if item.place == Place::Module && !only_chooses => scope.place = Place::Body,
         _ => {}
     }

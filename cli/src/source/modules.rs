@@ -13,8 +13,6 @@ pub struct Module {
     pub file: PathBuf,
     /// How many modules lie between it and the crate's root.
     pub depth: usize,
-    /// Whether only test builds have it.
-    pub for_tests: bool,
     /// The file that has its `mod name;`, and that name.
     pub declaration: Option<(PathBuf, String)>,
     /// Where its own `mod name;`s are looked for.
@@ -31,7 +29,6 @@ impl Module {
     fn children(&self, item: &Item) -> Vec<Self> {
         let child = |file: PathBuf, folder: Option<PathBuf>, name: Option<&str>| Self {
             depth: self.depth + item.module.len() + usize::from(name.is_some()),
-            for_tests: self.for_tests || item.for_tests,
             declaration: name.map(|name| (self.file.clone(), name.into())),
             folder: folder.unwrap_or_else(|| folder_of(&file)),
             file,
@@ -65,11 +62,11 @@ fn folder_of(file: &Path) -> PathBuf {
 impl Sources {
     /// Reads a crate. The root comes first. A module that is absent or unreadable is passed over,
     /// since a `cfg` may rule it out; the compiler complains of any other.
-    pub fn read_crate(&mut self, root: &Path, for_tests: bool) -> Result<Vec<Module>> {
+    pub fn read_crate(&mut self, root: &Path) -> Result<Vec<Module>> {
         let file = root.canonicalize().with_context(|| root.display().to_string())?;
         self.load(&file)?;
         let mut modules =
-            vec![Module { file, depth: 0, for_tests, declaration: None, folder: folder_of(root) }];
+            vec![Module { file, depth: 0, declaration: None, folder: folder_of(root) }];
         let mut next = 0;
         while let Some(parent) = modules.get(next) {
             let items = self.0[&parent.file].items();

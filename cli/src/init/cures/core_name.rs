@@ -8,7 +8,9 @@ const NEW_NAME: &str = "own_core";
 /// The crate's `mod core`, if it has one at its root.
 pub fn has_own_core<'a>(sources: &'a Sources, modules: &'a [Module]) -> Option<Item<'a>> {
     let mut at_root = sources.items(modules).filter(|(module, item)| module.has_at_root(item));
-    at_root.find(|(_, item)| item.is(&["mod", "core"]) && !item.is_absent(true)).map(|it| it.1)
+    at_root
+        .find(|(_, item)| item.is(&["mod", "core"]) && !item.is_absent_from_tests())
+        .map(|it| it.1)
 }
 
 /// What a test's or a doctest's name becomes once that module is renamed.
@@ -34,7 +36,7 @@ pub fn is_export(item: &Item) -> bool {
 }
 
 pub fn is_public_crate(item: &Item) -> bool {
-    item.is_public() && item.imported_name() == Some("core") && !item.is_absent(true)
+    item.is_public() && item.imported_name() == Some("core") && !item.is_absent_from_tests()
 }
 
 /// Keeps the crate's own imports out of test builds, where they are made already.
@@ -45,7 +47,7 @@ pub fn make_way(site: &Site) -> Vec<Edit> {
         Some("std") => regains_std,
         _ => false,
     };
-    let items = site.root_items().filter(clashes).filter(|item| !item.is_absent(true));
+    let items = site.root_items().filter(clashes).filter(|item| !item.is_absent_from_tests());
     items.map(|item| site.add_attribute(item, "#[cfg(not(test))]")).collect()
 }
 

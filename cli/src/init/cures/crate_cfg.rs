@@ -9,7 +9,7 @@ const HARMLESS: [&str; 8] =
     ["allow", "cfg", "deny", "doc", "forbid", "recursion_limit", "type_length_limit", "warn"];
 
 fn requirement(meta: &Meta) -> Option<Condition> {
-    meta.requirement().filter(|condition| condition.given_test(true) != Some(true))
+    meta.requirement().filter(|condition| condition.in_tests() != Some(true))
 }
 
 /// The features that the crate's `#![cfg]`s ask for, if they ask for nothing else.

@@ -21,7 +21,7 @@ pub fn replace(site: &Site) -> Vec<Edit> {
     };
     let mains = site.root_items().filter(|item| is_main(item) || makes_main(item));
     let in_the_way =
-        mains.filter(|item| !item.is_absent(true) && !item.has_attribute("replace_main"));
+        mains.filter(|item| !item.is_absent_from_tests() && !item.has_attribute("replace_main"));
     let attribute = match site.patient.section {
         Section::Test => "#[verdicts::replace_main]",
         _ => "#[cfg_attr(test, verdicts::replace_main)]",

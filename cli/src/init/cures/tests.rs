@@ -16,7 +16,7 @@ const TEST: Kind = Kind(Section::Test, false, &[]);
 fn cured(Kind(section, is_2015, lints): Kind, files: &[(&str, &str)]) -> Vec<String> {
     let (scratch, mut sources) = (Scratch::new(files), Sources::default());
     let patient = Patient {
-        modules: &sources.read_crate(&scratch.path(files[0].0), false).unwrap(),
+        modules: &sources.read_crate(&scratch.path(files[0].0)).unwrap(),
         section,
         is_2015,
         has_required_features: false,
