@@ -6,6 +6,7 @@ mod history;
 mod interrupts;
 mod merge;
 mod mixed;
+mod plain;
 mod surroundings;
 
 use std::path::Path;

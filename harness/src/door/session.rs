@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Output;
 
 use super::stand_in::StandIn;
-use crate::drivers::Launch;
+use crate::drivers::{Launch, LibtestTarget};
 use crate::entry::catalog::LISTING;
 use crate::entry::inquiry::{Answer, FENCE, PROTOCOL, Question, ROLE, Stamp};
 use crate::entry::site::{self, PARENT};
@@ -181,7 +181,7 @@ impl Session {
         let artifact = unit.artifact.clone();
         let guest = match unit.harness {
             Harness::Verdicts => return Inquiry { program: artifact, argument: ROLE, input },
-            Harness::Libtest => Some(Guest::Libtest(artifact.clone())),
+            Harness::Libtest => Some(Guest::Libtest(LibtestTarget::new(&artifact, &self.options))),
             Harness::Opaque => Some(Guest::Opaque(artifact.clone())),
             Harness::Absent => None,
         };

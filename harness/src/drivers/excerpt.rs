@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 /// Keeps the lines that fit in its limit, half from the head and half from the tail.
+#[derive(Clone)]
 pub struct Excerpt {
     half: usize,
     head: String,
@@ -20,16 +21,28 @@ impl Excerpt {
     }
 
     pub fn push_line(&mut self, line: &str) {
-        if self.tail.is_empty() && self.cut == 0 && self.head.len() + line.len() < self.half {
-            self.head.push_str(line);
-            self.head.push('\n');
-            return;
+        self.push(&[line, "\n"].concat());
+    }
+
+    pub fn push(&mut self, text: &str) {
+        if self.tail.is_empty() && self.cut == 0 && self.head.len() + text.len() <= self.half {
+            return self.head.push_str(text);
         }
-        self.tail.extend(line.as_bytes());
-        self.tail.push_back(b'\n');
+        self.tail.extend(text.as_bytes());
         let excess = self.tail.len().saturating_sub(self.half);
         self.tail.drain(..excess);
         self.cut += excess as u64;
+    }
+
+    /// Drops the last `marker`, if it was kept, and all that follows it.
+    pub fn cut_from_last(&mut self, marker: &str) {
+        self.head = self.take();
+        self.head.truncate(self.head.rfind(marker).unwrap_or(self.head.len()));
+    }
+
+    /// Like [`Self::into_text`], and starts afresh.
+    pub fn take(&mut self) -> String {
+        std::mem::replace(self, Self::new(2 * self.half)).into_text()
     }
 
     /// What was kept, with any cut marked.

@@ -38,6 +38,7 @@ pub use files::Files;
 pub use generated::Generated;
 pub use googletest::GoogleTest;
 pub use libtest::Libtest;
+pub(crate) use libtest::LibtestTarget;
 pub(crate) use opaque::Opaque;
 pub use programs::Programs;
 #[cfg(fuzzing)]

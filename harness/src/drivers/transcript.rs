@@ -133,7 +133,8 @@ impl<'a> Transcript<'a> {
     }
 }
 
-fn as_text(bytes: &[u8]) -> String {
+/// Text that is as long as the bytes.
+pub fn as_text(bytes: &[u8]) -> String {
     if let Ok(text) = str::from_utf8(bytes) {
         return text.into();
     }

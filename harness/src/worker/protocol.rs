@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use crate::case::Settings;
 use crate::driver::{Batching, Driver, Node};
-use crate::drivers::{Doctests, Libtest, Opaque};
+use crate::drivers::{Doctests, LibtestTarget, Opaque};
 use crate::message::Message;
 use crate::model::{Annotations, Ending, Failure, Source};
 use crate::wire::{Wire, wire};
@@ -16,7 +16,7 @@ use crate::wire::{Wire, wire};
 pub enum Guest {
     Doctests(Doctests),
     /// A test binary that takes libtest's flags.
-    Libtest(PathBuf),
+    Libtest(LibtestTarget),
     /// A test binary that is one test, judged by its exit code.
     Opaque(PathBuf),
 }
@@ -33,7 +33,7 @@ impl Guest {
     pub fn driver(&self) -> Box<dyn Driver> {
         match self {
             Guest::Doctests(doctests) => Box::new(doctests.clone()),
-            Guest::Libtest(path) => Box::new(Libtest::new(path)),
+            Guest::Libtest(target) => Box::new(target.clone()),
             Guest::Opaque(path) => Box::new(Opaque(path.clone())),
         }
     }

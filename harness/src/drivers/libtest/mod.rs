@@ -2,6 +2,7 @@
 
 mod mimic;
 mod pretty;
+mod shared;
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
@@ -13,6 +14,7 @@ use super::transcript::{Transcript, end_all, in_listed_order};
 use crate::driver::{Batching, Driver, Node, Recorder};
 use crate::model::{Annotations, Ending, Failure};
 use crate::wire::wire;
+pub use shared::LibtestTarget;
 
 /// Runs a test binary built with libtest or libtest-mimic.
 ///

@@ -4,12 +4,10 @@
 //! the very next test ends that, and the closing counts and the exit code must bear it all out.
 
 use super::never_began;
-use crate::drivers::libtest_output::failure_in;
+use crate::drivers::libtest_output::{DOTS, SHOULD_PANIC, counts, failure_in, header, result_word};
 use crate::drivers::transcript::Transcript;
 use crate::model::{Ending, Failure};
 
-const DOTS: &str = " ... ";
-const SHOULD_PANIC: &str = " - should panic";
 const CLOSING: &str = "test result: ";
 /// How much output may come between a result and the next test, from a thread left running.
 const INTERRUPTION: usize = 1 << 10;
@@ -22,7 +20,7 @@ pub fn follow(transcript: &mut Transcript, tests: &[(usize, &str)]) -> Result<us
     while let Some(line) = transcript.line(Some(DOTS)) {
         let next = tests.get(begun);
         // A test that runs its own binary prints an announcement too, but after a header.
-        let nested = begun > 0 && is_header(&previous);
+        let nested = begun > 0 && header(&previous).is_some();
         if let Some(&(position, name)) = next.filter(|_| !nested)
             && let Some((length, expects_panic)) = announcement(&line, name)
         {
@@ -36,7 +34,7 @@ pub fn follow(transcript: &mut Transcript, tests: &[(usize, &str)]) -> Result<us
             }
             transcript.start(position);
             (begun, should_panic) = (begun + 1, expects_panic);
-        } else if begun == 0 && (is_header(&line) || line == "\n") {
+        } else if begun == 0 && (header(&line).is_some() || line == "\n") {
             transcript.hide(line.len());
         } else if next.is_none() {
             let word = result_word(&before_that).filter(|_| previous == "\n");
@@ -47,7 +45,7 @@ pub fn follow(transcript: &mut Transcript, tests: &[(usize, &str)]) -> Result<us
             } else if in_summary || (line == "\n" && previous.starts_with(CLOSING)) {
                 transcript.hide(line.len());
             }
-            if let Some(counts) = counts(&line) {
+            if let Some(counts) = counts(&line).filter(|_| line.contains(CLOSING)) {
                 (closing, in_summary) = (Some(counts), false);
             }
         }
@@ -73,10 +71,6 @@ pub fn follow(transcript: &mut Transcript, tests: &[(usize, &str)]) -> Result<us
     Ok(begun)
 }
 
-fn is_header(line: &str) -> bool {
-    line.starts_with("running ") && (line.ends_with(" tests\n") || line.ends_with(" test\n"))
-}
-
 /// The length of the announcement of `name` that ends `line`, and whether the test should panic.
 fn announcement(line: &str, name: &str) -> Option<(usize, bool)> {
     let named = line.strip_suffix(DOTS)?;
@@ -85,21 +79,10 @@ fn announcement(line: &str, name: &str) -> Option<(usize, bool)> {
     Some((line.len() - before.len(), bare.is_some()))
 }
 
-fn result_word(line: &str) -> Option<&'static str> {
-    ["ok\n", "FAILED\n"].into_iter().find(|word| line.ends_with(word))
-}
-
 /// For a result that other output ran into.
 fn failed_lately(transcript: &mut Transcript) -> bool {
     let output = transcript.output();
     output.rfind("FAILED").is_some_and(|at| output.len() - at < INTERRUPTION)
-}
-
-/// The tests that passed and failed, by a closing line.
-fn counts(line: &str) -> Option<(usize, usize)> {
-    let (_, counts) = line.split_once(CLOSING)?.1.split_once(". ")?;
-    let (passed, rest) = counts.split_once(" passed; ")?;
-    Some((passed.parse().ok()?, rest.split_once(" failed;")?.0.parse().ok()?))
 }
 
 fn ending(transcript: &mut Transcript, failed: bool, should_panic: bool) -> Ending {

@@ -12,8 +12,10 @@ use crate::model::{Cause, Failure, Location};
 /// The output kept for one test, and for all the tests of a section, at most.
 const OUTPUT_OF_ONE: usize = 1 << 20;
 const OUTPUT_OF_ALL: usize = 32 << 20;
+pub const DOTS: &str = " ... ";
+pub const SHOULD_PANIC: &str = " - should panic";
 /// What libtest adds to a name in a result, and nowhere else.
-const MODES: [&str; 3] = [" - should panic", " - compile fail", " - compile"];
+const MODES: [&str; 3] = [SHOULD_PANIC, " - compile fail", " - compile"];
 
 /// The name on a line of `--list`.
 pub fn listed_name(line: &str) -> Option<&str> {
@@ -35,6 +37,25 @@ pub fn failure_in(output: &str) -> Option<Failure> {
     let message = message[..message.iter().position(follows).unwrap_or(message.len())].join("\n");
     let location = panic_location(lines[opening]);
     Some(Failure { location, ..Failure::caused(Cause::Panic, message.trim_end()) })
+}
+
+/// Why the test `name` failed, by what libtest printed for it, or else by output that other tests
+/// may share.
+pub fn failure_of(name: &str, captured: &str, uncaptured: &str) -> Failure {
+    let own_panic = || {
+        let from = &uncaptured[uncaptured.rfind(&format!("thread '{name}' "))?..];
+        failure_in(from.split("\nthread '").next()?)
+    };
+    let error = || failure_in(uncaptured[uncaptured.rfind("Error: ")?..].lines().next()?);
+    let failure = (failure_in(captured).or_else(own_panic).or_else(error))
+        .unwrap_or_else(|| Failure::new("the test failed without a message"));
+    let notes = ["test did not panic", "panic did not contain", "expected panic with string"];
+    match notes.iter().filter_map(|note| captured.rfind(&format!("note: {note}"))).max() {
+        Some(at) => {
+            Failure { message: captured[at + "note: ".len()..].trim_end().into(), ..failure }
+        }
+        None => failure,
+    }
 }
 
 fn panic_location(line: &str) -> Option<Location> {
@@ -101,14 +122,28 @@ impl Reader {
     }
 }
 
-fn header(line: &str) -> Option<usize> {
+/// The count in `running 2 tests`.
+pub fn header(line: &str) -> Option<usize> {
     let (count, noun) = line.strip_prefix("running ")?.split_once(' ')?;
-    count.parse().ok().filter(|_| noun.starts_with("test"))
+    count.parse().ok().filter(|_| matches!(noun.trim_end(), "test" | "tests"))
+}
+
+/// The word for a result that ends `line`, with the line's ending.
+pub fn result_word(line: &str) -> Option<&'static str> {
+    ["ok\n", "FAILED\n"].into_iter().find(|word| line.ends_with(word))
+}
+
+/// The tests that passed and failed, by a closing line. Other output can split that line, but not
+/// the part that is read here.
+pub fn counts(line: &str) -> Option<(usize, usize)> {
+    let (before, rest) = line.rsplit_once(" passed; ")?;
+    let (passed, failed) = (before.rsplit_once(". ")?.1, rest.split_once(" failed;")?.0);
+    Some((passed.parse().ok()?, failed.parse().ok()?))
 }
 
 fn result(line: &str) -> Option<(&str, Status)> {
     let line = line.strip_prefix("test ")?;
-    line.match_indices(" ... ").find_map(|(at, dots)| {
+    line.match_indices(DOTS).find_map(|(at, dots)| {
         let status = match &line[at + dots.len()..] {
             "ok" => Status::Passed,
             "ignored" => Status::Ignored(String::new()),

@@ -81,7 +81,7 @@ impl Running {
             None if self.pipes.have_closed() => return Heard::End,
             None => Heard::Silence,
         };
-        if !matches!(self.child.try_wait(), Ok(None)) {
+        if self.has_exited() {
             self.allowance = Some((PATIENCE, MOST_LEFT_BEHIND));
         }
         heard
@@ -112,6 +112,10 @@ impl Running {
             lines[stream as usize].finish(&mut |line| wanted = wanted && on_line(stream, line));
         }
         wanted
+    }
+
+    pub fn has_exited(&mut self) -> bool {
+        !matches!(self.child.try_wait(), Ok(None))
     }
 
     /// Waits for the program, and fails unless it exits with 0.
