@@ -16,6 +16,8 @@ use crate::drivers::transcript::as_text;
 /// A longer line is read in pieces, which leave room for the start of an announcement.
 const LONGEST_LINE: usize = 64 << 10;
 const LONGEST_ANNOUNCEMENT: usize = 8 << 10;
+/// libtest writes a result this soon after its announcement, whatever comes between them.
+const RESULT_DELAY: Duration = Duration::from_millis(50);
 const OUTSIDE_KEPT: usize = 16 << 10;
 const FAILURES: &str = "failures:\n";
 const SUCCESSES: &str = "successes:\n";
@@ -75,6 +77,7 @@ pub struct Progress<'a> {
     unread: Vec<u8>,
     /// The test last announced, and whether the text that comes next is its result.
     announced: Option<(usize, bool)>,
+    announced_at: Duration,
     /// With one thread, text that is a result if an announcement or the summary follows it.
     held: String,
     /// With one thread, whether the running test's output has what may be a garbled `FAILED`.
@@ -121,6 +124,7 @@ impl<'a> Progress<'a> {
             now: Duration::ZERO,
             unread: Vec::new(),
             announced: None,
+            announced_at: Duration::ZERO,
             held: String::new(),
             may_have_failed: false,
             children: 0,
@@ -250,7 +254,7 @@ impl<'a> Progress<'a> {
             }
             _ => false,
         };
-        self.announced = Some((index, is_own));
+        (self.announced, self.announced_at) = (Some((index, is_own)), self.now);
         if !is_own {
             self.keep(text);
         }
@@ -290,7 +294,7 @@ impl<'a> Progress<'a> {
         let Some(&index) = self.running.first() else { return };
         let may_have_failed = std::mem::take(&mut self.may_have_failed);
         let status = match std::mem::take(&mut self.held).trim_end() {
-            "ok" if !self.may_be_imitated(index) => Status::Passed,
+            "ok" if !may_have_failed && !self.may_be_imitated(index) => Status::Passed,
             "ok" => Status::Unclear,
             _ if may_have_failed => Status::Failed,
             _ => Status::Unclear,
@@ -347,7 +351,8 @@ impl<'a> Progress<'a> {
         }
         let Some((index, is_own)) = self.announced else { return self.keep(piece) };
         self.announced = Some((index, false));
-        if says_failed && !self.maybe_running.contains(&index) {
+        let is_result = is_own || self.now < self.announced_at + RESULT_DELAY;
+        if says_failed && is_result && !self.maybe_running.contains(&index) {
             self.set_status(index, Status::Failed);
         } else if is_own && word == "ok" {
             self.set_status(index, Status::Passed);

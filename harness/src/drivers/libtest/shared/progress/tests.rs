@@ -140,3 +140,15 @@ fn a_test_starts_when_an_earlier_one_ends() {
     let times = progress.tests[..3].iter().map(|test| (test.ended - test.started).as_secs());
     assert_eq!(times.collect::<Vec<_>>(), [7, 1, 2]);
 }
+
+#[test]
+fn words_in_other_output_do_not_turn_a_result() {
+    let mut random = Rng::with_seed(6);
+    let progress = read(&mut random, 1, "test a ... FAILED\nall is ok\ntest b ... ");
+    assert_eq!(with_status(&progress, Status::Unclear), ["a"]);
+
+    let mut progress = read(&mut random, 2, "test a ... ok\n");
+    progress.advance(Duration::from_secs(1));
+    progress.read(b"FAILED to connect\n");
+    assert_eq!((with_status(&progress, Status::Passed), progress.first_failure), (vec!["a"], None));
+}
