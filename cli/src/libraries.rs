@@ -24,14 +24,15 @@ pub fn library_path(
         "dylib" => MACOS,
         _ => "LD_LIBRARY_PATH",
     };
-    let linked = build.scripts.iter().flat_map(|script| &script.linked_paths);
-    let linked = linked.map(|path| match path.as_str().split_once('=') {
+    // Cargo sorts them as they were written, with any `KIND=`.
+    let linked: BTreeSet<_> =
+        build.scripts.iter().flat_map(|script| &script.linked_paths).collect();
+    let linked = linked.into_iter().map(|path| match path.as_str().split_once('=') {
         Some(("native" | "crate" | "dependency" | "framework" | "all", path)) => path,
         _ => path.as_str(),
     });
-    let own: BTreeSet<_> =
+    let mut folders: Vec<_> =
         linked.map(PathBuf::from).filter(|path| path.starts_with(profile_dir)).collect();
-    let mut folders: Vec<PathBuf> = own.into_iter().collect();
 
     // With `build.build-dir`, finished libraries lie apart from the test binaries.
     let within = metadata.build_directory.as_ref().and_then(|it| profile_dir.strip_prefix(it).ok());

@@ -36,6 +36,9 @@ pub enum Event<'a> {
         test: &'a Test,
         verdict: &'a Verdict,
     },
+    /// The death of its process cut a try short, and another follows that counts as the same one.
+    /// The subtests reported so far are void.
+    Restarting(&'a Test),
     /// Comes once for each selected test, and for each entry of `Source::Harness` that a failure
     /// outside any test adds to the run.
     Finished {

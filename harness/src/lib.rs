@@ -51,8 +51,8 @@
 //! }
 //! ```
 //!
-//! Tests run in a pool of worker processes, so one that aborts, hangs or calls `exit` fails by
-//! itself. `cargo test -- --help` lists the options for choosing tests and writing reports.
+//! Tests share one process, as under libtest. A supervisor watches it, so one that aborts, hangs or
+//! calls `exit` fails by itself. `cargo test -- --help` lists the options for choosing tests and writing reports.
 //!
 //! # Where to look
 //!
@@ -112,17 +112,20 @@ mod event;
 mod files;
 #[doc(hidden)]
 mod history;
+mod hooks;
 mod lasting;
 mod locking;
 mod manifest;
 mod message;
 mod model;
 mod options;
+mod output;
 #[doc(hidden)]
 mod registry;
 mod report;
 mod schedule;
 mod select;
+mod slot;
 mod sorting;
 mod suites;
 mod supervisor;

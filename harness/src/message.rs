@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use crate::event::FAILURE_CODE;
 use crate::model::{Annotations, Attachment, Attempt, Failure, Tallies};
+use crate::slot::{self, Slot};
 use crate::sys;
 use crate::wire::wire;
 
@@ -64,16 +65,25 @@ impl Message {
     }
 }
 
-static OUTBOX: OnceLock<fn(Message)> = OnceLock::new();
+type Outbox = fn(&Slot, Message);
+
+static OUTBOX: OnceLock<Outbox> = OnceLock::new();
 
 /// Says where this process's messages go. The first call decides.
-pub fn deliver_to(outbox: fn(Message)) {
+pub fn deliver_to(outbox: Outbox) {
     OUTBOX.get_or_init(|| outbox);
 }
 
-/// Sends from any thread. Outside a run there is nobody to tell.
+/// Sends for this thread's test. A thread that has none speaks for one of those that are running.
 pub fn send(message: Message) {
+    if let Some(slot) = slot::current().or_else(|| slot::candidates().pop()) {
+        send_for(slot, message);
+    }
+}
+
+/// Outside a run there is nobody to tell.
+pub fn send_for(slot: &Slot, message: Message) {
     if let Some(outbox) = OUTBOX.get() {
-        outbox(message);
+        outbox(slot, message);
     }
 }

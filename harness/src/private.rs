@@ -16,7 +16,9 @@ pub use verdicts_macros::stacked;
 pub use crate::case::{Returned, fail, missing, skip, tolerate};
 pub use crate::compare::{Given, check_close, check_null, check_same, check_strings, refute};
 pub use crate::entry::main;
+pub use crate::hooks::StdHooks;
 pub use crate::registry::{
     Entry, Function, Kind, Made, Main, Mount, Note, Per, SetUp, Setup, Teardown, Textual, Time,
     When, Yielded, entry, mount, plain, registration, type_name,
 };
+pub use crate::sys::startup;

@@ -52,6 +52,11 @@ impl CommandLine {
         self.values("--cfg").any(|cfg| cfg == name)
     }
 
+    /// Whether cargo has built std itself, as it does for `-Zbuild-std`.
+    pub fn builds_std(&self) -> bool {
+        self.values("--extern").any(|it| it.contains("noprelude") && it.contains(":std="))
+    }
+
     pub fn target(&self) -> Option<&str> {
         self.values("--target").next()
     }

@@ -59,6 +59,7 @@ const MAIN: &str = r#"
             has_tmpdir: @option_env!("CARGO_TARGET_TMPDIR").is_some(),
             module: @module_path!(),
             file: @file!(),
+            hooks: $,
         })
     }"#;
 
@@ -98,6 +99,14 @@ pub fn expand(list: TokenStream) -> TokenStream {
             guards.extend(code(HARNESS_GUARD, &[string(NO_HARNESS_SETTING)]));
         }
     }
+    // The hooks are built against the toolchain's own std.
+    let mut hooks = optional(None);
+    if !compiler::is_rust_analyzer() {
+        guards.extend(code("::verdicts::__defer_constructors!();", &[]));
+        if !command_line.builds_std() {
+            hooks = code("::verdicts::__std_hooks!()", &[]);
+        }
+    }
     let parts = [
         guards,
         entry::register("main", Span::call_site(), code("@Kind::Marker", &[])),
@@ -108,6 +117,7 @@ pub fn expand(list: TokenStream) -> TokenStream {
         doctests.unwrap_or_else(|| code("false", &[])),
         comma_separated(command_line.features().map(string)),
         optional(command_line.target().map(string)),
+        hooks,
     ];
     errors.before(code(MAIN, &parts))
 }

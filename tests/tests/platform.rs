@@ -172,19 +172,26 @@ fn cpu_time_is_counted_and_limited() {
 
 #[test]
 fn output_from_any_source_stays_with_its_test() {
-    let run = Subject::new("portable").json("--under output --test-threads 1");
-    assert_eq!(run.field("output::a_passes", "stdout").len(), "before!".len(), "{run}");
-    for text in ["from C", "from stderr", "from a thread", "from a child", "no newline"] {
-        expect_field(&run, "output::b_fails", "stdout", text);
+    for isolation in ["shared", "worker"] {
+        let flags = format!("--under output --test-threads 1 --isolation {isolation}");
+        let run = Subject::new("portable").json(&flags);
+        let passed = run.field("output::a_passes", "stdout");
+        assert!(
+            passed.contains("before") && passed.contains('!') && !passed.contains("from"),
+            "{run}"
+        );
+        for text in ["from C", "from stderr", "from a thread", "from a child", "no newline"] {
+            expect_field(&run, "output::b_fails", "stdout", text);
+        }
+        let flood = run.field("output::c_floods", "stdout");
+        assert!(flood.starts_with("head\n") && flood.ends_with("tail\n") && flood.len() < 2 << 20);
+        assert_eq!(run.field("output::d_passes", "stdout"), "after");
     }
-    let flood = run.field("output::c_floods", "stdout");
-    assert!(flood.starts_with("head\n") && flood.ends_with("tail\n") && flood.len() < 2 << 20);
-    assert_eq!(run.field("output::d_passes", "stdout"), "after");
 }
 
 #[test]
 fn a_changed_process_runs_no_other_test() {
-    let run = Subject::new("portable").json("--under meddling --test-threads 1");
+    let run = Subject::new("portable").json("--under meddling --test-threads 1 --isolation worker");
     assert_eq!(run.expect_code(0).field("meddling::d_reads_stdin", "stdout"), "still captured");
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::{env, fmt, fs, io, mem, process};
 
@@ -11,7 +12,8 @@ use super::{Returns, marks, say, subtests};
 use crate::files;
 use crate::locking::lock;
 use crate::message::{Message, send};
-use crate::model::{Attachment, Failure};
+use crate::model::{Attachment, Ending, Failure};
+use crate::slot::{self, Owner};
 
 type AtEnd = Box<dyn FnOnce() -> Result<(), Failure> + Send>;
 
@@ -36,6 +38,8 @@ pub struct Context(Arc<State>);
 struct State {
     name: String,
     settings: &'static Settings,
+    /// Whose it is, whichever thread uses it.
+    owner: Option<Owner>,
     temp_dir: OnceLock<PathBuf>,
     /// False for that of a per-worker or per-run setup.
     is_test: bool,
@@ -58,6 +62,7 @@ impl Context {
         Self(Arc::new(State {
             name: name.to_owned(),
             settings: settings::get(),
+            owner: if is_test { slot::owner_of_child() } else { slot::owner() },
             temp_dir: OnceLock::new(),
             is_test,
             is_xfail,
@@ -92,7 +97,7 @@ impl Context {
 
     /// A small number that no other running test has, for choosing a port or a database.
     pub fn slot(&self) -> usize {
-        self.settings().slot
+        self.0.owner.map_or(0, |owner| owner.slot.number.load(Relaxed))
     }
 
     /// Whether the run has `--display`, so that someone is watching and the test may plot.
@@ -118,7 +123,9 @@ impl Context {
     fn save_attachment(&self, name: &str, bytes: &[u8]) {
         let saved = lock(&self.0.attached).save(self.settings(), self.name(), name, bytes);
         match saved {
-            Ok(path) => send(Message::Attached(Attachment { name: name.to_owned(), path })),
+            Ok(path) => slot::acting_for(self.0.owner, || {
+                send(Message::Attached(Attachment { name: name.to_owned(), path }));
+            }),
             Err(error) => {
                 let folder = self.settings().state_dir.display();
                 marks::fail(format_args!("cannot attach {name:?} under {folder}: {error}"))
@@ -132,7 +139,11 @@ impl Context {
     /// [`Returns`] lists. A name that is used again gets a number: `name #2`.
     pub fn subtest<R: Returns>(&self, name: impl AsRef<str>, body: impl FnOnce() -> R) -> bool {
         let mut body = Some(body);
-        subtests::run(name.as_ref(), &mut || body.take().expect("called once")().into_ending())
+        self.run_subtest(name.as_ref(), &mut || body.take().expect("called once")().into_ending())
+    }
+
+    fn run_subtest(&self, name: &str, body: &mut dyn FnMut() -> Ending) -> bool {
+        slot::acting_for(self.0.owner, || subtests::run(name, body))
     }
 
     pub(crate) fn settings(&self) -> &'static Settings {

@@ -1,8 +1,9 @@
 //! Running the setups and teardowns of one module.
 
-use super::{exports, panics};
+use super::panics;
 use crate::model::{Ending, Failure};
 use crate::registry::{self, Entry, Fixtures, Level, Teardown};
+use crate::sys;
 
 /// Failed teardowns, each with its name.
 pub type Failures = Vec<(String, Failure)>;
@@ -41,7 +42,7 @@ pub fn set_up(
             return as_setup(entry, || Err(Failure::new("its value's text holds a NUL")));
         }
         if let Some(name) = setup.env {
-            exports::export(name, &text);
+            sys::set_env(name, Some(text.as_ref()));
         }
         texts.push(text);
     }

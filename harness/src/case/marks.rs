@@ -10,6 +10,7 @@ use super::say;
 use super::subtests::{self, Children};
 use crate::locking::lock;
 use crate::model::{Ending, Failure};
+use crate::slot::{self, PerSlot, Slot};
 
 /// Ends the test as SKIP: it has no meaning here. Takes a reason, as format arguments.
 ///
@@ -93,7 +94,7 @@ pub fn fail(message: Arguments) -> ! {
     // On a thread that the test started, nothing else would show it.
     say(format_args!("failed at {location}:\n{message}"));
     let failure = Failure { location: Some(location), ..Failure::new(message) };
-    update(|marks| marks.failure = marks.failure.take().or(Some(failure.clone())));
+    update_candidates(&|marks| _ = marks.failure.get_or_insert_with(|| failure.clone()));
     stop(Ending::Failed(failure))
 }
 
@@ -101,10 +102,10 @@ pub fn fail(message: Arguments) -> ! {
 pub fn tolerate(reason: Arguments) {
     let reason = reason.to_string();
     subtests::tolerate(&reason);
-    update(|marks| marks.tolerated = marks.tolerated.take().or(Some(reason)));
+    update_candidates(&|marks| _ = marks.tolerated.get_or_insert_with(|| reason.clone()));
 }
 
-/// What has happened to the running test, on any of its threads. A process runs one at a time.
+/// What has happened to a running test, on any of its threads.
 #[derive(Default)]
 pub struct Marks {
     /// The first reason given.
@@ -114,17 +115,31 @@ pub struct Marks {
     pub children: Children,
 }
 
-static MARKS: Mutex<Option<Marks>> = Mutex::new(None);
-/// Spares most tests the lock.
-static IS_MARKED: AtomicBool = AtomicBool::new(false);
+/// The flag spares most tests the lock.
+static MARKS: PerSlot<(AtomicBool, Mutex<Option<Marks>>)> = PerSlot::new();
 
-pub fn update<T>(change: impl FnOnce(&mut Marks) -> T) -> T {
-    let mut marks = lock(&MARKS);
-    IS_MARKED.store(true, Relaxed);
+fn update_slot<T>(slot: &Slot, change: impl FnOnce(&mut Marks) -> T) -> T {
+    let (is_marked, marks) = MARKS.of(slot);
+    let mut marks = lock(marks);
+    is_marked.store(true, Relaxed);
     change(marks.get_or_insert_default())
 }
 
-/// Takes the marks made since the last call.
+/// A thread that belongs to no running test marks them all, so that no failure is lost.
+fn update_candidates(change: &dyn Fn(&mut Marks)) {
+    slot::candidates().into_iter().for_each(|slot| update_slot(slot, change));
+}
+
+/// Changes the marks of the test that this thread's messages are about.
+pub fn update<T>(change: impl FnOnce(&mut Marks) -> T) -> T {
+    match slot::candidates().pop() {
+        Some(slot) => update_slot(slot, change),
+        None => change(&mut Marks::default()),
+    }
+}
+
+/// Takes the marks made in this thread's slot since the last call.
 pub fn take() -> Option<Marks> {
-    if IS_MARKED.swap(false, Relaxed) { lock(&MARKS).take() } else { None }
+    let (is_marked, marks) = MARKS.of(slot::owner()?.slot);
+    if is_marked.swap(false, Relaxed) { lock(marks).take() } else { None }
 }

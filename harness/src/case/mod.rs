@@ -4,7 +4,6 @@ mod attachments;
 mod conditions;
 mod context;
 mod expected;
-mod exports;
 mod levels;
 mod marks;
 mod panics;
@@ -15,20 +14,31 @@ mod shared;
 mod subtests;
 mod waiting;
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
 pub use conditions::{has_env, has_program};
 pub use context::Context;
-pub use exports::withdraw as withdraw_exports;
 pub use marks::{fail, missing, skip, tolerate};
-pub use panics::{catch, is_watched_thread};
+pub use panics::{catch, is_hook_replaced};
 pub use returns::{Returned, Returns};
 pub use run::{Case, Closure, ExpectedPanic, run_closure, run_plain};
 pub use settings::{Settings, init};
 pub use shared::{prepare as prepare_shared, start_run_setup, tear_down_shared};
 pub use subtests::open_name as open_subtest;
 
-/// Writes a line of the test's output. Unlike `eprintln!`, it survives a closed descriptor.
-fn say(line: std::fmt::Arguments) {
-    use std::io::Write;
+static HAS_PRINT_CAPTURE: AtomicBool = AtomicBool::new(false);
 
-    let _ = writeln!(std::io::stderr(), "{line}");
+/// For a process in which only the print macros' output is a test's own.
+pub fn say_through_print_macros() {
+    HAS_PRINT_CAPTURE.store(true, Relaxed);
+}
+
+/// Writes a line of the test's output, whatever the test has done to stderr or to its lock.
+fn say(line: std::fmt::Arguments) {
+    if HAS_PRINT_CAPTURE.load(Relaxed) {
+        eprintln!("{line}");
+    } else {
+        crate::sys::write_stderr(format!("{line}\n").as_bytes());
+    }
 }

@@ -9,6 +9,7 @@ use super::expected;
 use crate::locking::lock;
 use crate::message::{Message, send};
 use crate::model::{Cause, Ending, Failure, Location};
+use crate::slot::{self, Owner};
 
 type Hook = Box<dyn Fn(&PanicHookInfo) + Send + Sync>;
 pub type Payload = Box<dyn Any + Send>;
@@ -22,10 +23,8 @@ thread_local! {
     static LAST_PANIC: RefCell<Option<Failure>> = const { RefCell::new(None) };
 }
 
+/// Hooks cannot be compared, so ours is known by its address, for as long as it lives.
 struct Installed {
-    /// The hook that ours passes panics on to.
-    next: Arc<Hook>,
-    /// Hooks cannot be compared, so ours is known by its address, for as long as it lives.
     address: usize,
     alive: Weak<()>,
 }
@@ -36,29 +35,23 @@ fn address(hook: &Hook) -> usize {
     (&raw const **hook).addr()
 }
 
+/// Whether a test has set a hook of its own. Only for a moment when none is running.
+pub fn is_hook_replaced() -> bool {
+    let current = panic::take_hook();
+    let is_ours = matches!(&*lock(&INSTALLED), Some(ours)
+        if ours.address == address(&current) && ours.alive.strong_count() > 0);
+    panic::set_hook(current);
+    !is_ours
+}
+
 /// Makes sure that our hook is the one in force, in front of whichever is there now.
 pub fn adopt_hook() {
-    reinstate(true);
-}
-
-/// Undoes whatever the last test did to the hook.
-pub fn restore_hook() {
-    reinstate(false);
-}
-
-fn reinstate(adopt: bool) {
-    let mut installed = lock(&INSTALLED);
-    let current = panic::take_hook();
-    let next = match &*installed {
-        Some(ours) if ours.address == address(&current) && ours.alive.strong_count() > 0 => {
-            return panic::set_hook(current);
-        }
-        Some(ours) if !adopt => ours.next.clone(),
-        _ => Arc::new(current),
-    };
-    // With ours taken out, the one in force is the standard hook.
-    let is_standard = std::ptr::eq(&raw const **next, &raw const *panic::take_hook());
-    let (life, chained) = (Arc::new(()), next.clone());
+    if !is_hook_replaced() {
+        return;
+    }
+    let (life, chained) = (Arc::new(()), panic::take_hook());
+    // With that one taken out, the one in force is the standard hook.
+    let is_standard = std::ptr::eq(&raw const *chained, &raw const *panic::take_hook());
     let alive = Arc::downgrade(&life);
     let hook: Hook = Box::new(move |info| {
         let _owned_by_the_hook = &life;
@@ -67,7 +60,7 @@ fn reinstate(adopt: bool) {
             chained(info);
         }
     });
-    *installed = Some(Installed { next, address: address(&hook), alive });
+    *lock(&INSTALLED) = Some(Installed { address: address(&hook), alive });
     panic::set_hook(hook);
 }
 
@@ -97,13 +90,9 @@ fn failure(payload: &(dyn Any + Send)) -> Failure {
 }
 
 /// Counts this thread's panics as the test's from now on, its thread-locals' destructors included.
-pub fn watch_thread() {
+pub fn watch_thread(owner: Option<Owner>) {
+    slot::enter_test(owner);
     IS_WATCHED.set(true);
-}
-
-/// Whether this is the thread of a test, rather than one that a test started.
-pub fn is_watched_thread() -> bool {
-    IS_WATCHED.get()
 }
 
 /// Runs `work` on this thread, turning a panic, `skip!`, `missing!` or `fail!` into an ending.

@@ -12,7 +12,7 @@ use crate::event::FAILURE_CODE;
 use crate::message::{Message, Phase, send};
 use crate::model::{Attempt, Ending, Failure, Location};
 use crate::registry::{self, Fixtures, Per, Value};
-use crate::sys;
+use crate::{slot, sys};
 
 /// What `#[should_panic]` asks for.
 pub struct ExpectedPanic {
@@ -46,8 +46,9 @@ pub fn run_plain(name: &str, body: fn()) -> Attempt {
     let mut attempt = if settings::get().main_thread {
         on_this_thread(&run)
     } else {
+        let owner = slot::owner_of_child();
         let thread = thread::Builder::new().name(name.to_owned()).spawn(move || {
-            panics::watch_thread();
+            panics::watch_thread(owner);
             run()
         });
         joined(thread.map(|thread| {
@@ -56,7 +57,6 @@ pub fn run_plain(name: &str, body: fn()) -> Attempt {
         }))
     };
     apply_marks(&mut attempt);
-    panics::restore_hook();
     attempt
 }
 
@@ -90,10 +90,11 @@ impl Case<'_> {
         let mut attempt = if self.main_thread || context.settings().main_thread {
             on_this_thread(&run)
         } else {
+            let owner = slot::owner_of_child();
             thread::scope(|scope| {
                 let builder = thread::Builder::new().name(self.name.replace('\0', ""));
                 let thread = builder.spawn_scoped(scope, || {
-                    panics::watch_thread();
+                    panics::watch_thread(owner);
                     run()
                 });
                 joined(thread.map(|thread| {
@@ -106,7 +107,6 @@ impl Case<'_> {
             })
         };
         apply_marks(&mut attempt);
-        panics::restore_hook();
         if matches!((&attempt.ending, &attempt.teardown), (Ending::Passed, None))
             && let Err(failure) = context.reach_end()
         {
@@ -199,10 +199,10 @@ impl ExpectedPanic {
 }
 
 pub fn timed(body: &mut dyn FnMut() -> Ending) -> Attempt {
-    let (cpu, wall) = (sys::cpu_time(), Instant::now());
+    let (cpu, wall) = (slot::cpu_time(), Instant::now());
     let mut attempt = Attempt::new(body());
     attempt.wall = wall.elapsed();
-    attempt.cpu = sys::cpu_time().saturating_sub(cpu);
+    attempt.cpu = slot::cpu_time().saturating_sub(cpu);
     attempt
 }
 
@@ -217,6 +217,7 @@ fn apply_marks(attempt: &mut Attempt) {
 }
 
 fn on_this_thread(run: &dyn Fn() -> Attempt) -> Attempt {
+    slot::enter_test(slot::owner());
     let attempt = panics::catch(run).unwrap_or_else(Attempt::new);
     // Such a child would go on to be a second worker.
     if sys::is_raw_fork() {

@@ -1,11 +1,10 @@
 //! What a process must be told before it runs tests.
 
 use std::path::PathBuf;
-use std::sync::Mutex;
+use std::sync::{PoisonError, RwLock};
 
 use super::panics;
 use crate::lasting::lasting;
-use crate::locking::lock;
 use crate::model::{Ending, Target};
 use crate::registry;
 use crate::wire::wire;
@@ -14,7 +13,6 @@ use crate::wire::wire;
 pub struct Settings {
     /// Tells this run from earlier ones.
     pub run: u64,
-    pub slot: usize,
     pub main_thread: bool,
     pub display: bool,
     pub regenerate: bool,
@@ -30,7 +28,7 @@ pub struct Settings {
     pub run_values: Vec<(u32, Result<String, Ending>)>,
 }
 wire!(struct Settings {
-    run, slot, main_thread, display, regenerate, user_options, state_dir, target, manifest_dir,
+    run, main_thread, display, regenerate, user_options, state_dir, target, manifest_dir,
     run_values, known_wrong,
 });
 
@@ -44,16 +42,18 @@ impl Settings {
     }
 }
 
-static CURRENT: Mutex<Option<&'static Settings>> = Mutex::new(None);
+/// Only read while tests run, so a copy that one of them forks never finds it locked.
+static CURRENT: RwLock<Option<&'static Settings>> = RwLock::new(None);
 
 /// Readies this process to run tests. A later call replaces the settings.
 pub fn init(settings: Settings) {
-    *lock(&CURRENT) = Some(lasting(Box::leak(Box::new(settings))));
+    *CURRENT.write().unwrap_or_else(PoisonError::into_inner) =
+        Some(lasting(Box::leak(Box::new(settings))));
     panics::adopt_hook();
     // Indexed now, so that processes forked from this one need not each do it.
     registry::get();
 }
 
 pub fn get() -> &'static Settings {
-    lock(&CURRENT).expect("`init` comes before any test")
+    CURRENT.read().unwrap_or_else(PoisonError::into_inner).expect("`init` comes before any test")
 }

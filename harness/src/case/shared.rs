@@ -1,18 +1,20 @@
 //! The values of per-worker and per-run setups, which outlive a test.
 //!
-//! They are made on the thread that runs the worker, since a test's own soon ends. A level is
+//! Each slot has its own, made on the slot's thread since a test's own soon ends. A level is
 //! named by its index in the registry.
 
-use std::sync::Mutex;
+use std::env;
+use std::sync::{Mutex, MutexGuard};
 
 use super::levels::{self, Failures};
-use super::{Context, exports, panics, settings};
+use super::{Context, panics, settings};
 use crate::locking::lock;
 use crate::model::{Ending, Failure};
 use crate::registry::{self, Fixtures, Level, Per, Shared, Value};
+use crate::slot::{self, PerSlot};
 use crate::sys;
 
-/// A level that this process has set up, or tried to.
+/// A level that a slot has set up, or tried to.
 struct Kept {
     index: usize,
     values: Vec<Shared>,
@@ -22,7 +24,11 @@ struct Kept {
 }
 
 /// In the order made. It is never locked while a user's code runs.
-static KEPT: Mutex<Vec<Kept>> = Mutex::new(Vec::new());
+static KEPT: PerSlot<Mutex<Vec<Kept>>> = PerSlot::new();
+
+fn kept() -> MutexGuard<'static, Vec<Kept>> {
+    lock(KEPT.of(slot::owner().expect("setups run in a slot").slot))
+}
 
 fn level(index: usize) -> &'static Level {
     &registry::get().scopes.levels[index]
@@ -39,21 +45,17 @@ fn only_shared(indices: &[usize]) -> &[usize] {
     &indices[..indices.partition_point(|&index| level(index).per != Per::Test)]
 }
 
-/// Sets up those of these levels that are shared and not yet made, and exports their variables.
+/// Sets up those of these levels that are shared and not yet made.
 pub fn prepare(indices: &[usize]) -> Result<(), Ending> {
-    let indices = only_shared(indices);
-    let texts = indices.iter().map(|&index| obtain(index)).collect::<Result<Vec<_>, _>>()?;
-    exports::withdraw();
-    for (&index, texts) in indices.iter().zip(&texts) {
-        export(level(index), texts);
-    }
-    Ok(())
+    only_shared(indices).iter().try_for_each(|&index| obtain(index).map(drop))
 }
 
-fn export(level: &Level, texts: &str) {
-    for ((_, setup), text) in level.setups.iter().zip(texts.split_terminator('\0')) {
-        if let Some(name) = setup.env {
-            exports::export(name, text);
+/// Gives a per-run setup or teardown the variables of these levels, in the place of another
+/// scope's. A process that runs tests starts with its variables, and keeps them.
+fn export(index: usize, texts: &str) {
+    for ((_, setup), text) in level(index).setups.iter().zip(texts.split_terminator('\0')) {
+        if let Some(name) = setup.env.filter(|name| env::var_os(name) != Some(text.into())) {
+            sys::set_env(name, Some(text.as_ref()));
         }
     }
 }
@@ -62,7 +64,7 @@ fn export(level: &Level, texts: &str) {
 pub fn lend(indices: &[usize], fixtures: &mut Fixtures) -> Result<(), Ending> {
     for &index in only_shared(indices) {
         if level(index).per == Per::Worker {
-            for kept in lock(&KEPT).iter().filter(|kept| kept.index == index) {
+            for kept in kept().iter().filter(|kept| kept.index == index) {
                 kept.values.iter().for_each(|value| fixtures.push(Value::Shared(value.clone())));
             }
             continue;
@@ -80,14 +82,17 @@ pub fn lend(indices: &[usize], fixtures: &mut Fixtures) -> Result<(), Ending> {
 /// How a level's setups went, whether they ran elsewhere, ran here before, or must run now.
 fn obtain(index: usize) -> Result<String, Ending> {
     let given = settings::get().run_values.iter().find(|(key, _)| *key as usize == index);
-    let kept = || lock(&KEPT).iter().find(|kept| kept.index == index).map(|k| k.result.clone());
-    given.map(|(_, result)| result.clone()).or_else(kept).unwrap_or_else(|| make(index))
+    let made = || kept().iter().find(|kept| kept.index == index).map(|kept| kept.result.clone());
+    given.map(|(_, result)| result.clone()).or_else(made).unwrap_or_else(|| make(index))
 }
 
 /// The values that the setups and teardowns of a level can take from outside it.
 fn surroundings(index: usize, context: &Context) -> Result<Fixtures, Ending> {
     let outer = outer_levels(index);
     prepare(&outer)?;
+    if level(index).per == Per::Run {
+        outer.iter().try_for_each(|&outer| obtain(outer).map(|texts| export(outer, &texts)))?;
+    }
     let mut fixtures = Fixtures::for_process();
     fixtures.push(Value::Own(Box::new(context.clone())));
     lend(&outer, &mut fixtures)?;
@@ -110,10 +115,12 @@ fn make(index: usize) -> Result<String, Ending> {
     {
         values.insert(0, value);
     }
-    lock(&KEPT).push(Kept { index, values, result: result.clone(), context });
+    kept().push(Kept { index, values, result: result.clone(), context });
     // What a shared setup does to its process is meant for the tests that follow.
-    sys::baseline::accept();
-    panics::adopt_hook();
+    if !slot::is_shared() {
+        sys::baseline::accept();
+        panics::adopt_hook();
+    }
     result
 }
 
@@ -123,17 +130,17 @@ pub fn start_run_setup(key: u32) -> Result<String, Ending> {
     obtain(key as usize)
 }
 
-/// Tears down all that this process has set up per worker or per run, last first. Returns the
+/// Tears down all that this slot has set up per worker or per run, last first. Returns the
 /// failures, each with the name of the function at fault. `announce` hears each name first,
 /// in case the process does not survive.
 pub fn tear_down_shared(announce: &dyn Fn(&str)) -> Vec<(String, Failure)> {
     let mut failures = Failures::new();
-    let next = || lock(&KEPT).pop();
+    let next = || kept().pop();
     while let Some(Kept { index, values, result, context }) = next() {
         let earlier_failures = failures.len();
         match surroundings(index, &context) {
             Ok(mut fixtures) => {
-                export(level(index), result.as_deref().unwrap_or_default());
+                export(index, result.as_deref().unwrap_or_default());
                 let base = fixtures.len();
                 values.into_iter().for_each(|value| fixtures.push(Value::Shared(value)));
                 levels::tear_down(level(index), base, &mut fixtures, &mut failures, announce);

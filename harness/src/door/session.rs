@@ -16,7 +16,7 @@ use crate::model::{Attempt, Ending, Failure, Policy, Source, Target, TargetKind,
 use crate::options::{self, Action, Format, Isolation, Options, Sources};
 use crate::report::{self, Reports};
 use crate::select::Selection;
-use crate::supervisor::{self, Binary, Crew, Selected, Venue};
+use crate::supervisor::{self, Binary, Selected, Supervisor, Venue};
 use crate::sys::Executable;
 use crate::wire::Wire;
 use crate::worker::protocol::Guest;
@@ -68,7 +68,7 @@ pub struct Inquiry {
 pub struct Session {
     arguments: Vec<OsString>,
     options: Options,
-    crew: Crew,
+    supervisor: Supervisor,
     own: Executable,
     run: report::Run,
     parts: Vec<(Target, (Binary, Selected))>,
@@ -104,7 +104,8 @@ impl Session {
         Selection::new(&options.selection, None)?;
         let command = ["cargo", "verdicts", "run"].map(String::from);
         Ok(Self {
-            crew: Crew::new(None).map_err(|error| format!("cannot start workers: {error}"))?,
+            supervisor: Supervisor::new(None)
+                .map_err(|error| format!("cannot start workers: {error}"))?,
             own: Executable::own().map_err(unplaced)?,
             run: report::Run { command: [&command, cargo_options].concat(), ..Default::default() },
             parts: Vec::new(),
@@ -124,12 +125,12 @@ impl Session {
 
     /// Sleeps until a child process may have ended, or a signal has come.
     pub fn doze(&mut self) {
-        self.crew.doze();
+        self.supervisor.doze();
     }
 
     /// Fails with an exit code if the run must stop.
     pub fn go_on(&self) -> Result<(), i32> {
-        let stop = self.crew.stop();
+        let stop = self.supervisor.stop();
         if stop.is_none() {
             Ok(())
         } else {
@@ -159,7 +160,7 @@ impl Session {
 
     /// The build is over, so `--run-timeout` begins to count.
     pub fn start_clock(&mut self) {
-        self.crew.start_clock(self.options.running.run_timeout);
+        self.supervisor.start_clock(self.options.running.run_timeout);
     }
 
     pub fn inquiry(&self, unit: &Unit) -> Inquiry {
@@ -243,8 +244,8 @@ impl Session {
         let (_, (binary, selected)) = &mut self.parts[index];
         // History would take its other tests for removed.
         binary.memory = None;
-        let key = binary.foregone.len() as u32;
-        binary.foregone.push(attempt);
+        let key = binary.decided.len() as u32;
+        binary.decided.push(attempt);
         selected.tests.push(Test { source: Source::Harness, key, ..Test::named(name) });
     }
 
@@ -253,13 +254,14 @@ impl Session {
         Binary {
             program: survey::program(&self.options, target, &self.own),
             policy: Policy::default(),
+            shares: false,
             single: false,
             lock_dir: None,
-            batching: Vec::new(),
-            foregone: Vec::new(),
+            handling: Vec::new(),
+            decided: Vec::new(),
             run_setups: Vec::new(),
             memory: None,
-            instrumented: false,
+            has_constructors: false,
         }
     }
 
@@ -281,7 +283,7 @@ impl Session {
         crate::entry::acknowledge_shards(&self.options)?;
         let reports = Reports::open(&self.options, self.run)?;
         site::forget_options();
-        Ok(supervisor::run(&self.options, parts, reports, Venue::Workers(self.crew)))
+        Ok(supervisor::run(&self.options, parts, reports, Venue::Workers(self.supervisor)))
     }
 }
 

@@ -43,6 +43,7 @@ impl StandIn {
             has_tmpdir: false,
             module: lasting(question.target.name.replace('-', "_").leak()),
             file: "",
+            hooks: None,
         };
         let mut site = Site::pooled(&main)?;
         (site.state_dir, site.profile) = site::folders_of(&self.artifact, self.triple);

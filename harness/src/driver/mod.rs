@@ -100,6 +100,13 @@ pub trait Driver {
         Batching::OneByOne
     }
 
+    /// Whether its tests all run in other programs, and so have no use for this one's statics. It
+    /// then gets workers of its own, where a program's output is exactly its test's, and a timeout
+    /// disturbs no other test.
+    fn is_external(&self) -> bool {
+        false
+    }
+
     /// Runs several tests in any order, calling [`Recorder::start`] before each.
     ///
     /// A test that was started and not finished fails. Those that were never started are offered

@@ -2,9 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use crate::message::{Message, send};
+use crate::message::{self, Message};
 use crate::model::{Annotations, Attempt, Ending, Tallies};
-use crate::sys;
+use crate::slot::{self, Owner};
 
 /// Takes a driver's results. Each reaches the supervisor at once, so a crash loses none.
 #[derive(Debug)]
@@ -15,6 +15,8 @@ pub struct Recorder {
     /// Whether this process must run no more tests.
     pub(crate) is_spent: fn() -> bool,
     pub(crate) scope: Scope,
+    /// A driver may report from a thread of its own.
+    pub(crate) owner: Option<Owner>,
 }
 
 /// Where the driver that is running is mounted, and how far it is with its batch.
@@ -43,7 +45,14 @@ impl Scope {
 
 impl Recorder {
     pub(crate) fn new(run_ignored: bool) -> Self {
-        Self { started: None, run_ignored, is_spent: || false, scope: Scope::default() }
+        let (scope, owner) = (Scope::default(), slot::owner());
+        Self { started: None, run_ignored, is_spent: || false, scope, owner }
+    }
+
+    fn send(&self, message: Message) {
+        if let Some(owner) = self.owner {
+            message::send_for(owner.slot, message);
+        }
     }
 
     /// Whether the run asked for ignored tests, with `--ignored` or `--include-ignored`.
@@ -55,8 +64,8 @@ impl Recorder {
     /// [`Driver::run_all`](super::Driver::run_all). From now on output, time and crashes are its.
     pub fn start(&mut self, position: usize) {
         self.scope.has_started = true;
-        send(Message::Started(self.scope.position_in_batch(position) as u32));
-        self.started = Some((Instant::now(), sys::cpu_time()));
+        self.send(Message::Started(self.scope.position_in_batch(position) as u32));
+        self.started = Some((Instant::now(), slot::cpu_time()));
     }
 
     /// Whether [`Driver::run_all`](super::Driver::run_all) should return rather than start another
@@ -71,7 +80,7 @@ impl Recorder {
     /// `group`, and a row for each label. A later call replaces this one, so a driver can first say
     /// how a crash would count. Skipped and cancelled tests, and tries that are retried, never count.
     pub fn tally(&mut self, group: &str, counts: &[(&str, u32)]) {
-        send(Message::Tallied(Tallies::new(group, counts)));
+        self.send(Message::Tallied(Tallies::new(group, counts)));
     }
 
     /// Lends this to a driver that is mounted under `name`, and was given these of the nodes.
@@ -86,12 +95,12 @@ impl Recorder {
 
     /// Adds annotations that came to light only now, such as a TAP `TODO`.
     pub fn annotate(&mut self, annotations: Annotations) {
-        send(Message::Annotated(Box::new(annotations)));
+        self.send(Message::Annotated(Box::new(annotations)));
     }
 
     /// Reports a child of the current test. If it counts as a failure, so does the test.
     pub fn subtest(&mut self, name: impl Into<String>, ending: Ending, annotations: Annotations) {
-        send(Message::Subtest {
+        self.send(Message::Subtest {
             name: name.into(),
             attempt: Box::new(Attempt::new(ending)),
             annotations: (annotations != *Annotations::none()).then(|| Box::new(annotations)),
@@ -101,7 +110,7 @@ impl Recorder {
     /// Ends the current test, which took the time since it started.
     pub fn finish(&mut self, ending: Ending) {
         let (wall, cpu) = match self.started {
-            Some((wall, cpu)) => (wall.elapsed(), sys::cpu_time().saturating_sub(cpu)),
+            Some((wall, cpu)) => (wall.elapsed(), slot::cpu_time().saturating_sub(cpu)),
             None => Default::default(),
         };
         self.finish_timed(ending, wall, cpu);
@@ -118,6 +127,6 @@ impl Recorder {
 
     pub(crate) fn conclude(&mut self, attempt: Attempt) {
         self.started = None;
-        send(Message::Finished(attempt));
+        self.send(Message::Finished(attempt));
     }
 }

@@ -236,6 +236,12 @@ impl Driver for Generated {
         self.list(name)
     }
 
+    fn is_external(&self) -> bool {
+        let is_external =
+            |entry: &Entry| matches!(&entry.content, Content::Mount(it) if it.is_external());
+        self.has_mounts && self.entries.iter().all(is_external)
+    }
+
     fn batching(&self) -> Batching {
         if self.has_batches { Batching::Split } else { Batching::OneByOne }
     }

@@ -1,8 +1,8 @@
 //! All of a binary's tests that the selection could want, with its mounted suites listed.
 
-use crate::driver::Batching;
 use crate::lasting::lasting;
 use crate::model::{Attempt, Source, Test};
+use crate::schedule::Handling;
 use crate::select::{self, Selection};
 use crate::worker::protocol::{Guest, Listing};
 use crate::{registry, suites};
@@ -15,8 +15,8 @@ pub struct Catalog {
     /// In order of name.
     pub tests: Vec<Test>,
     /// The results of suites that stand as one entry, by that entry's key.
-    pub foregone: Vec<Attempt>,
-    pub batching: Vec<(Source, Batching)>,
+    pub decided: Vec<Attempt>,
+    pub handling: Vec<(Source, Handling)>,
     /// Native tests that were left out because they do not have the one name asked for.
     pub passed_over: usize,
     /// The names of the mounted suites' tests.
@@ -73,18 +73,18 @@ impl Catalog {
     }
 
     fn add(&mut self, mount: &Test, listing: Result<Listing, Attempt>, crate_name: &'static str) {
-        let Listing { leaves, batching } = match listing {
+        let Listing { leaves, batching, is_external } = match listing {
             Ok(listing) => listing,
             Err(attempt) => {
-                let key = self.foregone.len() as u32;
-                self.foregone.push(attempt);
+                let key = self.decided.len() as u32;
+                self.decided.push(attempt);
                 self.unlisted.push(mount.name);
                 let entry =
                     Test { source: Source::Harness, key, case: mount.name, ..mount.clone() };
                 return self.tests.push(entry);
             }
         };
-        self.batching.push((mount.source, batching));
+        self.handling.push((mount.source, Handling { batching, is_external }));
         let mut shared = mount.annotations;
         for (node, annotations) in leaves {
             if annotations != *shared {

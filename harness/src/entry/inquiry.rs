@@ -14,7 +14,7 @@ use super::survey::Survey;
 use crate::drivers::{Doctests, Launch};
 use crate::event::FAILURE_CODE;
 use crate::model::Target;
-use crate::options::{self, Isolation, Sources};
+use crate::options::{self, Sources};
 use crate::registry::Main;
 use crate::select;
 use crate::supervisor::{Binary, Selected};
@@ -26,7 +26,7 @@ pub const ROLE: &str = "verdicts-inquiry:which-tests";
 /// Stands on both sides of the answer, to set it apart from whatever else the binary prints.
 pub const FENCE: &[u8] = b"\0verdicts answer\0";
 /// Goes up with any change to what passes between a supervisor and a test binary, or to history.
-pub const PROTOCOL: u32 = 1;
+pub const PROTOCOL: u32 = 2;
 
 /// Who wrote a question or an answer.
 pub struct Stamp {
@@ -109,8 +109,6 @@ impl Question {
 impl Survey<'_> {
     pub fn reply(mut self) -> Result<Answer, String> {
         let (binary, selected) = self.select()?;
-        let running = &self.options.running;
-        let threads = if running.isolation == Isolation::None { Some(1) } else { running.threads };
-        Ok(Answer { binary, selected, threads })
+        Ok(Answer { binary, selected, threads: self.options.running.threads })
     }
 }

@@ -1,7 +1,6 @@
 //! The `main` of a test binary: from its arguments to its exit code.
 
 pub mod catalog;
-mod guard;
 pub mod inquiry;
 pub mod site;
 pub mod survey;
@@ -11,18 +10,18 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 
 use crate::event::FAILURE_CODE;
-use crate::model::{Limits, Source};
-use crate::options::{self, Action, Isolation, Options, Sources};
+use crate::model::Source;
+use crate::options::{self, Action, Options, Sources};
 use crate::registry::Main;
 use crate::report::{self, Reports};
-use crate::supervisor::{self, Binary, Selected, Supervision, Venue};
-use crate::sys::{self, Link};
-use crate::worker;
+use crate::supervisor::{self, Binary, Selected, Venue};
+use crate::{hooks, sys, worker};
 use site::{Site, Starter};
 use survey::Survey;
 
 /// What `main!` calls.
 pub fn main(main: Main) -> ! {
+    hooks::provide(main.hooks);
     let arguments = serve_if_worker();
     let code = if inquiry::is_asked(&arguments) {
         inquiry::answer(&mut |question, _| question.survey(&main, &Site::pooled(&main)?)?.reply())
@@ -37,21 +36,19 @@ pub fn main(main: Main) -> ! {
 
 /// Returns the arguments of a process that is no worker.
 pub fn serve_if_worker() -> Vec<OsString> {
-    let mut arguments: Vec<OsString> = env::args_os().skip(1).collect();
-    if let Some(token) =
-        arguments.first().and_then(|first| first.to_str()?.strip_prefix(worker::ROLE))
-    {
-        if Link::is_addressee(token) {
-            worker::serve(token);
-        }
-        // A test has started its own binary again, with the arguments that it found.
-        arguments.remove(0);
+    if let Some(token) = sys::take_token() {
+        worker::serve(&token);
     }
-    arguments
+    sys::note_original_descriptors();
+    env::args_os().skip(1).collect()
 }
 
 fn act(main: &Main, arguments: Vec<OsString>) -> Result<i32, String> {
     let site = Site::survey(main)?;
+    if site.starter == Starter::OwnTest {
+        // One of them may be what the test started this process for.
+        sys::startup::run_constructors();
+    }
     let (variable, nested) = (&|name: &str| env::var_os(name), site.is_nested());
     let options = options::parse(Sources { defaults: main.options, arguments, variable, nested })?;
     let print =
@@ -88,7 +85,7 @@ pub fn print_list(
         for test in &mut selected.tests {
             test.target = index as u32;
             if let Source::Harness = test.source
-                && let attempt = &binary.foregone[test.key as usize]
+                && let attempt = &binary.decided[test.key as usize]
                 && let Some(failure) = attempt.failure()
             {
                 let name = report::Names::new(run).shown(test);
@@ -130,55 +127,28 @@ fn run(mut survey: Survey) -> Result<i32, String> {
             command: Vec::new(),
         },
     )?;
-    let may_stay = options.selection.exact || options.running.isolation == Isolation::None;
-    if !may_stay && !sys::is_debugged() {
-        survey.crew()?;
+    if !survey.is_unsupervised() && !survey.site.is_debugged {
+        // From here on an interrupt ends the run in good order.
+        survey.supervisor()?;
     }
 
     let (mut binary, selected) = survey.select()?;
     if under_nextest && survey.options.selection.exact && selected.tests.is_empty() {
         return Err("the test that nextest listed is no longer there".into());
     }
-    let venue = match supervision(&survey, &mut binary, &selected) {
-        Some(supervision) => Venue::ThisProcess(supervision),
-        None => Venue::Workers(survey.take_crew()?),
-    };
-    let is_unguarded = under_nextest && matches!(venue, Venue::ThisProcess(_));
-    let run = || supervisor::run(&survey.options, vec![(binary, selected)], reports, venue);
-    Ok(if is_unguarded { guard::against_false_exits(run) } else { run() })
-}
-
-/// How closely to watch tests in this process; `None` if they need workers.
-fn supervision(survey: &Survey, binary: &mut Binary, selected: &Selected) -> Option<Supervision> {
-    let Options { running, selection, reports, .. } = &survey.options;
-    let lone = match &selected.tests[..] {
-        [test] if test.source == Source::Native && !survey.has_crew() => Some(test),
-        _ => None,
-    };
-    if lone.is_some() && selection.exact && survey.site.starter == Starter::OwnTest {
-        return Some(Supervision::Plain);
-    }
-    if running.isolation != Isolation::None {
-        let annotations = lone?.annotations;
-        // All of these must mean something even if the test crashes or hangs.
-        let needs_worker = !(selection.exact && running.no_capture)
-            || annotations.unevaluated
-            || annotations.xfail.is_some()
-            || annotations.flaky.is_some()
-            || annotations.retries.unwrap_or(binary.policy.retries) > 0
-            || Limits::of(annotations, &binary.policy).any()
-            || !binary.run_setups.is_empty()
-            || running.repeat.is_some_and(|rounds| rounds > 1)
-            || running.run_timeout.is_some()
-            || reports.xml.is_some();
-        if !needs_worker {
-            return Some(Supervision::Exits);
-        }
-    }
-    if cfg!(miri) || sys::is_debugged() {
+    let venue = if survey.site.starter == Starter::OwnTest {
+        Venue::Nested
+    } else if survey.is_unsupervised() || (survey.site.is_debugged && is_lone_native(&selected)) {
         // Time spent at a breakpoint is nobody's fault.
         binary.policy.time_scale = f64::INFINITY;
-        return Some(Supervision::Exits);
-    }
-    (running.isolation == Isolation::None).then_some(Supervision::Watched)
+        sys::startup::replace_arguments(&binary.program.arguments);
+        Venue::Debugged
+    } else {
+        Venue::Workers(survey.take_supervisor()?)
+    };
+    Ok(supervisor::run(&survey.options, vec![(binary, selected)], reports, venue))
+}
+
+fn is_lone_native(selected: &Selected) -> bool {
+    matches!(&selected.tests[..], [test] if test.source == Source::Native)
 }

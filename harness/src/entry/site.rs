@@ -27,6 +27,7 @@ pub enum Starter {
 pub struct Site {
     pub executable: Executable,
     pub starter: Starter,
+    pub is_debugged: bool,
     /// `target/verdicts`, if the binary is where cargo built it.
     pub state_dir: Option<PathBuf>,
     /// The folder of the build within `target`, such as `debug`.
@@ -42,6 +43,7 @@ impl Site {
             env::var_os("CARGO_MANIFEST_DIR").is_some_and(|dir| dir == main.manifest_dir);
         let starter = match env::var_os(PARENT) {
             Some(parent) if parent == executable.path() => Starter::OwnTest,
+            None if descends_from(executable.path()) => Starter::OwnTest,
             _ if env::var_os("NEXTEST_RUN_ID").is_some() && is_nextest_binary(main) => {
                 Starter::Nextest
             }
@@ -50,7 +52,7 @@ impl Site {
             None => Starter::Unknown,
         };
         let (state_dir, profile) = folders_of(executable.path(), main.triple);
-        Ok(Self { starter, state_dir, profile, executable })
+        Ok(Self { starter, is_debugged: sys::is_debugged(), state_dir, profile, executable })
     }
 
     /// For a binary that `cargo verdicts` started, even if nextest started that.
@@ -75,7 +77,12 @@ impl Site {
     pub fn run_id(&self) -> Option<String> {
         match self.starter {
             Starter::Nextest => env::var("NEXTEST_RUN_ID").ok(),
-            Starter::Cargo => sys::cargo_invocation(Path::new(&env::var_os("CARGO")?)),
+            Starter::Cargo => {
+                // A target runner may stand between.
+                let cargo = Path::new(&env::var_os("CARGO")?).canonicalize().ok()?;
+                let (pid, _) = sys::find_ancestor(&|program| program == cargo)?;
+                Some(format!("{pid}-{}", sys::start_time(pid)?))
+            }
             Starter::OwnTest | Starter::OtherTest | Starter::Unknown => None,
         }
     }
@@ -129,6 +136,17 @@ pub fn forget_options() {
 pub fn folders_of(artifact: &Path, triple: Option<&str>) -> (Option<PathBuf>, String) {
     let (target_dir, profile) = build_folders(artifact, triple).unzip();
     (target_dir.map(|dir| dir.join("verdicts")), profile.unwrap_or_else(|| "default".into()))
+}
+
+/// Whether a process of this program started this one, though it cleared the environment.
+fn descends_from(own: &Path) -> bool {
+    let is_own = |program: &Path| {
+        program.file_name() == own.file_name() && own.canonicalize().is_ok_and(|own| own == program)
+    };
+    let is_runner = |program: &Path| {
+        program.file_stem().is_some_and(|name| name.as_encoded_bytes().starts_with(b"cargo"))
+    };
+    sys::find_ancestor(&|it| is_runner(it) || is_own(it)).is_some_and(|(_, it)| is_own(&it))
 }
 
 fn is_nextest_binary(main: &Main) -> bool {

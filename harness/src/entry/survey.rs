@@ -12,10 +12,10 @@ use crate::model::{Attempt, Ending, Outcome, Source, Target, Test};
 use crate::options::{Action, Ignored, Isolation, Options};
 use crate::registry::Main;
 use crate::select::Selection;
-use crate::supervisor::{self, Binary, Crew, Memory, Program, Selected};
+use crate::supervisor::{self, Binary, Memory, Program, Selected, Supervisor};
 use crate::sys::Executable;
 use crate::worker::Runner;
-use crate::worker::protocol::{Briefing, Conditions, Guest, Listing};
+use crate::worker::protocol::{Briefing, Conditions, Guest, Listing, Role};
 use crate::{report, suites, sys};
 
 const DEFAULT_MAX_OUTPUT: usize = 1 << 20;
@@ -31,7 +31,7 @@ pub struct Survey<'a> {
     /// Whether its tests will share a pool with those of other binaries.
     pub pooled: bool,
     /// Made when first needed: running one test, or listing, seldom needs one.
-    crew: Option<Crew>,
+    supervisor: Option<Supervisor>,
 }
 
 impl<'a> Survey<'a> {
@@ -53,8 +53,16 @@ impl<'a> Survey<'a> {
         site.shield_tests();
         site.unite_snapshots(main);
         let guests = Vec::new();
-        let mut survey =
-            Self { main, site, options, target, guests, native: true, pooled: false, crew: None };
+        let mut survey = Self {
+            main,
+            site,
+            options,
+            target,
+            guests,
+            native: true,
+            pooled: false,
+            supervisor: None,
+        };
         if main.doctests {
             survey.guests.push(Guest::Doctests(survey.doctests()));
         }
@@ -74,21 +82,35 @@ impl<'a> Survey<'a> {
         }
     }
 
-    pub fn has_crew(&self) -> bool {
-        self.crew.is_some()
+    /// Whether tests run in this very process.
+    pub fn is_unsupervised(&self) -> bool {
+        let shares = self.options.running.isolation.shares();
+        !self.pooled && (self.site.starter == Starter::OwnTest || (shares && self.site.is_debugged))
     }
 
-    pub fn take_crew(&mut self) -> Result<Crew, String> {
-        let start = || Crew::new(self.options.running.run_timeout);
-        self.crew
+    /// Readies this process to run the user's code.
+    fn prepare_process(&self, program: &Program) {
+        sys::startup::replace_arguments(&program.arguments);
+        supervisor::prepare_process(supervisor::workers(&self.options.running));
+        case::init(program.briefing.settings.clone());
+    }
+
+    pub fn take_supervisor(&mut self) -> Result<Supervisor, String> {
+        let start = || {
+            if self.options.running.isolation == Isolation::None {
+                sys::adopt_descendants();
+            }
+            Supervisor::new(self.options.running.run_timeout)
+        };
+        self.supervisor
             .take()
             .map_or_else(start, Ok)
             .map_err(|error| format!("cannot start workers: {error}"))
     }
 
-    pub fn crew(&mut self) -> Result<&mut Crew, String> {
-        let crew = self.take_crew()?;
-        Ok(self.crew.insert(crew))
+    pub fn supervisor(&mut self) -> Result<&mut Supervisor, String> {
+        let supervisor = self.take_supervisor()?;
+        Ok(self.supervisor.insert(supervisor))
     }
 
     pub fn select(&mut self) -> Result<(Binary, Selected), String> {
@@ -96,7 +118,7 @@ impl<'a> Survey<'a> {
             Selection::new(&self.options.selection, self.main.filter.map(|make| make()))?;
         let mut program = self.program();
         let explain = self.options.reports.verbosity >= 3 && self.options.action == Action::Run;
-        let Catalog { tests, foregone, batching, passed_over, mounted, unlisted } =
+        let Catalog { tests, decided, handling, passed_over, mounted, unlisted } =
             self.catalog(&selection, &program, explain)?;
 
         let store = self.store();
@@ -125,7 +147,7 @@ impl<'a> Survey<'a> {
         };
         let mut tests = selection.apply(tests, &self.target, &past, explain.then_some(&mut note));
         if self.options.selection.ignored == Ignored::Only {
-            self.keep_ignored(&mut tests, &foregone, &program)?;
+            self.keep_ignored(&mut tests, &decided, &program)?;
         }
         if self.options.running.regenerate {
             let is_xfail =
@@ -138,14 +160,15 @@ impl<'a> Survey<'a> {
         let binary = Binary {
             run_setups: suites::run_setups(runnable, program.briefing.run_ignored),
             policy: self.options.policy.clone(),
+            shares: self.options.running.isolation.shares(),
             single: self.options.running.threads == Some(1),
             lock_dir: (!self.site.is_nested())
                 .then(|| program.briefing.settings.state_dir.join("locks")),
             program,
-            batching,
-            foregone,
+            handling,
+            decided,
             memory,
-            instrumented: sys::is_instrumented(),
+            has_constructors: self.native && sys::startup::has_own_constructors(),
         };
         Ok((binary, Selected { filtered_out: known - tests.len(), tests, expected, considered }))
     }
@@ -192,11 +215,11 @@ impl<'a> Survey<'a> {
             (_, Ignored::Only) => Conditions::Shown,
             _ => Conditions::Left,
         };
-        if self.options.running.isolation != Isolation::None {
+        if !self.is_unsupervised() {
             let policy = self.options.policy.clone();
-            return Ok(supervisor::list(self.crew()?, program, &policy, mounts, conditions));
+            return Ok(supervisor::list(self.supervisor()?, program, &policy, mounts, conditions));
         }
-        case::init(program.briefing.settings.clone());
+        self.prepare_process(program);
         let mut runner = Runner::new(program.briefing.guests.clone(), program.briefing.run_ignored);
         let mut listings = Vec::new();
         for mount in mounts {
@@ -211,17 +234,20 @@ impl<'a> Survey<'a> {
     fn keep_ignored(
         &mut self,
         tests: &mut Vec<Test>,
-        foregone: &[Attempt],
+        decided: &[Attempt],
         program: &Program,
     ) -> Result<(), String> {
         let is_open = |Test { source, annotations, .. }: &Test| {
             *source == Source::Native && annotations.unevaluated && annotations.ignore.is_none()
         };
         let keys: Vec<u32> = tests.iter().filter(|it| is_open(it)).map(|it| it.key).collect();
-        let excuses = if keys.is_empty() || self.options.running.isolation == Isolation::None {
+        let excuses = if keys.is_empty() {
+            Vec::new()
+        } else if self.is_unsupervised() {
+            self.prepare_process(program);
             keys.into_iter().map(suites::excuse).collect()
         } else {
-            supervisor::excuses(self.crew()?, program, &keys)
+            supervisor::excuses(self.supervisor()?, program, &keys)
         };
         let (mut excuses, is_run) = (excuses.into_iter(), self.options.action == Action::Run);
         tests.retain(|test| {
@@ -229,7 +255,7 @@ impl<'a> Survey<'a> {
                 return true;
             }
             let excuse = match test.source {
-                Source::Harness => Some(foregone[test.key as usize].ending.clone()),
+                Source::Harness => Some(decided[test.key as usize].ending.clone()),
                 _ if is_open(test) => excuses.next().flatten(),
                 _ => test.annotations.excuse(),
             };
@@ -243,12 +269,16 @@ impl<'a> Survey<'a> {
         Ok(())
     }
 
+    fn first_slot(&self) -> usize {
+        let under_nextest = self.site.starter == Starter::Nextest;
+        let slot = env::var("NEXTEST_TEST_GLOBAL_SLOT").ok().filter(|_| under_nextest);
+        slot.and_then(|slot| slot.parse().ok()).unwrap_or(0)
+    }
+
     fn program(&self) -> Program {
         let mut program = program(&self.options, &self.target, &self.site.executable);
-        let under_nextest = self.site.starter == Starter::Nextest;
-        let nextest_slot = env::var("NEXTEST_TEST_GLOBAL_SLOT").ok().filter(|_| under_nextest);
+        program.first_slot = self.first_slot();
         let Briefing { settings, guests, .. } = &mut program.briefing;
-        settings.slot = nextest_slot.and_then(|slot| slot.parse().ok()).unwrap_or(0);
         settings.state_dir = self.site.scratch_dir();
         settings.manifest_dir = self.main.manifest_dir.into();
         guests.clone_from(&self.guests);
@@ -261,7 +291,6 @@ pub fn program(options: &Options, target: &Target, executable: &Executable) -> P
     let Options { running, selection, .. } = options;
     let settings = Settings {
         run: Settings::new_run(),
-        slot: 0,
         main_thread: running.main_thread,
         display: running.display,
         regenerate: running.regenerate,
@@ -274,20 +303,25 @@ pub fn program(options: &Options, target: &Target, executable: &Executable) -> P
     };
     Program {
         executable: executable.clone(),
+        arguments: options.libtest_arguments.clone(),
         directory: None,
         variables: Vec::new(),
         capture: !running.no_capture,
-        max_output: running.max_output.unwrap_or(DEFAULT_MAX_OUTPUT),
+        attached: running.isolation == Isolation::None,
+        instrumented: sys::is_instrumented(),
+        first_slot: 0,
         briefing: Briefing {
             settings,
             guests: Vec::new(),
             run_ignored: selection.ignored != Ignored::Skip,
             isolate: running.isolation == Isolation::Process,
             cautious: running.fail_fast,
+            max_output: running.max_output.unwrap_or(DEFAULT_MAX_OUTPUT),
+            role: Role::Private,
+            runs_user_code: true,
             template: false,
-            host: false,
             id: 0,
-            lane: 0,
+            queue: 0,
         },
     }
 }

@@ -64,19 +64,19 @@ impl Failure {
                 Failure::caused(Cause::Exit(code), format!("exited early, with code {code}"))
             }
             Exit::Signal(number) => {
-                let last_words =
-                    String::from_utf8_lossy(&output[output.len().saturating_sub(4096)..]);
-                let how = if last_words.contains(STACK_OVERFLOW) {
-                    "stack overflow: killed"
-                } else {
-                    "killed"
-                };
-                Failure::caused(
-                    Cause::Signal(number),
-                    format!("{how} by {}", sys::describe_signal(number)),
-                )
+                let tail = String::from_utf8_lossy(&output[output.len().saturating_sub(4096)..]);
+                if tail.contains(STACK_OVERFLOW) {
+                    return Self::of_overflow(number);
+                }
+                let message = format!("killed by {}", sys::describe_signal(number));
+                Failure::caused(Cause::Signal(number), message)
             }
         }
+    }
+
+    pub(crate) fn of_overflow(signal: i32) -> Failure {
+        let message = format!("stack overflow: killed by {}", sys::describe_signal(signal));
+        Failure::caused(Cause::Signal(signal), message)
     }
 
     /// Says which line failed.

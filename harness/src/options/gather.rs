@@ -24,6 +24,8 @@ pub struct Given {
     pub value: OsString,
     pub level: Level,
     variable: Option<String>,
+    /// The arguments that it was read from.
+    pub words: Vec<OsString>,
 }
 
 const DEFAULTS: &str = "main!(options)";
@@ -52,7 +54,7 @@ impl Given {
 pub fn arguments(arguments: Vec<OsString>, level: Level) -> Result<Vec<Given>, String> {
     let mut given = Vec::new();
     let mut seen: Vec<&str> = Vec::new();
-    let mut parser = lexopt::Parser::from_args(arguments);
+    let (mut parser, mut read) = (lexopt::Parser::from_args(&arguments), 0);
     while let Some(argument) = parser.next().map_err(|error| error.to_string())? {
         let (flag, attached) = match argument {
             Arg::Value(filter) => (&flags::POSITIONAL, Some(filter)),
@@ -77,7 +79,11 @@ pub fn arguments(arguments: Vec<OsString>, level: Level) -> Result<Vec<Given>, S
             Some(value) => value,
             None => detached_value(flag, &mut parser)?,
         };
-        given.push(Given { flag, value, level, variable: None });
+        // In the middle of `-qv`, no argument has been read to its end.
+        let end =
+            parser.try_raw_args().map_or(read, |rest| arguments.len() - rest.as_slice().len());
+        let words = arguments[std::mem::replace(&mut read, end)..end].to_vec();
+        given.push(Given { flag, value, level, variable: None, words });
     }
     Ok(given)
 }
@@ -146,7 +152,13 @@ pub fn own_variables(variable: &dyn Fn(&str) -> Option<OsString>, given: &mut Ve
         };
         for value in values.into_iter().filter(|value| !value.is_empty()) {
             let variable = Some(name.to_owned());
-            given.push(Given { flag, value, level: Level::OwnVariable, variable });
+            given.push(Given {
+                flag,
+                value,
+                level: Level::OwnVariable,
+                variable,
+                words: Vec::new(),
+            });
         }
     }
 }
@@ -160,7 +172,13 @@ pub fn foreign_variables(
     let filled = |name: &str| variable(name).filter(|value| !value.is_empty());
     let mut give = |level, name: &str, flag: &str, value: OsString| {
         let flag = flags::named(flag).unwrap_or(&flags::POSITIONAL);
-        given.push(Given { flag, value, level, variable: Some(name.to_owned()) });
+        given.push(Given {
+            flag,
+            value,
+            level,
+            variable: Some(name.to_owned()),
+            words: Vec::new(),
+        });
     };
     let foreign = Level::ForeignVariable;
 

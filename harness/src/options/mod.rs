@@ -6,6 +6,7 @@
 mod flags;
 mod gather;
 mod help;
+mod libtest;
 #[cfg(test)]
 mod tests;
 mod value;
@@ -43,6 +44,7 @@ pub fn variables() -> impl Iterator<Item = String> {
 pub fn parse(sources: Sources<'_>) -> Result<Options, String> {
     let Sources { defaults, arguments, variable, nested } = sources;
     let mut given = gather::arguments(arguments, Level::CommandLine)?;
+    let libtest_arguments = libtest::accepted(&given);
     // Help must be within reach even when a variable is wrong.
     if !given.iter().any(|it| matches!(it.flag.name, "help" | "version")) {
         gather::defaults(defaults, &mut given)?;
@@ -50,7 +52,7 @@ pub fn parse(sources: Sources<'_>) -> Result<Options, String> {
         gather::foreign_variables(variable, nested, &mut given)?;
     }
 
-    let mut options = Options::default();
+    let mut options = Options { libtest_arguments, ..Options::default() };
     let given = strongest(given);
     for one in &given {
         one.apply(&mut options)?;
@@ -61,6 +63,12 @@ pub fn parse(sources: Sources<'_>) -> Result<Options, String> {
     running.bench_only &= !given.iter().any(|it| it.flag.name == "test");
     running.shuffle |= running.shuffle_seed.is_some();
     history.no_record |= running.regenerate;
+    if running.main_thread && running.isolation == Isolation::Shared {
+        running.isolation = Isolation::Worker;
+    }
+    if running.isolation == Isolation::None {
+        (running.no_capture, running.threads) = (true, Some(1));
+    }
     if running.display {
         (running.no_capture, running.threads) = (true, Some(1));
     }

@@ -12,7 +12,7 @@ fn with(variables: &[(&str, &str)]) -> Options {
 
 /// Everything but the record of where options came from.
 fn effect(options: Options) -> String {
-    format!("{:?}", Options { in_force: Vec::new(), ..options })
+    format!("{:?}", Options { in_force: Vec::new(), libtest_arguments: Vec::new(), ..options })
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The options once parsed. The default is a plain `cargo test`.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -15,6 +16,8 @@ pub struct Options {
     pub history: HistoryOptions,
     /// Each option that was given, with where it came from, for verbosity 3.
     pub in_force: Vec<String>,
+    /// Those of the arguments that libtest would accept, which are all that tests see.
+    pub libtest_arguments: Vec<OsString>,
     /// The file that Bazel wants touched, as a sign that its shards are honoured.
     pub shard_status_file: Option<PathBuf>,
 }
@@ -84,10 +87,11 @@ pub struct Shard {
 
 #[derive(Clone, Debug, Default)]
 pub struct RunOptions {
-    /// `None` is one worker per core.
+    /// `None` is one for each core.
     pub threads: Option<usize>,
     pub isolation: Isolation,
     pub main_thread: bool,
+    pub serial_targets: bool,
     pub no_capture: bool,
     /// `--bench` without `--test`: every test counts as ignored.
     pub bench_only: bool,
@@ -118,9 +122,17 @@ pub struct CriticalTimes {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Isolation {
     #[default]
+    Shared,
     Worker,
     Process,
     None,
+}
+
+impl Isolation {
+    /// Whether a binary's tests share one process.
+    pub fn shares(self) -> bool {
+        matches!(self, Isolation::Shared | Isolation::None)
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use crate::hooks::StdHooks;
 use crate::manifest;
 use crate::model::{Target, TargetKind};
 use crate::select::Filter;
@@ -23,6 +24,7 @@ pub struct Main {
     pub has_tmpdir: bool,
     pub module: &'static str,
     pub file: &'static str,
+    pub hooks: Option<StdHooks>,
 }
 
 impl Main {
@@ -76,6 +78,7 @@ mod tests {
             has_tmpdir: bin_name.is_none() && !file.ends_with("lib.rs"),
             module: "a_b",
             file,
+            hooks: None,
         };
         main.target_by(|| manifest.into()).id()
     }

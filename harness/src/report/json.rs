@@ -42,6 +42,10 @@ impl Json {
                 self.begin(out, r#"{ "type": "retry", "name": ""#, test);
                 self.result(out, verdict);
             }
+            Event::Restarting(test) => {
+                self.begin(out, r#"{ "type": "restart", "name": ""#, test);
+                out.push_str("\" }\n");
+            }
             Event::Finished { test, verdict } => {
                 self.begin(out, r#"{ "type": "test", "name": ""#, test);
                 self.result(out, verdict);

@@ -44,6 +44,7 @@ impl Tap {
                 );
             }
             Event::Subtest { parent, name, verdict } => self.subtests.add(parent, name, verdict),
+            Event::Restarting(test) => drop(self.subtests.take(test)),
             Event::Retrying { test, .. } => {
                 self.subtests.take(test);
                 put!(out, "# retrying: {}\n", self.names.shown(test));

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::time::Duration;
 
+use super::needs_quiet;
 use crate::model::{Source, Test};
 use crate::sorting;
 
@@ -15,6 +16,9 @@ const BRIEF_AMONG_BINARIES: Duration = Duration::from_millis(20);
 const BRIEF_TESTS_PER_RUN: u32 = 50;
 /// A test with no history might be long, so it goes before those known to be brief.
 const UNKNOWN: Duration = Duration::from_millis(100);
+
+/// For less than this, tests start in the order that libtest would start them in.
+const WORTH_SAVING: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy)]
 pub enum Order<'a> {
@@ -75,7 +79,7 @@ fn longest_first(
             (None, Source::Native) if !is_chained => Duration::ZERO,
             _ => UNKNOWN.max(brief),
         };
-        if test.annotations.exclusive {
+        if test.annotations.exclusive || needs_quiet(test) {
             late.push(index);
         } else if time >= brief || is_chained {
             early.push((index, time));
@@ -90,6 +94,10 @@ fn longest_first(
     if early.is_empty() && late.is_empty() {
         return None;
     }
+    let is_free = chains.is_empty() && !several_binaries && !single.contains(&true);
+    if is_free && !expected.is_empty() && !is_worth_reordering(expected, &early, workers) {
+        early.clear();
+    }
     // Whoever starts a member of a serial group starts the wait for all the rest.
     sorting::sort_by_key(&mut early, |&(index, time)| {
         let chain = tests[index].annotations.serial.iter().map(|group| chains[&**group]).max();
@@ -103,4 +111,24 @@ fn longest_first(
     order.extend((0..tests.len()).filter(|&index| !moved[index]));
     order.extend(late);
     Some(order)
+}
+
+/// Whether the run would end noticeably later in its present order than it could. `long` are the
+/// tests that are not brief, with their times.
+fn is_worth_reordering(
+    expected: &[Option<Duration>],
+    long: &[(usize, Duration)],
+    workers: usize,
+) -> bool {
+    let mut ends = vec![Duration::ZERO; workers.min(expected.len())];
+    let (mut passed, mut brief_total, mut longest) = (0, Duration::ZERO, Duration::ZERO);
+    for &(index, time) in long {
+        // The brief tests before it go to whichever worker is free.
+        brief_total += expected[passed..index].iter().flatten().sum::<Duration>();
+        ends.iter_mut().min().into_iter().for_each(|end| *end += time);
+        (passed, longest) = (index + 1, longest.max(time));
+    }
+    let share = |total: Duration| total / ends.len() as u32;
+    let as_it_is = ends.iter().copied().max().unwrap_or_default() + share(brief_total);
+    as_it_is > longest.max(share(ends.iter().sum::<Duration>() + brief_total)) + WORTH_SAVING
 }

@@ -1,9 +1,9 @@
-//! Sorts tests into lanes and jobs.
+//! Sorts tests into queues and jobs.
 
 use std::collections::HashMap;
 use std::time::Duration;
 
-use super::Job;
+use super::{Job, Placement};
 use crate::driver::Batching;
 use crate::model::{Limits, Policy, Source, Test};
 use crate::sorting;
@@ -19,6 +19,15 @@ const LONGEST_HAND: Duration = Duration::from_millis(5);
 /// Hands shrink towards the end of a suite, so that workers finish together.
 const HANDS_PER_WORKER: usize = 16;
 
+/// What a mounted suite's driver asks for.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Handling {
+    pub batching: Batching,
+    /// Its tests run in other programs, so they get private workers.
+    pub is_external: bool,
+}
+crate::wire::wire!(struct Handling { batching, is_external });
+
 /// What decides how tests are dealt out.
 pub struct Planner<'a> {
     pub workers: usize,
@@ -26,32 +35,51 @@ pub struct Planner<'a> {
     pub policies: &'a [Policy],
     /// For each binary, whether it asked for a single worker.
     pub single: &'a [bool],
-    pub batching: &'a dyn Fn(&Test) -> Batching,
+    /// For each binary, whether its tests share a process.
+    pub shares: &'a [bool],
+    /// For each queue, its binary. Each binary's first queue has the binary's own index.
+    pub binaries: &'a [usize],
+    /// Asked only if some binary has more than one.
+    pub queue_of: &'a dyn Fn(&Test) -> usize,
+    /// Asked only about mounted tests.
+    pub handling: &'a dyn Fn(&Test) -> Handling,
     /// Empty if there is no history.
     pub expected: &'a [Option<Duration>],
     pub isolate: bool,
     pub fail_fast: bool,
-    /// A process that is killed loses the coverage of all the tests it ran.
+    /// A private worker that is killed loses the coverage of all the tests it ran.
     pub protect_coverage: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
+pub struct PlannedQueue {
+    pub binary: usize,
+    pub placement: Placement,
+    pub ranks: Vec<usize>,
+}
+
 pub struct Plan {
-    /// Ranks, for each binary.
-    pub lanes: Vec<Vec<usize>>,
+    pub queues: Vec<PlannedQueue>,
     pub jobs: Vec<Job>,
-    /// The names of the serial groups; `None` for one that holds a binary to a single worker.
+    /// The names of the serial groups. Each binary has two with none: one that holds it to a
+    /// single worker, and one for its main thread.
     pub groups: Vec<Option<String>>,
 }
 
 impl Planner<'_> {
     /// Plans the tests at `ranks`, which ascend.
     pub fn plan(&self, tests: &[Test], ranks: &[usize]) -> Plan {
+        const NATIVE: Handling = Handling { batching: Batching::OneByOne, is_external: false };
         let binaries = self.single.len();
+        let empty = |&binary: &usize| PlannedQueue {
+            binary,
+            placement: if self.shares[binary] { Placement::Shared } else { Placement::Private },
+            ranks: Vec::new(),
+        };
         let mut plan = Plan {
-            lanes: vec![Vec::new(); binaries],
+            queues: self.binaries.iter().map(empty).collect(),
             jobs: Vec::new(),
-            groups: vec![None; binaries],
+            groups: vec![None; 2 * binaries],
         };
         let mut group_numbers: HashMap<&str, usize> = HashMap::new();
         let mut batches: Vec<(Job, Batching)> = Vec::new();
@@ -60,26 +88,36 @@ impl Planner<'_> {
 
         for &rank in ranks {
             let test = &tests[rank];
-            let (lane, annotations) = (test.target as usize, test.annotations);
-            let single = self.single[lane];
+            let (binary, annotations) = (test.target as usize, test.annotations);
+            let queue = if self.binaries.len() > binaries { (self.queue_of)(test) } else { binary };
+            let (single, native) = (self.single[binary], matches!(test.source, Source::Native));
+            let Handling { batching, is_external } =
+                if native { NATIVE } else { (self.handling)(test) };
+            let shares = self.shares[binary] && !is_external && !annotations.isolate;
             let fresh = annotations.isolate
                 || (self.protect_coverage
+                    && !shares
                     && (annotations.unevaluated
-                        || Limits::of(annotations, &self.policies[lane]).any()));
+                        || Limits::of(annotations, &self.policies[binary]).any()));
             let constrained = !annotations.is_plain()
                 && (annotations.exclusive
                     || !annotations.serial.is_empty()
                     || needs_quiet(test)
+                    || (shares && annotations.main_thread)
                     // Even its pass may fail the run.
                     || self.fail_fast);
-            let native = matches!(test.source, Source::Native);
             if native && !(single || fresh || constrained) {
-                plan.lanes[lane].push(rank);
+                plan.queues[queue].ranks.push(rank);
                 continue;
             }
 
+            let placement = match (shares, fresh) {
+                (true, _) => Placement::Shared,
+                (false, true) => Placement::Fresh,
+                (false, false) => Placement::Private,
+            };
             let is_free = !(native || fresh || constrained || self.isolate || self.fail_fast);
-            if is_free && (self.batching)(test) == Batching::OneByOne {
+            if is_free && batching == Batching::OneByOne {
                 // With one worker, tests must keep their order among those of other suites.
                 let goes_on = |last: usize| {
                     (tests[last].target, tests[last].source) == (test.target, test.source)
@@ -90,13 +128,16 @@ impl Planner<'_> {
                         streak.tests.push(rank)
                     }
                     _ => {
-                        let groups = if single { vec![lane] } else { Vec::new() };
-                        streaks.push(Job { tests: vec![rank], lane, groups, ..Job::default() });
+                        let groups = if single { vec![binary] } else { Vec::new() };
+                        let tests = vec![rank];
+                        streaks.push(Job { tests, queue, groups, exclusive: false, placement });
                     }
                 }
                 continue;
             }
 
+            // Another harness's binary shares one process too, whose locks a retry could not see.
+            let single = single || (test.source == Source::FOREIGN && batching == Batching::Whole);
             let mut groups: Vec<usize> = (annotations.serial.iter())
                 .map(|name| {
                     *group_numbers.entry(name).or_insert_with(|| {
@@ -104,13 +145,14 @@ impl Planner<'_> {
                         plan.groups.len() - 1
                     })
                 })
-                .chain(single.then_some(lane))
+                .chain(single.then_some(binary))
+                .chain((shares && annotations.main_thread).then_some(binaries + binary))
                 .collect();
             sorting::sort(&mut groups);
             groups.dedup();
-            let job =
-                Job { tests: vec![rank], lane, groups, exclusive: annotations.exclusive, fresh };
-            let batching = if native { Batching::OneByOne } else { (self.batching)(test) };
+            // Beside others in its process, its CPU time could not be told from theirs.
+            let exclusive = annotations.exclusive || (shares && needs_quiet(test));
+            let job = Job { tests: vec![rank], queue, groups, exclusive, placement };
             let alone = batching == Batching::OneByOne
                 || annotations.isolate
                 || (self.isolate && batching == Batching::Split);
@@ -118,7 +160,8 @@ impl Planner<'_> {
                 plan.jobs.push(job);
                 continue;
             }
-            let kind = (lane, test.source, job.groups.clone(), job.exclusive);
+            let kind =
+                (queue, test.source, job.groups.clone(), job.exclusive, annotations.exclusive);
             let number = *batch_numbers.entry(kind).or_insert(batches.len());
             match batches.get_mut(number) {
                 Some((batch, _)) => batch.tests.push(rank),

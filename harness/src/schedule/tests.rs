@@ -17,6 +17,36 @@ struct Suite {
     tests: Vec<Test>,
     milliseconds: Vec<u64>,
     single: Vec<bool>,
+    shares: bool,
+}
+
+/// For binaries whose tests have private workers.
+fn planner<'a>(
+    workers: usize,
+    single: &'a [bool],
+    handling: &'a dyn Fn(&Test) -> Handling,
+) -> Planner<'a> {
+    Planner {
+        workers,
+        policies: vec![Policy::default(); single.len()].leak(),
+        single,
+        shares: vec![false; single.len()].leak(),
+        binaries: Vec::from_iter(0..single.len()).leak(),
+        queue_of: &|test| test.target as usize,
+        handling,
+        expected: &[],
+        isolate: false,
+        fail_fast: false,
+        protect_coverage: false,
+    }
+}
+
+fn batched(batching: Batching) -> Handling {
+    Handling { batching, is_external: false }
+}
+
+fn one_queue(ranks: Vec<usize>, placement: Placement) -> Vec<PlannedQueue> {
+    vec![PlannedQueue { binary: 0, placement, ranks }]
 }
 
 impl Suite {
@@ -26,7 +56,7 @@ impl Suite {
             arrange(&mut tests, &mut expected, Order::LongestFirst { single: &single, workers });
         }
         let milliseconds = expected.iter().map(|time| time.unwrap().as_millis() as u64).collect();
-        Self { tests, milliseconds, single }
+        Self { tests, milliseconds, single, shares: false }
     }
 
     fn random(random: &mut fastrand::Rng, workers: usize) -> Self {
@@ -53,51 +83,53 @@ impl Suite {
         let times: Vec<u64> =
             (0..count).map(|_| 1 + (random.u64(..500) >> random.u8(..9))).collect();
         let single = (0..binaries).map(|_| random.u8(..4) == 0).collect();
-        Self::arranged(tests, &times, single, workers)
+        Self { shares: random.bool(), ..Self::arranged(tests, &times, single, workers) }
     }
 
     fn play(&self, workers: usize) -> Vec<Span> {
         let expected: Vec<_> =
             self.milliseconds.iter().map(|&time| Some(Duration::from_millis(time))).collect();
+        let shares = &vec![self.shares; self.single.len()];
         let plan = Planner {
-            workers,
-            policies: &vec![Policy::default(); self.single.len()],
-            single: &self.single,
-            batching: &|_| Batching::Split,
             expected: &expected,
-            isolate: false,
-            fail_fast: false,
-            protect_coverage: false,
+            shares,
+            ..planner(workers, &self.single, &|_| batched(Batching::Split))
         }
         .plan(&self.tests, &(0..self.tests.len()).collect::<Vec<_>>());
-        let mut drawn = vec![0; plan.lanes.len()];
-        let mut schedule = Schedule::new(plan.lanes, plan.jobs, plan.groups.len());
+        let mut claimed = vec![0; plan.queues.len()];
+        let mut schedule = Schedule::new(plan.queues, plan.jobs, plan.groups.len(), workers);
         let (mut spans, mut now) = (Vec::new(), 0);
         // Each with when it is next free, and how many tests of its job it has begun.
         let mut busy: Vec<(Work, u64, usize)> = Vec::new();
         for step in 0.. {
             assert!(step < 10_000, "the run never ends");
-            while busy.len() < workers
-                && let Some(work) = schedule.next()
-            {
+            for binary in 0..self.single.len() {
+                if schedule.is_shared_work_done(binary) {
+                    schedule.end_shared(binary);
+                }
+            }
+            while let Some(work) = schedule.next() {
                 busy.push((work, now, 0));
             }
+            assert!(busy.len() <= workers);
             let Some(turn) = (0..busy.len()).min_by_key(|&index| busy[index].1) else { break };
             let (work, free_at, begun) = &mut busy[turn];
             now = *free_at;
             let next = match work {
                 Work::Run(job) => job.tests.get(*begun).copied(),
-                Work::Draw { lane, .. } if drawn[*lane] < schedule.limit(*lane) => {
-                    drawn[*lane] += 1;
-                    schedule.advance(*lane, drawn[*lane]);
-                    Some(schedule.lane(*lane)[drawn[*lane] - 1])
+                Work::Claim { queue, .. } if claimed[*queue] < schedule.limit(*queue) => {
+                    claimed[*queue] += 1;
+                    schedule.advance(*queue, claimed[*queue]);
+                    Some(schedule.ranks(*queue)[claimed[*queue] - 1])
                 }
-                Work::Draw { .. } => None,
+                Work::Claim { .. } => None,
             };
             if let Some(rank) = next {
-                assert_eq!(work.lane(), self.tests[rank].target as usize);
+                assert_eq!(work.queue(), self.tests[rank].target as usize);
                 if self.tests[rank].annotations.isolate {
-                    assert!(matches!(work, Work::Run(job) if job.fresh && job.tests == [rank]));
+                    assert!(
+                        matches!(work, Work::Run(job) if job.placement == Placement::Fresh && job.tests == [rank])
+                    );
                 }
                 schedule.arrive(work);
                 *begun += 1;
@@ -108,7 +140,7 @@ impl Suite {
                 busy.swap_remove(turn);
             }
         }
-        assert!(schedule.is_drained());
+        assert!((0..self.single.len()).all(|binary| schedule.is_finished(binary)));
         spans
     }
 }
@@ -178,14 +210,19 @@ fn a_binary_with_a_single_worker_starts_before_longer_tests_of_others() {
 #[test]
 fn a_group_that_someone_outside_holds_delays_only_its_own_tests() {
     let job = |rank, groups| Job { tests: vec![rank], groups, ..Job::default() };
-    let mut schedule = Schedule::new(vec![vec![]], vec![job(0, vec![0]), job(1, vec![])], 1);
+    let mut schedule = Schedule::new(
+        one_queue(vec![], Placement::Private),
+        vec![job(0, vec![0]), job(1, vec![])],
+        1,
+        2,
+    );
     schedule.occupy(0);
     assert_eq!(schedule.next(), Some(Work::Run(job(1, vec![]))));
     assert_eq!(schedule.next(), None);
-    assert!(!schedule.is_drained());
+    assert!(!schedule.is_drained(0));
     schedule.vacate(0);
     assert_eq!(schedule.next(), Some(Work::Run(job(0, vec![0]))));
-    assert!(schedule.is_drained());
+    assert!(schedule.is_drained(0));
 }
 
 #[test]
@@ -201,15 +238,16 @@ fn a_seed_fixes_the_shuffle() {
 
 #[test]
 fn a_retry_keeps_the_constraints_of_its_first_try() {
-    let job = Job { tests: vec![4, 5], lane: 2, groups: vec![1], exclusive: true, fresh: true };
-    assert_eq!(Work::Run(job.clone()).job_like(), Job { tests: Vec::new(), ..job });
-    assert_eq!(Work::Draw { lane: 2, arrived: true }.job_like().lane, 2);
+    let placement = Placement::Fresh;
+    let job = Job { tests: vec![4, 5], queue: 2, groups: vec![1], exclusive: true, placement };
+    assert_eq!(Work::Run(job.clone()).job_for(vec![5]), Job { tests: vec![5], ..job });
+    assert_eq!(Work::Claim { queue: 2, placement, arrived: true }.job_for(vec![5]).queue, 2);
 
-    let mut schedule = Schedule::new(vec![vec![0]], Vec::new(), 0);
-    assert!(!schedule.is_drained());
+    let mut schedule = Schedule::new(one_queue(vec![0], Placement::Private), Vec::new(), 0, 1);
+    assert!(!schedule.is_drained(0));
     schedule.advance(0, 1);
     schedule.submit(Job { tests: vec![0], ..Job::default() });
-    assert!(!schedule.is_drained());
+    assert!(!schedule.is_drained(0));
     assert!(matches!(schedule.next(), Some(Work::Run(_))));
 }
 
@@ -226,22 +264,14 @@ fn jobs(
         ..Test::named("s::t")
     };
     let tests: Vec<Test> = annotations.into_iter().map(test).collect();
-    let mut planner = Planner {
-        workers: 2,
-        policies: &[Policy::default()],
-        single: &[false],
-        batching: &|_| batching.unwrap(),
-        expected: &[],
-        isolate: false,
-        fail_fast: false,
-        protect_coverage: false,
-    };
+    let handling = |_: &Test| batched(batching.unwrap());
+    let mut planner = planner(2, &[false], &handling);
     adjust(&mut planner);
     planner.plan(&tests, &Vec::from_iter(0..tests.len())).jobs
 }
 
 #[test]
-fn a_test_leaves_the_lane_only_when_the_supervisor_must_have_a_say() {
+fn a_test_leaves_the_queue_only_when_the_supervisor_must_have_a_say() {
     let (none, second) = (Annotations::new, Duration::from_secs(1));
     let tests = || {
         vec![
@@ -253,7 +283,9 @@ fn a_test_leaves_the_lane_only_when_the_supervisor_must_have_a_say() {
         ]
     };
     let directed = |adjust| {
-        Vec::from_iter(jobs(tests(), None, adjust).iter().map(|job| (job.tests[0], job.fresh)))
+        Vec::from_iter(
+            jobs(tests(), None, adjust).iter().map(|job| (job.tests[0], job.placement.is_fresh())),
+        )
     };
     assert_eq!(directed(|_| {}), [(3, false), (4, false)]);
     assert_eq!(directed(|it| it.fail_fast = true), [1, 2, 3, 4].map(|rank| (rank, false)));
@@ -309,33 +341,33 @@ fn a_job_holds_only_tests_that_belong_together() {
             like.clone()
         };
         let tests: Vec<Test> = (0..600).map(&mut next).collect();
-        let plan = Planner {
-            workers: 1 + seed as usize % 2,
-            policies: &[Policy::default(), Policy::default()],
-            single: &[false, true],
-            batching: &|test| {
-                if test.source == Source::Suite(2) { Batching::Split } else { Batching::OneByOne }
-            },
-            expected: &[],
-            isolate: false,
-            fail_fast: false,
-            protect_coverage: false,
-        }
-        .plan(&tests, &Vec::from_iter(0..tests.len()));
+        let handling = |test: &Test| {
+            batched(if test.source == Source::Suite(2) {
+                Batching::Split
+            } else {
+                Batching::OneByOne
+            })
+        };
+        let plan = planner(1 + seed as usize % 2, &[false, true], &handling)
+            .plan(&tests, &Vec::from_iter(0..tests.len()));
 
         for job in &plan.jobs {
             for test in job.tests.iter().map(|&rank| &tests[rank]) {
                 let Annotations { serial, exclusive, isolate, .. } = test.annotations;
                 assert_eq!(
                     (test.source, test.target as usize),
-                    (tests[job.tests[0]].source, job.lane)
+                    (tests[job.tests[0]].source, job.queue)
                 );
                 assert_eq!(job.groups.len(), serial.len() + test.target as usize, "seed {seed}");
-                assert_eq!((job.exclusive, job.fresh), (*exclusive, *isolate), "seed {seed}");
+                assert_eq!(
+                    (job.exclusive, job.placement.is_fresh()),
+                    (*exclusive, *isolate),
+                    "seed {seed}"
+                );
                 assert!(!isolate || job.tests.len() == 1);
             }
         }
-        let mut all = plan.lanes.concat();
+        let mut all = Vec::from_iter(plan.queues.iter().flat_map(|queue| queue.ranks.clone()));
         all.extend(plan.jobs.iter().flat_map(|job| &job.tests));
         all.sort_unstable();
         assert_eq!(all, Vec::from_iter(0..tests.len()));
@@ -350,4 +382,73 @@ fn with_one_worker_a_hand_never_jumps_over_another_test() {
     jobs.sort_by_key(|job| job.tests[0]);
     let order = jobs.into_iter().flat_map(|job| job.tests);
     assert_eq!(Vec::from_iter(order), Vec::from_iter(0..80));
+}
+
+/// Shared workers die at random, and tests earn retries, among serial groups and two queues.
+#[test]
+fn a_binary_never_has_two_processes_that_should_share_their_locks() {
+    for seed in 0..400 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let queue =
+            |binary| PlannedQueue { binary, placement: Placement::Shared, ranks: Vec::new() };
+        let job = |rank| Job {
+            tests: vec![rank],
+            queue: random.usize(..3),
+            groups: (0..2).filter(|_| random.u8(..4) == 0).collect(),
+            exclusive: random.u8(..20) == 0,
+            placement: Placement::Shared,
+        };
+        let jobs = (0..40).map(job).collect();
+        let mut schedule =
+            Schedule::new(vec![queue(0), queue(1), queue(0)], jobs, 2, 1 + seed as usize % 4);
+        let (mut out, mut shared, mut done) = (Vec::<Work>::new(), [None; 2], Vec::new());
+        for step in 0.. {
+            assert!(step < 10_000, "seed {seed}: the run never ends");
+            while let Some(work) = schedule.next() {
+                let binary = schedule.binary_of(work.queue());
+                let is_alone = |it: &Work| {
+                    it.placement() == Placement::Alone && schedule.binary_of(it.queue()) == binary
+                };
+                assert!(!out.iter().any(is_alone), "seed {seed}");
+                match work.placement() {
+                    Placement::Alone => assert_eq!(shared[binary], None, "seed {seed}"),
+                    _ => assert_eq!(*shared[binary].get_or_insert(work.queue()), work.queue()),
+                }
+                out.push(work);
+            }
+            if !out.is_empty() {
+                let mut work = out.swap_remove(random.usize(..out.len()));
+                match (work.first().unwrap(), random.u8(..5)) {
+                    (rank, 0) => schedule
+                        .submit(Job { placement: Placement::Alone, ..work.job_for(vec![rank]) }),
+                    (rank, _) => done.push(rank),
+                }
+                schedule.end(&mut work);
+            }
+            for (binary, serving) in shared.iter_mut().enumerate() {
+                let is_over = |queue: &mut usize| {
+                    let is_idle = out.iter().all(|work| work.queue() != *queue);
+                    schedule.is_shared_work_done(*queue) || (is_idle && random.u8(..6) == 0)
+                };
+                if serving.take_if(is_over).is_some() {
+                    schedule.end_shared(binary);
+                }
+            }
+            if schedule.is_finished(0) && schedule.is_finished(1) {
+                break;
+            }
+        }
+        done.sort_unstable();
+        assert_eq!(done, Vec::from_iter(0..40), "seed {seed}");
+    }
+}
+
+#[test]
+fn name_order_stands_unless_changing_it_saves_time_worth_having() {
+    let first = |times: &[u64]| {
+        let tests = (0..times.len()).map(|index| Test::named(format!("t{index}"))).collect();
+        Suite::arranged(tests, times, vec![false], 2).tests[0].name
+    };
+    assert_eq!(first(&[5, 50, 50, 100]), "t0");
+    assert_eq!(first(&[500, 500, 1000]), "t2");
 }

@@ -9,7 +9,8 @@ pub use native::Native;
 use crate::case;
 use crate::driver::{Driver, Scope};
 use crate::model::{Annotations, Ending, Failure, Source, Test};
-use crate::registry::{self, Declared, Entry, Kind, Per};
+use crate::registry::{self, Declared, Entry, Kind, Level, Per};
+use crate::wire::wire;
 
 /// The entry of a native test, or of a test's suite. A suite of the harness's own has none.
 fn entry_of(source: Source, key: u32) -> Option<&'static Entry> {
@@ -48,7 +49,6 @@ pub fn excuse(key: u32) -> Option<Ending> {
 }
 
 fn evaluate_declared(entry: &Entry, declared: &Declared) -> Result<Annotations, Failure> {
-    case::withdraw_exports();
     let (mut annotations, ending) = match case::catch(|| declared.evaluated()) {
         Ok(annotations) => return Ok(annotations),
         Err(ending) => (declared.listed(), ending),
@@ -68,8 +68,7 @@ fn evaluate_declared(entry: &Entry, declared: &Declared) -> Result<Annotations, 
     }
 }
 
-/// Readies this process for a mounted driver: makes the shared values in its scope, and exports
-/// their variables and no others.
+/// Readies this process for a mounted driver: makes the shared values in its scope.
 pub fn enter(mount: u32) -> Result<Scope, Ending> {
     let registry = registry::get();
     let entry = &registry.entries[mount as usize];
@@ -83,8 +82,18 @@ pub fn enter(mount: u32) -> Result<Scope, Ending> {
     })
 }
 
-/// The keys of the per-run setups that any of these tests is in the scope of, outermost first.
-pub fn run_setups(tests: &[Test], run_ignored: bool) -> Vec<u32> {
+/// The per-run setups of one module.
+pub struct RunSetup {
+    pub key: u32,
+    /// How the names of the tests in its scope begin.
+    pub prefix: String,
+    /// For each value, the variable that it is exported as.
+    pub variables: Vec<Option<String>>,
+}
+wire!(struct RunSetup { key, prefix, variables });
+
+/// The per-run setups that any of these tests is in the scope of, outermost first.
+pub fn run_setups(tests: &[Test], run_ignored: bool) -> Vec<RunSetup> {
     let scopes = &registry::get().scopes;
     let mut needed = vec![false; scopes.levels.partition_point(|level| level.per == Per::Run)];
     if needed.is_empty() {
@@ -105,5 +114,14 @@ pub fn run_setups(tests: &[Test], run_ignored: bool) -> Vec<u32> {
             }
         }
     }
-    (0..needed.len() as u32).filter(|&key| needed[key as usize]).collect()
+    let describe = |(key, level): (usize, &Level)| RunSetup {
+        key: key as u32,
+        prefix: level
+            .module
+            .split_once("::")
+            .map_or(String::new(), |(_, path)| format!("{path}::")),
+        variables: level.setups.iter().map(|(_, setup)| setup.env.map(String::from)).collect(),
+    };
+    let levels = scopes.levels[..needed.len()].iter().enumerate();
+    levels.filter(|(key, _)| needed[*key]).map(describe).collect()
 }

@@ -68,7 +68,6 @@ impl Driver for Native {
         let entry = &registry.entries[node.key as usize];
         let mut levels = Vec::new();
         if !registry.scopes.levels.is_empty() {
-            case::withdraw_exports();
             levels = registry.scopes.levels_of(entry.module());
         }
         recorder.conclude(match (entry.kind, registry.declared(entry)) {

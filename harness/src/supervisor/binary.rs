@@ -7,6 +7,8 @@ use std::time::Duration;
 use crate::driver::Batching;
 use crate::history::{Known, Recording};
 use crate::model::{Attempt, Policy, Source, Test};
+use crate::schedule::Handling;
+use crate::suites::RunSetup;
 use crate::sys::Executable;
 use crate::wire::{Wire, wire};
 use crate::worker::protocol::Briefing;
@@ -15,14 +17,19 @@ use crate::worker::protocol::Briefing;
 #[derive(Clone)]
 pub struct Program {
     pub executable: Executable,
+    pub arguments: Vec<OsString>,
     pub directory: Option<PathBuf>,
     pub variables: Vec<(OsString, OsString)>,
     pub briefing: Briefing,
     pub capture: bool,
-    /// Bytes kept of each test's output.
-    pub max_output: usize,
+    /// Its workers keep the supervisor's stdin and terminal.
+    pub attached: bool,
+    /// Whether it writes a coverage profile, or checks for leaks, as it exits.
+    pub instrumented: bool,
+    /// The number of its first slot. Under nextest, other runs have those below.
+    pub first_slot: usize,
 }
-wire!(struct Program { executable, directory, variables, briefing, capture, max_output });
+wire!(struct Program { executable, arguments, directory, variables, briefing, capture, attached, instrumented, first_slot });
 
 impl Wire for Executable {
     fn put(&self, out: &mut Vec<u8>) {
@@ -37,22 +44,25 @@ impl Wire for Executable {
 pub struct Binary {
     pub program: Program,
     pub policy: Policy,
-    /// Its tests must share one worker, however many the run has.
+    /// Its tests share one process.
+    pub shares: bool,
+    /// Its tests must run one at a time, however many workers the run has.
     pub single: bool,
     /// Where serial groups meet those of other runs; `None` for a run that a test started.
     pub lock_dir: Option<PathBuf>,
-    pub batching: Vec<(Source, Batching)>,
+    pub handling: Vec<(Source, Handling)>,
     /// The results of its `Source::Harness` entries, by key.
-    pub foregone: Vec<Attempt>,
+    pub decided: Vec<Attempt>,
     /// The per-run setups that its selected tests need, outermost first.
-    pub run_setups: Vec<u32>,
+    pub run_setups: Vec<RunSetup>,
     /// `None` if the run leaves no history.
     pub memory: Option<Memory>,
-    /// Whether it writes a coverage profile, or checks for leaks, as it exits.
-    pub instrumented: bool,
+    /// Whether it has constructors that have yet to run.
+    pub has_constructors: bool,
 }
 wire!(struct Binary {
-    program, policy, single, lock_dir, batching, foregone, run_setups, memory, instrumented,
+    program, policy, shares, single, lock_dir, handling, decided, run_setups, memory,
+    has_constructors,
 });
 
 /// Where a binary's results are recorded, and which of its tests exist.
@@ -65,7 +75,7 @@ pub struct Memory {
 wire!(struct Memory { recording, native, mounted, unlisted });
 
 /// Gives the names of a binary's native tests, which history seldom needs.
-type Roll = Box<dyn Fn() -> Vec<&'static str> + Send>;
+type Roll = Box<dyn Fn() -> Vec<&'static str> + Send + Sync>;
 
 impl Wire for Roll {
     fn put(&self, out: &mut Vec<u8>) {
@@ -87,9 +97,10 @@ impl Memory {
 }
 
 impl Binary {
-    pub fn batching_of(&self, source: Source) -> Batching {
-        let listed = self.batching.iter().find(|(mount, _)| *mount == source);
-        listed.map_or(Batching::OneByOne, |(_, batching)| *batching)
+    pub fn handling_of(&self, source: Source) -> Handling {
+        let listed = self.handling.iter().find(|(mount, _)| *mount == source);
+        let native = Handling { batching: Batching::OneByOne, is_external: false };
+        listed.map_or(native, |(_, handling)| *handling)
     }
 }
 

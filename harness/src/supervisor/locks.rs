@@ -9,6 +9,7 @@ use std::fs::{self, File, TryLockError};
 use std::path::PathBuf;
 
 use crate::history::fingerprint;
+use crate::slot;
 
 const GATE: &str = "gate";
 const ROOM: &str = "room";
@@ -79,8 +80,10 @@ impl Locks {
         self.stay = None;
         for (_, file) in self.held.drain() {
             let _ = file.unlock();
-            // A test in this process may have closed it, and then dropping it would abort.
-            std::mem::forget(file);
+            if slot::is_shared() {
+                // A test in this process may have closed it, and then dropping it would abort.
+                std::mem::forget(file);
+            }
         }
     }
 

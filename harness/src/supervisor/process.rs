@@ -1,159 +1,302 @@
-//! One worker process, read as a stream of happenings with each test's output set apart.
+//! One worker process: the reports on each of its channels, with each test's output set apart, and
+//! the steps by which it is ended.
 
-use std::time::Duration;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::{Duration, Instant};
 
-use super::output::Output;
 use crate::message::Message;
 use crate::model::{Attempt, Ending};
-use crate::sys::{Child, Exit};
+use crate::output::Output;
+use crate::sys::{self, Child, Exit};
 use crate::wire::Wire;
-use crate::worker::protocol::{self, Notice};
-use crate::worker::ring::{self, Flag, Frame, Ring};
+use crate::worker::channel::{self, ALL_OUTPUT, Channel, Flag, Frame, SlotFlag, Status};
+use crate::worker::protocol::{Briefing, Notice, Role};
 
 /// As much as one turn reads, so that a flood starves no other worker.
-const GULP: usize = 256 * 1024;
-/// A last read stops here, in case something that left the group is still writing.
-const LAST_GULPS: usize = 16;
+const CHUNK: usize = 256 * 1024;
+/// After the exit, reading stops here, in case something that left the group is still writing.
+const LAST_CHUNKS: usize = 16;
+/// For each step of ending a process: saving its output, and then obeying SIGTERM.
+const KILL_DELAY: Duration = Duration::from_secs(1);
 
-pub enum Happening {
+pub enum Report {
     Started(usize),
     Message(Message),
-    /// The output since the last of these.
-    Settled(Vec<u8>),
+    /// What the print macros wrote for the test of this channel.
+    Printed(usize, Vec<u8>),
+    /// What reached descriptors 1 and 2 since the last of these, and whether other tests ran too.
+    Settled(Vec<u8>, bool),
     Notice(Notice),
-    Gone(Exit, Vec<u8>),
+}
+
+/// What one look at a process found.
+pub struct Activity {
+    pub has_reported: bool,
+    pub printed: usize,
+}
+
+/// The supervisor's end of a channel.
+struct Reader {
+    channel: Channel,
+    unsent: Vec<u64>,
+    words: Vec<u64>,
+    decoded: usize,
+    /// Whether descriptors 1 and 2 concern it now.
+    is_listening: bool,
+    output: Output,
+    /// How much of the stream it has taken or passed over.
+    position: u64,
+    /// Its next frame is about output that is yet to be read.
+    is_waiting: bool,
+}
+
+enum Shutdown {
+    NotAsked,
+    /// It was told to save what it can, and has until then.
+    Quitting(Instant),
+    /// It got SIGTERM, and will then be killed.
+    Terminated(Instant),
 }
 
 pub struct Process {
-    pub child: Child,
+    child: Child,
+    pub status: Status,
     pub id: u32,
-    ring: Ring,
-    words: Vec<u64>,
-    words_decoded: usize,
-    /// `buffer[start..end]` was read, and may belong to tests whose frames are yet to be decoded.
-    buffer: Vec<u8>,
-    start: usize,
-    end: usize,
+    is_shared: bool,
+    readers: Vec<Reader>,
+    /// Its first `chunk_length` bytes are the last that were read of descriptors 1 and 2.
+    chunk: Vec<u8>,
+    chunk_length: usize,
     /// Bytes of output read in all.
     read: u64,
-    output: Output,
-    exit: Option<Exit>,
+    shutdown: Shutdown,
+    /// With how many chunks have been read since.
+    exit: Option<(Exit, usize)>,
 }
 
 impl Process {
-    pub fn new(child: Child, id: u32, ring: Ring, max_output: usize) -> Self {
-        Self {
-            child,
-            id,
-            ring,
+    pub fn new(child: Child, status: Status, channels: Vec<Channel>, briefing: &Briefing) -> Self {
+        let reader = |(index, channel)| Reader {
+            channel,
+            unsent: Vec::new(),
             words: Vec::new(),
-            words_decoded: 0,
-            buffer: vec![0; GULP],
-            start: 0,
-            end: 0,
+            decoded: 0,
+            is_listening: index == 0,
+            output: Output::new(briefing.max_output),
+            position: 0,
+            is_waiting: false,
+        };
+        let mut process = Self {
+            child,
+            status,
+            id: briefing.id,
+            is_shared: briefing.role == Role::Shared,
+            readers: channels.into_iter().enumerate().map(reader).collect(),
+            chunk: vec![0; CHUNK],
+            chunk_length: 0,
             read: 0,
-            output: Output::new(max_output),
+            shutdown: Shutdown::NotAsked,
             exit: None,
+        };
+        process.send(0, briefing);
+        process
+    }
+
+    pub fn child(&self) -> &Child {
+        &self.child
+    }
+
+    /// Never blocks: what does not fit goes at later turns.
+    pub fn send(&mut self, channel: usize, value: &impl Wire) {
+        let reader = &mut self.readers[channel];
+        reader.unsent.extend(channel::value(value));
+        reader.send_more();
+    }
+
+    /// Gives a channel's slot its number, which has a shared worker start its thread.
+    pub fn open_slot(&self, channel: usize, number: usize) {
+        self.status.set_at(channel, SlotFlag::Number, number as u64 + 1);
+        if self.is_shared {
+            self.status.alert_monitor();
         }
     }
 
-    pub fn send(&mut self, value: &impl Wire) {
-        self.child.send(&protocol::packet(value));
+    /// Says whether a slot has work, and so whether output may be its tests'.
+    pub fn listen(&mut self, channel: usize, is_listening: bool) {
+        self.readers[channel].is_listening = is_listening || channel == 0;
     }
 
-    /// While set, the worker begins no other test.
-    pub fn halt(&self, halt: bool) {
-        self.ring.set(Flag::Halt, halt as u64);
+    /// From now on it begins no test.
+    pub fn halt(&self) {
+        self.status.set(Flag::Halt, 1);
+    }
+
+    /// Has a shared worker stop the thread of a channel's test, which is given by its count.
+    pub fn park(&self, channel: usize, test: usize) {
+        self.status.set_at(channel, SlotFlag::TimedOut, test as u64);
+        self.status.alert_monitor();
+    }
+
+    /// Ends it by steps. A shared worker first has `time` to save its tests' output, and to
+    /// complete a crash.
+    pub fn shut_down(&mut self, now: Instant, time: Duration) {
+        if let Shutdown::NotAsked = self.shutdown {
+            self.halt();
+            self.status.set(Flag::Quit, 1);
+            self.status.alert_monitor();
+            let is_listening = self.is_shared && self.has_started();
+            self.shutdown =
+                Shutdown::Quitting(if is_listening { now + time.max(KILL_DELAY) } else { now });
+            self.go_on_shutting_down(now);
+        }
+    }
+
+    pub fn kill(&mut self, now: Instant) {
+        self.shutdown = Shutdown::Terminated(now);
+        self.child.kill();
+    }
+
+    pub fn is_shutting_down(&self) -> bool {
+        !matches!(self.shutdown, Shutdown::NotAsked)
+    }
+
+    fn go_on_shutting_down(&mut self, now: Instant) {
+        match self.shutdown {
+            Shutdown::Quitting(until) if now >= until || self.status.get(Flag::Flushed) != 0 => {
+                self.shutdown = Shutdown::Terminated(now + KILL_DELAY);
+                self.child.terminate();
+            }
+            Shutdown::Terminated(until) if now >= until => self.child.kill(),
+            _ => {}
+        }
+    }
+
+    /// Continues it after Ctrl-Z, and has it take the pause off its tests' times.
+    pub fn resume(&self, pause: Duration) {
+        self.status.word(Flag::Paused).fetch_add(pause.as_nanos() as u64, SeqCst);
+        self.child.resume();
+    }
+
+    pub fn has_started(&self) -> bool {
+        self.status.get(Flag::Pid) != 0
     }
 
     /// Whether it got to the end of its teardowns, which an exit code of 0 does not prove.
-    pub fn took_leave(&self) -> bool {
-        self.ring.get(Flag::Farewell) != 0
-    }
-
-    /// Whether it was ended by a thread that may be older than the running test.
-    pub fn was_haunted(&self) -> bool {
-        self.ring.get(Flag::Haunted) != 0
+    pub fn left_in_order(&self, exit: Exit) -> bool {
+        exit == Exit::Code(0) && self.status.get(Flag::Farewell) != 0
     }
 
     pub fn cpu_time(&self) -> Option<Duration> {
-        self.child.cpu_time(self.ring.get(Flag::Pid) as u32)
+        self.child.cpu_time(self.status.get(Flag::Pid) as u32)
     }
 
-    /// Takes in what the worker has done, for [`Self::next`]. Returns how much it printed.
+    /// Takes in what the worker has done, for [`Self::next`].
     ///
-    /// The order matters. A worker that has exited has written all it will; and a test reports
-    /// its end before the next prints, so every boundary within the output is among the frames.
-    pub fn gather(&mut self) -> usize {
-        self.exit = self.child.poll_exit();
-        self.gather_while_stopped()
+    /// The order matters. A worker that has exited has written all it will; and a test reports its
+    /// start before it prints, so every boundary within the chunk is among the frames.
+    pub fn gather(&mut self, now: Instant) -> Activity {
+        self.go_on_shutting_down(now);
+        match &mut self.exit {
+            Some((_, chunks)) => *chunks += 1,
+            None => self.exit = self.child.poll_exit().map(|exit| (exit, 0)),
+        }
+        for channel in 0..self.readers.len() {
+            self.keep_until(channel, self.read);
+        }
+        self.status.set(Flag::OutputRead, self.read * 2 + 1);
+        self.chunk_length = match self.exit {
+            Some((_, LAST_CHUNKS..)) => 0,
+            _ => self.child.read_output(&mut self.chunk),
+        };
+        self.read += self.chunk_length as u64;
+        self.status.set(Flag::OutputRead, self.read * 2);
+
+        let mut has_reported = false;
+        for reader in &mut self.readers {
+            reader.send_more();
+            if reader.decoded > 0 {
+                reader.words.drain(..std::mem::take(&mut reader.decoded));
+            }
+            has_reported |= reader.channel.reports.pull(&mut reader.words, usize::MAX) > 0;
+        }
+        Activity { has_reported, printed: self.chunk_length }
     }
 
-    /// Unlike [`Self::gather`], this leaves a stopped worker stopped.
-    pub fn gather_while_stopped(&mut self) -> usize {
-        let printed = self.refill(GULP);
-        self.words.drain(..self.words_decoded);
-        self.words_decoded = 0;
-        self.ring.pull(&mut self.words);
-        printed
+    /// Whether there is more to gather already.
+    pub fn is_behind(&self) -> bool {
+        self.exit.is_some() || self.readers.iter().any(|reader| reader.is_waiting)
     }
 
-    pub fn next(&mut self) -> Option<Happening> {
-        Some(match ring::decode(&self.words, &mut self.words_decoded) {
-            Some(Frame::Started(position)) => Happening::Started(position),
-            Some(Frame::Passed { wall, cpu }) => {
+    pub fn next(&mut self, channel: usize) -> Option<Report> {
+        let reader = &mut self.readers.as_mut_slice()[channel];
+        let (frame, length) = channel::decode(&reader.words, reader.decoded)?;
+        if let Frame::Settled { mark, .. } = frame
+            && mark > self.read
+        {
+            // The mark may be wrong, so it is given up once a later read has found nothing.
+            let is_read = self.chunk_length == 0 && (reader.is_waiting || self.exit.is_some());
+            if !(is_read || (mark == ALL_OUTPUT && reader.is_waiting)) {
+                reader.is_waiting = true;
+                return None;
+            }
+        }
+        (reader.decoded, reader.is_waiting) = (reader.decoded + length, false);
+        Some(match frame {
+            Frame::Started(position) => Report::Started(position),
+            Frame::Passed { wall, cpu } => {
                 let mut attempt = Attempt::new(Ending::Passed);
                 (attempt.wall, attempt.cpu) = (wall, cpu);
-                Happening::Message(Message::Finished(attempt))
+                Report::Message(Message::Finished(attempt))
             }
-            Some(Frame::Settled(mark)) => Happening::Settled(self.output_until(mark)),
-            Some(Frame::Notice(notice)) => match *notice {
-                Notice::Message(message) => Happening::Message(message),
-                notice => Happening::Notice(notice),
+            Frame::Printed(channel, bytes) => Report::Printed(channel, bytes),
+            Frame::Settled { had_company, .. } if self.read == 0 => {
+                Report::Settled(Vec::new(), had_company)
+            }
+            Frame::Settled { mark, had_company } => {
+                self.keep_until(channel, mark);
+                Report::Settled(self.readers[channel].output.take(), had_company)
+            }
+            Frame::Notice(notice) => match *notice {
+                Notice::Message(message) => Report::Message(message),
+                notice => Report::Notice(notice),
             },
-            Some(Frame::Garbled) => {
+            Frame::Garbled => {
+                reader.decoded = reader.words.len();
                 self.child.kill();
-                self.words_decoded = self.words.len();
-                return self.next();
-            }
-            None => {
-                self.keep(self.end - self.start);
-                let exit = self.exit.take()?;
-                Happening::Gone(self.ring.death().unwrap_or(exit), self.take_output())
+                return None;
             }
         })
     }
 
-    /// All output so far, for when the worker is running no test.
-    pub fn take_output(&mut self) -> Vec<u8> {
-        self.output_until(ring::ALL_OUTPUT)
+    /// How it ended, once all that it wrote has been gathered.
+    pub fn exit(&self) -> Option<Exit> {
+        let (exit, _) = self.exit.filter(|_| self.chunk_length == 0)?;
+        Some(self.status.death().unwrap_or(exit))
     }
 
-    fn output_until(&mut self, mark: u64) -> Vec<u8> {
-        if self.read == 0 && mark == 0 {
-            return Vec::new();
+    /// What reached descriptors 1 and 2 since the channel's last test. For the first channel of a
+    /// shared worker, that is all.
+    pub fn take_output(&mut self, channel: usize) -> Vec<u8> {
+        self.keep_until(channel, self.read);
+        self.readers[channel].output.take()
+    }
+
+    fn keep_until(&mut self, channel: usize, mark: u64) {
+        let (reader, start) = (&mut self.readers[channel], self.read - self.chunk_length as u64);
+        let (from, until) = (reader.position.max(start), mark.min(self.read));
+        if from < until && reader.is_listening {
+            reader.output.push(&self.chunk[(from - start) as usize..(until - start) as usize]);
         }
-        let unkept = self.end - self.start;
-        self.keep(unkept - (self.read.saturating_sub(mark).min(unkept as u64) as usize));
-        for _ in 0..LAST_GULPS {
-            if mark <= self.read || self.refill((mark - self.read).min(GULP as u64) as usize) == 0 {
-                break;
-            }
-            self.keep(self.end);
+        reader.position = reader.position.max(until);
+    }
+}
+
+impl Reader {
+    fn send_more(&mut self) {
+        if !self.unsent.is_empty() {
+            let (count, _) = self.channel.commands.push(&self.unsent);
+            self.unsent.drain(..count);
+            sys::wake_waiters(self.channel.commands.written());
         }
-        self.output.take()
-    }
-
-    fn keep(&mut self, count: usize) {
-        self.output.push(&self.buffer[self.start..self.start + count]);
-        self.start += count;
-    }
-
-    fn refill(&mut self, most: usize) -> usize {
-        self.ring.set(Flag::OutputRead, self.read * 2 + 1);
-        (self.start, self.end) = (0, self.child.read_output(&mut self.buffer[..most]));
-        self.read += self.end as u64;
-        self.ring.set(Flag::OutputRead, self.read * 2);
-        self.end
     }
 }

@@ -1,4 +1,4 @@
-//! A test in progress: what it has said so far, its clocks, and what its sudden end means.
+//! A test in progress: what it has said so far, its limits, and what its sudden end means.
 
 use std::time::{Duration, Instant};
 
@@ -6,17 +6,21 @@ use crate::message::Phase;
 use crate::model::{
     Annotations, Attachment, Attempt, Cause, Ending, Failure, Limits, Policy, Tallies,
 };
-use crate::sys::Exit;
 
 /// A panic in a destructor is the second of three; the first says what went wrong.
 const PANICS_KEPT: usize = 3;
+/// A test that is run again may wait for ever for one that is gone, so it gets a limit: this, or
+/// [`RERUN_FACTOR`] times as long as it is known to take.
+const SHORTEST_RERUN_LIMIT: Duration = Duration::from_secs(20);
+const RERUN_FACTOR: u32 = 10;
 
 pub struct Running {
     pub rank: usize,
     listed: &'static Annotations,
+    pub began: Instant,
     /// Set when it has been reported, while its output may still be on the way.
     pub ended: Option<Attempt>,
-    pub since: Instant,
+    pub ended_at: Instant,
     /// Few tests need it, and the rest should not pay for making it.
     rest: Option<Box<Details>>,
 }
@@ -31,16 +35,25 @@ pub struct Details {
     pub attachments: Vec<Attachment>,
     pub named_as_slow: bool,
     pub tallies: Option<Tallies>,
+    pub printed: Vec<u8>,
+    /// The supervisor has decided how it ends, whatever it goes on to say.
+    pub imposed: Option<Ending>,
+    pub rerun: Option<Rerun>,
     panics: Vec<Failure>,
     /// The process's CPU clock when the body was first seen running.
     cpu_at_start: Option<Duration>,
-    /// Time that the body spent stopped by Ctrl-Z.
-    paused: Duration,
+}
+
+/// What is remembered of a try that the death of its process cut short.
+pub struct Rerun {
+    limit: Duration,
+    /// It may have been failing, or may catch this panic. The next try shows which.
+    panic: Option<Failure>,
 }
 
 impl Running {
     pub fn new(rank: usize, listed: &'static Annotations, now: Instant) -> Self {
-        Self { rank, listed, ended: None, since: now, rest: None }
+        Self { rank, listed, began: now, ended: None, ended_at: now, rest: None }
     }
 
     pub fn details(&mut self) -> &mut Details {
@@ -51,6 +64,14 @@ impl Running {
         self.rest.as_ref()?.tallies.as_ref()
     }
 
+    pub fn imposed(&self) -> Option<&Ending> {
+        self.rest.as_ref()?.imposed.as_ref()
+    }
+
+    pub fn is_rerun(&self) -> bool {
+        self.rest.as_ref().is_some_and(|details| details.rerun.is_some())
+    }
+
     pub fn annotations(&self) -> &Annotations {
         match &self.rest {
             Some(details) => details.annotations.as_ref().unwrap_or(self.listed),
@@ -58,27 +79,32 @@ impl Running {
         }
     }
 
+    /// Whether a crash of it could leave the run green.
+    pub fn may_be_excused(&self, policy: &Policy) -> bool {
+        let Annotations { xfail, flaky, retries, .. } = self.annotations();
+        xfail.is_some() || flaky.is_some() || retries.unwrap_or(policy.retries) > 0
+    }
+
     fn phase(&self) -> (Phase, Instant) {
-        self.rest.as_ref().and_then(|details| details.phase).unwrap_or((Phase::Body, self.since))
+        self.rest.as_ref().and_then(|details| details.phase).unwrap_or((Phase::Body, self.began))
+    }
+
+    pub fn finish(&mut self, mut attempt: Attempt, now: Instant) {
+        if let Some(ending) = self.imposed() {
+            attempt.ending = ending.clone();
+        }
+        (self.ended, self.ended_at) = (Some(attempt), now);
     }
 
     pub fn panicked(&mut self, failure: Failure) {
-        let panics = &mut self.details().panics;
+        let Details { panics, rerun, .. } = self.details();
+        if let Some(rerun) = rerun {
+            rerun.panic.take_if(|earlier| earlier.location == failure.location);
+        }
         if panics.len() == PANICS_KEPT {
             panics.remove(0);
         }
         panics.push(failure);
-    }
-
-    /// Takes time that nothing ran for off its clocks.
-    pub fn pause(&mut self, time: Duration) {
-        self.since += time;
-        if self.phase().0 == Phase::Body && self.ended.is_none() {
-            self.details().paused += time;
-        }
-        if let Some((_, since)) = &mut self.details().phase {
-            *since += time;
-        }
     }
 
     fn limits(&self, policy: &Policy) -> Limits {
@@ -94,10 +120,19 @@ impl Running {
         cpu_clock: &dyn Fn() -> Option<Duration>,
     ) -> Option<Failure> {
         let (limits, (phase, phase_since)) = (self.limits(policy), self.phase());
+        let elapsed = now.saturating_duration_since(self.began);
+        if let Some(Details { rerun: Some(Rerun { limit, .. }), .. }) = self.rest.as_deref()
+            && limits.wall.is_none()
+            && elapsed > policy.scale(*limit)
+        {
+            let limit = policy.scale(*limit);
+            let message = format!("timed out after {limit:.0?}, when run again after a crash");
+            return Some(Failure::caused(Cause::Timeout, message));
+        }
         // A timeout covers the whole test; limits that come from budgets, only its body.
         let whole = policy.timeout.is_some() || self.annotations().timeout.is_some();
         let wall = match phase {
-            _ if whole => now.saturating_duration_since(self.since),
+            _ if whole => elapsed,
             Phase::Body => now.saturating_duration_since(phase_since),
             Phase::Setup | Phase::Teardown => return None,
         };
@@ -114,9 +149,8 @@ impl Running {
     }
 
     /// What it comes to if it is cut short now, with this ending.
-    pub fn cut_short(&mut self, ending: Ending) -> Attempt {
-        let wall = self.since.elapsed() + self.details().paused;
-        let (phase, _) = self.phase();
+    pub fn cut_short(&mut self, ending: Ending, now: Instant) -> Attempt {
+        let (wall, (phase, _)) = (now.saturating_duration_since(self.began), self.phase());
         match (ending, phase, self.details().body.take()) {
             (Ending::Failed(failure), Phase::Setup, _) => {
                 Attempt::new(Ending::SetupFailed(failure))
@@ -128,26 +162,51 @@ impl Running {
         }
     }
 
-    /// The failure of a test whose process ended so.
-    pub fn death(&mut self, exit: Exit, output: &[u8]) -> Failure {
-        let mut failure = Failure::of_death(exit, output);
-        failure.message += place(self.phase().0);
+    /// Adds to the death of its process where the test was, and what it had last said.
+    pub fn blame(&mut self, mut death: Failure) -> Failure {
+        death.message += place(self.phase().0);
         let panics = &mut self.details().panics;
-        if matches!(exit, Exit::Signal(_)) && !panics.is_empty() {
+        if matches!(death.cause, Cause::Signal(_)) && !panics.is_empty() {
             let messages: Vec<&str> = panics.iter().map(|panic| &*panic.message).collect();
-            failure.message += &format!(", after panicking: {}", messages.join("\nthen: "));
-            failure.location = panics.swap_remove(0).location;
+            death.message += &format!(", after panicking: {}", messages.join("\nthen: "));
+            death.location = panics.swap_remove(0).location;
         }
-        failure
+        death
+    }
+
+    /// Ends it with a failure that it has already reported, if there is one. No rerun may erase that.
+    pub fn end_if_failed(&mut self) -> bool {
+        let Details { body, failed_subtest, .. } = self.details();
+        let failed_subtest =
+            failed_subtest.clone().map(|failure| Attempt::new(Ending::Failed(failure)));
+        self.ended = body.take_if(|body| body.failure().is_some()).or(failed_subtest);
+        self.ended.is_some()
+    }
+
+    /// `expected` is how long it took the last time.
+    pub fn into_rerun(mut self, expected: Option<Duration>, now: Instant) -> Rerun {
+        let known = now.saturating_duration_since(self.began).max(expected.unwrap_or_default());
+        let should_panic = self.annotations().should_panic;
+        let Details { panics, rerun, .. } = self.details();
+        let panic = rerun.take().and_then(|rerun| rerun.panic).or(panics.pop());
+        Rerun {
+            limit: known.saturating_mul(RERUN_FACTOR).max(SHORTEST_RERUN_LIMIT),
+            panic: panic.filter(|_| !should_panic),
+        }
     }
 
     /// Adds to `attempt` all that was heard of the test along the way.
     pub fn complete(&mut self, attempt: &mut Attempt, policy: &Policy) {
         if let Some(details) = &mut self.rest {
-            attempt.wall = attempt.wall.saturating_sub(details.paused);
+            attempt.output = std::mem::take(&mut details.printed);
             attempt.attachments = std::mem::take(&mut details.attachments);
             if let Some(failure) = details.failed_subtest.take() {
                 attempt.inherit_failure(failure);
+            }
+            if let Some(mut panic) = details.rerun.take().and_then(|rerun| rerun.panic) {
+                panic.message +=
+                    "\n(in a try that a crash cut short; it did not panic when run again)";
+                attempt.inherit_failure(panic);
             }
         } else if self.listed.is_plain() && policy.timeout.is_none() {
             return;

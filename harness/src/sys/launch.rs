@@ -5,8 +5,19 @@ use std::io::{self, PipeWriter};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use super::SharedMemory;
 use super::platform::{OWN_EXECUTABLE, file_version};
+use super::{Flags, Link, SharedMemory, set_env};
+
+/// Tells a worker how to reach its supervisor. An argument would be there for tests to see.
+const TOKEN: &str = "VERDICTS_WORKER";
+
+/// What [`Link::connect`] takes, if a supervisor started this process as a worker.
+pub fn take_token() -> Option<String> {
+    let token = std::env::var(TOKEN).ok()?;
+    set_env(TOKEN, None);
+    // A constructor may have started this process, before its own had removed the variable.
+    Link::is_addressee(&token).then_some(token)
+}
 
 /// A program, as it was when the run began.
 #[derive(Clone)]
@@ -49,25 +60,34 @@ impl Executable {
 /// How to start a worker.
 pub struct Launch<'a> {
     pub executable: &'a Executable,
-    /// Makes the arguments from the token that [`Link::connect`](super::Link::connect) takes.
-    pub arguments: &'a dyn Fn(&str) -> Vec<String>,
-    /// What the executable does with that token, for when it cannot be started again.
+    pub arguments: &'a [OsString],
+    /// What the executable does with its token, for a worker that is a fork of this process.
     #[cfg_attr(windows, expect(dead_code, reason = "calling it takes a fork"))]
     pub serve: fn(&str) -> !,
     pub directory: Option<&'a Path>,
     pub variables: &'a [(OsString, OsString)],
     pub capture: bool,
+    /// It keeps this process's stdin and terminal, rather than getting a session of its own.
+    pub attached: bool,
     /// If the supervisor is killed, this worker is given time to finish by itself.
-    pub patient: bool,
-    pub memories: [&'a SharedMemory; 2],
+    pub outlives: bool,
+    pub channels: &'a Flags,
+    pub queues: &'a SharedMemory,
 }
 
 impl Launch<'_> {
-    /// With an empty stdin, and with both stdout and stderr going to `output` if there is one.
+    pub(super) fn memories(&self) -> [&SharedMemory; 2] {
+        [&self.channels.memory, self.queues]
+    }
+
+    /// With both stdout and stderr going to `output` if there is one.
     pub(super) fn command(&self, token: &str, output: Option<PipeWriter>) -> io::Result<Command> {
         let mut command = Command::new(self.executable.unchanged()?);
-        command.args((self.arguments)(token)).stdin(Stdio::null());
+        command.args(self.arguments).env(TOKEN, token);
         command.envs(self.variables.iter().map(|(name, value)| (name, value)));
+        if !self.attached {
+            command.stdin(Stdio::null());
+        }
         if let Some(directory) = self.directory {
             command.current_dir(directory);
         }

@@ -1,24 +1,34 @@
 //! The operating system. All `unsafe` code and all platform conditions live below here.
 
 mod collection;
+mod crash;
 mod environment;
 mod executable;
 mod exit;
 mod launch;
 mod paths;
+#[cfg(not(any(target_os = "linux", target_os = "android")))]
+mod polling;
+mod print_buffer;
+mod shared_memory;
+#[doc(hidden)]
+pub mod startup;
 mod substring;
-mod words;
+#[cfg(not(any(target_os = "linux", target_os = "android")))]
+mod unsupported;
 
 #[cfg_attr(unix, path = "unix/mod.rs")]
 #[cfg_attr(windows, path = "windows/mod.rs")]
 mod platform;
 
 pub(crate) use collection::collection;
-pub use environment::set_env;
+pub use crash::{Crash, allow_exit, complete_crash, doom, on_crash, park};
+pub use environment::{PROFILE_STARTED, set_env};
 pub use executable::is_executable;
 pub use exit::Exit;
-pub use launch::{Executable, Launch};
+pub use launch::{Executable, Launch, take_token};
 pub use paths::{is_device_name, is_refusal, real_path};
 pub use platform::*;
+pub use print_buffer::PrintBuffer;
+pub use shared_memory::{Flags, Ring, as_bytes, as_bytes_mut};
 pub use substring::substring;
-pub use words::{as_bytes, as_bytes_mut};

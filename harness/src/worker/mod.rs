@@ -1,15 +1,19 @@
 //! The process that runs tests, and what passes between it and the supervisor.
+//!
+//! A *shared* worker has a thread for each of several slots, and a monitor. A *private* one has a
+//! single slot, which its main thread serves.
 
-pub mod lanes;
+pub mod capture;
+pub mod channel;
+mod connection;
+mod main_thread;
+mod monitor;
 mod port;
 pub mod protocol;
-pub mod ring;
+pub mod queues;
 mod runner;
 mod serve;
+mod slot_loop;
 
 pub use runner::Runner;
 pub use serve::serve;
-
-/// Starts a worker's first argument. It is not a flag, since tools such as rusty-fork read their
-/// process's arguments and refuse flags that they do not know.
-pub const ROLE: &str = "verdicts-worker:";

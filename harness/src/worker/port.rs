@@ -1,17 +1,18 @@
-//! A worker's side of the conversation, which any of its threads may join.
+//! A worker's end of one channel, which any of its threads may report through.
 
-use std::cell::Cell;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU32};
-use std::sync::{Mutex, OnceLock};
+use std::sync::Mutex;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::time::Duration;
 
+use super::channel::{self, ALL_OUTPUT, Channel, Flag};
 use super::protocol::Notice;
-use super::ring::{self, Flag, Ring};
-use crate::case;
-use crate::message::{self, Message};
+use super::{capture, connection};
+use crate::locking::lock;
+use crate::message::{Message, Phase};
 use crate::model::{Attempt, Ending};
-use crate::sys::{self, Link};
+use crate::slot::{self, Slot};
+use crate::sys::{self, Ring};
 use crate::wire::Wire;
 
 /// What has happened since [`Port::take_traces`], as bits.
@@ -19,144 +20,174 @@ pub mod trace {
     pub const FAILED: u32 = 1;
     /// Something other than a plain pass was reported.
     pub const EVENTFUL: u32 = 2;
-    /// A test ran for long enough to have done much to its process.
-    pub const LENGTHY: u32 = 4;
-    pub const LINK_BROKEN: u32 = 8;
+    pub const LINK_BROKEN: u32 = 4;
 }
 
-/// About what three system calls take. Looking for all that a test might have changed takes thirty.
-const TOO_BRIEF_TO_MEDDLE: Duration = Duration::from_micros(1);
+const FULL_RING_PAUSE: Duration = Duration::from_micros(50);
+const ORPHAN_CHECK_INTERVAL: Duration = Duration::from_millis(100);
 
-static PORT: OnceLock<Port> = OnceLock::new();
-static HAS_FINISHED_A_TEST: AtomicBool = AtomicBool::new(false);
-
-thread_local!(static IS_MAIN_THREAD: Cell<bool> = const { Cell::new(false) });
-
-/// Runs on the thread that ends the process. Any but the test's own may be an earlier test's.
-extern "C" fn witness_death() {
-    let is_foreign = !IS_MAIN_THREAD.get() && !case::is_watched_thread();
-    if is_foreign
-        && HAS_FINISHED_A_TEST.load(Relaxed)
-        && !sys::is_stray_fork()
-        && let Some(port) = PORT.get()
-    {
-        port.ring.set(Flag::Haunted, 1);
-    }
-}
+/// The tests of this process that have begun, times [`BEGUN`], plus those that are running.
+static CENSUS: AtomicU64 = AtomicU64::new(0);
+const BEGUN: u64 = 1 << 24;
 
 pub struct Port {
-    pub link: Link,
-    pub ring: Ring,
-    writing: Mutex<()>,
+    pub channel: usize,
+    reports: Mutex<Ring>,
+    commands: Mutex<Ring>,
     traces: AtomicU32,
+    /// [`CENSUS`] just after the running test began.
+    census: AtomicU64,
+    /// [`Flag::Paused`] when its body began.
+    paused: AtomicU64,
+}
+
+/// Passes on what a slot's test says.
+pub fn deliver(slot: &Slot, message: Message) {
+    if sys::is_stray_fork() {
+        return message.end_stray_fork();
+    }
+    let port = connection::get().port_of(slot);
+    match message {
+        Message::Started(position) => port.begin(slot, position as usize),
+        Message::Finished(attempt) => port.finish(slot, attempt),
+        Message::Entered(Phase::Body) => {
+            port.paused.store(connection::get().status.get(Flag::Paused), Relaxed);
+            port.forward(message, false);
+        }
+        Message::Subtest { ref attempt, .. } if attempt.failure().is_some() => {
+            port.forward(message, true);
+        }
+        _ => port.forward(message, false),
+    }
 }
 
 impl Port {
-    /// From now on this process's messages go to the supervisor.
-    pub fn open(link: Link, ring: Ring) -> &'static Self {
-        message::deliver_to(|message| {
-            if let Some(port) = PORT.get() {
-                port.forward(message);
-            }
-        });
-        IS_MAIN_THREAD.set(true);
-        sys::on_exit(witness_death);
-        sys::on_fatal_signal(|| witness_death());
-        PORT.get_or_init(|| Self { link, ring, writing: Mutex::new(()), traces: AtomicU32::new(0) })
+    pub fn new((channel, Channel { reports, commands }): (usize, Channel)) -> Self {
+        Self {
+            channel,
+            reports: Mutex::new(reports),
+            commands: Mutex::new(commands),
+            traces: AtomicU32::new(0),
+            census: AtomicU64::new(0),
+            paused: AtomicU64::new(0),
+        }
     }
 
-    /// `None` if the supervisor has gone.
-    pub fn receive<T: Wire>(&self) -> Option<T> {
-        let mut length = [0; size_of::<u64>()];
-        self.link.receive(&mut length).ok()?;
-        let mut bytes = vec![0; u64::from_le_bytes(length) as usize];
-        self.link.receive(&mut bytes).ok()?;
-        T::take(&mut &bytes[..])
+    /// Waits for the next thing that the supervisor sends. Only a worker that
+    /// `outlives` it needs to notice that it has gone, and then gets `None`.
+    pub fn receive<T: Wire>(&self, outlives: bool) -> Option<T> {
+        let (link, mut ring) = (&connection::get().link, lock(&self.commands));
+        let mut words = Vec::new();
+        loop {
+            if let Some((mut bytes, _)) = channel::payload(&words) {
+                return T::take(&mut bytes);
+            }
+            // No more than this one, since the next may be meant for a fork.
+            let (seen, lacking) =
+                (ring.written().load(SeqCst), channel::length(&words) - words.len());
+            if ring.pull(&mut words, lacking) > 0 {
+                continue;
+            } else if outlives && link.is_orphaned() {
+                return None;
+            } else if !words.is_empty() {
+                link.wake_supervisor();
+            }
+            sys::wait_for_change(ring.written(), seen, outlives.then_some(ORPHAN_CHECK_INTERVAL));
+        }
     }
 
     pub fn notify(&self, notice: Notice) {
-        self.push(&ring::notice(&notice));
+        self.push(&channel::value(&notice));
     }
 
-    pub fn started(&self, position: usize) {
-        self.push(&ring::started(position));
+    pub fn push(&self, mut words: &[u64]) {
+        let mut ring = lock(&self.reports);
+        loop {
+            let (count, is_half_full) = ring.push(words);
+            if is_half_full || count < words.len() {
+                connection::get().link.wake_supervisor();
+            }
+            if count == words.len() {
+                return;
+            }
+            words = &words[count..];
+            std::thread::sleep(FULL_RING_PAUSE);
+        }
+    }
+
+    pub fn traces(&self) -> u32 {
+        self.traces.load(Relaxed)
     }
 
     pub fn take_traces(&self) -> u32 {
         self.traces.swap(0, Relaxed)
     }
 
-    /// Whether the supervisor has called a halt, or the last test has spoiled this process.
-    pub fn is_spent() -> bool {
-        let Some(port) = PORT.get() else { return false };
-        let traces = port.traces.load(Relaxed);
-        port.ring.get(Flag::Halt) != 0
-            || traces & (trace::FAILED | trace::LINK_BROKEN) != 0
-            || sys::baseline::change(traces & trace::LENGTHY != 0).is_some()
+    /// Sets what was written to descriptors 1 and 2 so far apart from what follows.
+    pub fn settle_output(&self) {
+        self.push(&[self.settled(false)]);
     }
 
-    fn push(&self, words: &[u64]) {
-        let _turn = self.writing.lock();
-        self.ring.push(words, &|| self.link.ring());
-    }
-
-    fn forward(&self, message: Message) {
-        if sys::is_stray_fork() {
-            return message.end_stray_fork();
+    pub fn begin(&self, slot: &Slot, position: usize) {
+        self.push(&[channel::started(position)]);
+        self.paused.store(connection::get().status.get(Flag::Paused), Relaxed);
+        if !slot.is_running() {
+            self.census.store(CENSUS.fetch_add(BEGUN + 1, Relaxed) + BEGUN + 1, Relaxed);
         }
-        match message {
-            Message::Started(position) => self.started(position as usize),
-            Message::Finished(Attempt {
-                ending: Ending::Passed,
-                teardown: None,
-                tolerated: None,
-                wall,
-                cpu,
-                ..
-            }) => {
-                if wall > TOO_BRIEF_TO_MEDDLE {
-                    self.traces.fetch_or(trace::LENGTHY, Relaxed);
-                }
-                self.push(&ring::passed(wall, cpu));
-                self.finish_test();
-            }
-            message => {
-                let (failed, finished) = match &message {
-                    Message::Finished(attempt) => (attempt.failure().is_some(), true),
-                    Message::Subtest { attempt, .. } => (attempt.failure().is_some(), false),
-                    _ => (false, false),
-                };
-                let failed = if failed { trace::FAILED } else { 0 };
-                self.traces.fetch_or(trace::EVENTFUL | trace::LENGTHY | failed, Relaxed);
-                self.notify(Notice::Message(message));
-                if finished {
-                    self.finish_test();
-                }
-            }
+        slot.begin();
+        capture::begin(slot);
+    }
+
+    fn forward(&self, message: Message, has_failed: bool) {
+        let failed = if has_failed { trace::FAILED } else { 0 };
+        self.traces.fetch_or(trace::EVENTFUL | failed, Relaxed);
+        self.notify(Notice::Message(message));
+    }
+
+    fn finish(&self, slot: &Slot, mut attempt: Attempt) {
+        let (connection, was_running) = (connection::get(), slot.is_running());
+        if !slot.finish() {
+            sys::park();
         }
-    }
-
-    fn finish_test(&self) {
-        HAS_FINISHED_A_TEST.store(true, Relaxed);
-        // If a test has kept this lock, the worker must hang here, where it is soon replaced.
-        drop(std::io::stderr().lock());
-        self.settle();
-    }
-
-    /// Says where the output so far ends, without waiting for the supervisor to read it.
-    pub fn settle(&self) {
-        sys::flush_output();
-        let mark = loop {
-            let read = self.ring.get(Flag::OutputRead);
-            let Some(unread) = self.link.unread_output() else {
-                self.traces.fetch_or(trace::LINK_BROKEN, Relaxed);
-                break ring::ALL_OUTPUT;
-            };
-            if read & 1 == 0 && read == self.ring.get(Flag::OutputRead) {
-                break read / 2 + unread;
+        let census = self.census.load(Relaxed);
+        let had_company =
+            was_running && (CENSUS.fetch_sub(1, Relaxed) != census || census % BEGUN > 1);
+        if connection.status.get(Flag::Paused) != 0 {
+            let paused = connection.paused() - Duration::from_nanos(self.paused.load(Relaxed));
+            attempt.wall = attempt.wall.saturating_sub(paused);
+        }
+        let printed = capture::end(slot);
+        if !printed.is_empty() {
+            self.push(&channel::printed(self.channel, &printed));
+        }
+        let has_failed = match attempt {
+            Attempt {
+                ending: Ending::Passed, teardown: None, tolerated: None, wall, cpu, ..
+            } => {
+                self.push(&channel::passed(wall, cpu));
+                false
             }
-            std::thread::yield_now();
+            _ => {
+                let has_failed = attempt.failure().is_some();
+                self.forward(Message::Finished(attempt), has_failed);
+                has_failed
+            }
         };
-        self.push(&ring::settled(mark));
+        if !slot::is_shared() {
+            // If a test has kept either lock, the worker must hang here, where it is soon replaced.
+            drop(std::io::stderr().lock());
+            sys::flush_output();
+        } else if connection.link.is_captured() && (has_failed || !capture::is_enabled()) {
+            capture::flush_stdout();
+        }
+        self.push(&[self.settled(had_company)]);
+    }
+
+    fn settled(&self, had_company: bool) -> u64 {
+        let mark = connection::get().output_mark();
+        if mark.is_none() {
+            self.traces.fetch_or(trace::LINK_BROKEN, Relaxed);
+        }
+        channel::settled(mark.unwrap_or(ALL_OUTPUT), had_company)
     }
 }

@@ -1,6 +1,6 @@
 //! What the supervisor and a worker say to each other.
 //!
-//! A worker is briefed once. After that it gets one [`Command`] for each [`Notice::Idle`].
+//! A worker is briefed once. Each slot then gets a [`Command`], and another for each [`Notice::Idle`].
 
 use std::path::PathBuf;
 
@@ -9,7 +9,7 @@ use crate::driver::{Batching, Driver, Node};
 use crate::drivers::{Doctests, LibtestTarget, Opaque};
 use crate::message::Message;
 use crate::model::{Annotations, Ending, Failure, Source};
-use crate::wire::{Wire, wire};
+use crate::wire::wire;
 
 /// A driver that the run mounts, rather than the program's own code.
 #[derive(Clone)]
@@ -39,28 +39,45 @@ impl Guest {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    /// Runs several tests at once, which share it as under libtest.
+    Shared,
+    /// Runs one test at a time, and retires once one has changed it.
+    Private,
+    /// Holds per-run setups, and tears them down even if the supervisor is killed.
+    Host,
+}
+wire!(enum Role { 0 => Shared, 1 => Private, 2 => Host });
+
 #[derive(Clone)]
 pub struct Briefing {
     pub settings: Settings,
     pub guests: Vec<Guest>,
     pub run_ignored: bool,
+    /// Bytes kept of each test's output.
+    pub max_output: usize,
     /// Each process runs one test.
     pub isolate: bool,
     /// Asks again after any test that might have failed, so that nothing starts after it.
     pub cautious: bool,
+    pub role: Role,
+    /// False if it serves only the harness's own drivers, and so needs no constructor to run.
+    pub runs_user_code: bool,
     /// Stays clean, and forks the processes that do the work, where that is possible.
     pub template: bool,
-    /// Holds per-run setups, and tears them down even if the supervisor is killed.
-    pub host: bool,
-    /// Unique in the run, and never 0.
+    /// With a channel's index added, it is unique in the run, and never 0.
     pub id: u32,
-    pub lane: usize,
+    pub queue: usize,
 }
-wire!(struct Briefing { settings, guests, run_ignored, isolate, cautious, template, host, id, lane });
+wire!(struct Briefing {
+    settings, guests, run_ignored, max_output, isolate, cautious, role, runs_user_code, template,
+    id, queue,
+});
 
 pub enum Command {
-    /// Take tests from the lane until it offers no more.
-    Draw,
+    /// Take tests from the queue until it offers no more.
+    Claim,
     Run(Batch),
     List {
         mount: u32,
@@ -77,7 +94,7 @@ pub enum Command {
     Dismiss,
 }
 wire!(enum Command {
-    0 => Draw,
+    0 => Claim,
     1 => Run(batch),
     2 => List { mount, only, conditions },
     3 => SetUp(keys),
@@ -102,17 +119,19 @@ pub struct Batch {
     pub nodes: Vec<Node>,
     /// The process must run nothing after it.
     pub isolate: bool,
-    /// Its CPU time matters, so no thread left by an earlier test may be using any.
+    /// Its CPU time matters, so no other thread's may count.
     pub needs_quiet: bool,
+    pub main_thread: bool,
 }
-wire!(struct Batch { source, nodes, isolate, needs_quiet });
+wire!(struct Batch { source, nodes, isolate, needs_quiet, main_thread });
 
 #[derive(Debug)]
 pub struct Listing {
     pub leaves: Vec<(Node, Annotations)>,
     pub batching: Batching,
+    pub is_external: bool,
 }
-wire!(struct Listing { leaves, batching });
+wire!(struct Listing { leaves, batching, is_external });
 
 #[derive(Debug)]
 pub enum Notice {
@@ -143,12 +162,3 @@ wire!(enum Notice {
     6 => Excused(ending),
     7 => Undoing(name),
 });
-
-/// A briefing or command as it is sent: its length, then itself.
-pub fn packet(value: &impl Wire) -> Vec<u8> {
-    let mut bytes = vec![0; size_of::<u64>()];
-    value.put(&mut bytes);
-    let length = (bytes.len() - size_of::<u64>()) as u64;
-    bytes[..size_of::<u64>()].copy_from_slice(&length.to_le_bytes());
-    bytes
-}

@@ -59,7 +59,8 @@ impl Runner {
         let driver = &self.opened[index].1;
         let list = || {
             let leaves = if only.is_empty() { driver.leaves() } else { driver.matching(only) };
-            leaves.map(|leaves| Listing { leaves, batching: driver.batching() })
+            let is_external = driver.is_external() || Source::Suite(mount).is_guest();
+            leaves.map(|leaves| Listing { leaves, batching: driver.batching(), is_external })
         };
         let mut listing = case::catch(list).map_err(as_setup)??;
         if listing.leaves.is_empty() && only.is_empty() && !Source::Suite(mount).is_guest() {

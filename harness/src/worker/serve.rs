@@ -1,60 +1,114 @@
-//! A worker's life: take work, run it, and retire as soon as it can no longer be trusted.
+//! A worker's life, from its start-up to its exit.
 
-use std::cell::Cell;
-use std::time::Duration;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::thread;
 
-use super::lanes::Lanes;
-use super::port::{Port, trace};
-use super::protocol::{Batch, Briefing, Command, Notice};
-use super::ring::{Flag, Ring};
-use super::runner::Runner;
-use crate::case;
-use crate::driver::{Driver, Node};
+use super::channel::Flag;
+use super::connection::{self, Connection};
+use super::protocol::{Briefing, Role};
+use super::slot_loop::{self, Farewell, SlotLoop};
+use super::{capture, main_thread, monitor, port};
 use crate::event::FAILURE_CODE;
-use crate::model::Source;
-use crate::suites::{self, Native};
-use crate::sys::{self, Exit, Link};
+use crate::lasting::lasting;
+use crate::sys::{self, Exit, startup};
+use crate::{case, message, slot};
 
-/// How a process that did the work took its leave. Zero is a crash.
-#[derive(Clone, Copy)]
-enum Farewell {
-    Replace = 1,
-    Dismissed,
-}
+/// Setups and drivers run on a slot's thread, and get as much as on a main thread.
+const SLOT_STACK: usize = 8 << 20;
+const THREADS: &str = "RUST_TEST_THREADS";
 
 pub fn serve(token: &str) -> ! {
-    let (link, [ring, lanes]) = Link::connect(token).unwrap_or_else(|error| {
+    let connection = connection::open(token).unwrap_or_else(|error| {
         eprintln!("error: cannot reach the supervisor: {error}");
         sys::exit(FAILURE_CODE)
     });
-    let (port, lanes) = (Port::open(link, Ring(ring)), Lanes(lanes));
-    let Some(briefing) = port.receive::<Briefing>() else { sys::exit(FAILURE_CODE) };
-    if !briefing.host {
-        port.link.die_with_supervisor();
-    }
-    case::init(briefing.settings.clone());
-    // What constructors printed belongs to no test.
-    port.settle();
-
-    let forks = briefing.template && sys::can_fork();
-    let work = || {
-        let mut runner = Runner::new(briefing.guests.clone(), briefing.run_ignored);
-        runner.recorder.is_spent = Port::is_spent;
-        let worker = Worker { port, lanes: &lanes, briefing: &briefing, runner, used: false };
-        port.ring.set(Flag::Farewell, worker.work(forks) as u64);
+    let Some(briefing) = connection.ports[0].receive::<Briefing>(true) else {
+        sys::exit(FAILURE_CODE)
     };
-    if !briefing.isolate {
-        sys::baseline::accept();
+    let briefing = lasting(Box::leak(Box::new(briefing)));
+    if briefing.role != Role::Host {
+        connection.link.die_with_supervisor();
     }
-    if forks {
-        fork_until_dismissed(port, &briefing, &work);
+    let threads = std::env::var_os(THREADS);
+    if briefing.runs_user_code {
+        startup::run_constructors();
+    }
+    // libtest reads it after the constructors, and some suites set it there.
+    if let Some(later) = std::env::var(THREADS).ok().filter(|it| threads != Some(it.into())) {
+        later.parse().into_iter().for_each(slot_loop::limit_threads);
+    }
+
+    let is_shared = briefing.role == Role::Shared;
+    slot::init((connection.ports.len() - 1).max(1), is_shared);
+    message::deliver_to(port::deliver);
+    sys::watch_for_forks(capture::after_fork);
+    case::init(briefing.settings.clone());
+    if is_shared && connection.link.is_captured() && capture::enable(briefing.max_output) {
+        connection.status.set(Flag::BuffersOutput, 1);
+    }
+    sys::on_crash(connection::report_crash, is_shared);
+    if is_shared {
+        serve_shared(connection, briefing);
     } else {
-        work();
+        serve_private(connection, briefing);
     }
+    sys::allow_exit();
     sys::exit(0)
 }
 
-fn fork_until_dismissed(port: &Port, briefing: &Briefing, work: &dyn Fn()) {
+fn serve_shared(connection: &'static Connection, briefing: &'static Briefing) {
+    connection.status.set(Flag::Pid, std::process::id().into());
+    let start_slot = move |slot: &'static slot::Slot| {
+        if briefing.settings.main_thread {
+            return;
+        }
+        main_thread::slot_started();
+        let builder = thread::Builder::new().name(format!("slot {}", slot.index));
+        start(builder.stack_size(SLOT_STACK), move || {
+            SlotLoop::new(slot, briefing).run(false);
+            main_thread::slot_ended();
+        });
+    };
+    start(thread::Builder::new().name("monitor".into()), move || monitor::run(&start_slot));
+    if briefing.settings.main_thread {
+        // With `--isolation none`, which has one slot.
+        SlotLoop::new(&slot::all()[0], briefing).run(false);
+    } else {
+        let mut on_main = None;
+        main_thread::serve(&mut |slot, batch| {
+            on_main.get_or_insert_with(|| SlotLoop::new(slot, briefing)).run_for(slot, batch);
+        });
+    }
+    connection.status.set(Flag::Farewell, Farewell::Dismissed as u64);
+}
+
+/// The worker cannot do without the thread, so its loss is a crash.
+fn start(builder: thread::Builder, work: impl FnOnce() + Send + 'static) {
+    let guarded = move || {
+        if catch_unwind(AssertUnwindSafe(work)).is_err() {
+            std::process::exit(FAILURE_CODE);
+        }
+    };
+    if let Err(error) = builder.spawn(guarded) {
+        sys::write_stderr(format!("error: cannot start a thread: {error}\n").as_bytes());
+        sys::exit_at_once(FAILURE_CODE);
+    }
+}
+
+fn serve_private(connection: &'static Connection, briefing: &'static Briefing) {
+    let (status, slot) = (&connection.status, &slot::all()[0]);
+    let forks = briefing.template && sys::can_fork();
+    let work = || {
+        status.set(Flag::Pid, std::process::id().into());
+        status.set(Flag::Farewell, SlotLoop::new(slot, briefing).run(forks) as u64);
+    };
+    slot.serve();
+    if !briefing.isolate {
+        sys::baseline::accept();
+    }
+    if !forks {
+        return work();
+    }
     if !briefing.isolate {
         // These children replace failed workers. Reading the debug information once, here, saves
         // each of them from doing so for its backtrace.
@@ -62,179 +116,24 @@ fn fork_until_dismissed(port: &Port, briefing: &Briefing, work: &dyn Fn()) {
     }
     // What a first test loads, binds and maps is then inherited, rather than redone in each child.
     case::run_plain("rehearsal", || ());
+    let mut is_successor = false;
     loop {
-        port.ring.set(Flag::Farewell, 0);
-        match sys::in_fork(&mut || work()) {
-            Ok(Exit::Code(0)) if port.ring.get(Flag::Farewell) == Farewell::Replace as u64 => {}
-            Ok(Exit::Code(0)) if port.ring.get(Flag::Farewell) == Farewell::Dismissed as u64 => {
-                return;
+        status.set(Flag::Farewell, 0);
+        let exit = sys::in_fork(&mut || {
+            if is_successor {
+                slot_loop::take_over(connection.port_of(slot));
             }
-            Ok(exit) => return port.ring.record_death(exit),
-            Err(error) => {
-                eprintln!("error: cannot fork: {error}");
-                return port.ring.record_death(Exit::Code(FAILURE_CODE));
-            }
-        }
-    }
-}
-
-/// Why a process stops taking work.
-enum Leave {
-    Tainted(&'static str),
-    /// It has run its one test, or was asked to make way.
-    Spent,
-    Dismissed,
-}
-
-struct Worker<'a> {
-    port: &'static Port,
-    lanes: &'a Lanes,
-    briefing: &'a Briefing,
-    runner: Runner,
-    used: bool,
-}
-
-impl Worker<'_> {
-    fn work(mut self, forked: bool) -> Farewell {
-        let port = self.port;
-        port.ring.set(Flag::Pid, std::process::id() as u64);
-        if forked {
-            // What the last one printed as it left belongs to no test.
-            port.settle();
-        }
-        let leave = loop {
-            if let Err(leave) = self.obey() {
-                break leave;
-            }
-        };
-        if let Leave::Tainted(_) = leave {
-            port.ring.set(Flag::Drawing, 0);
-        }
-        // A template's next child goes on drawing, without a word to the supervisor.
-        if port.ring.get(Flag::Drawing) == 0 || !forked {
-            let cause = if let Leave::Tainted(cause) = leave { Some(cause.into()) } else { None };
-            port.notify(Notice::Retiring { cause });
-        }
-        drop(self.runner);
-        let announced = Cell::new(false);
-        let failures = case::tear_down_shared(&|name| {
-            announced.set(true);
-            port.notify(Notice::Undoing(Some(name.into())));
+            work();
+            sys::allow_exit();
         });
-        if announced.get() {
-            port.notify(Notice::Undoing(None));
-        }
-        for (name, failure) in failures {
-            // The next test must wait, or its output would be taken for the teardown's.
-            port.ring.set(Flag::Drawing, 0);
-            port.notify(Notice::TeardownFailed(name, failure));
-        }
-        if let Leave::Dismissed = leave { Farewell::Dismissed } else { Farewell::Replace }
-    }
-
-    fn obey(&mut self) -> Result<(), Leave> {
-        let port = self.port;
-        if port.ring.get(Flag::Drawing) != 0 {
-            return self.draw();
-        }
-        if !port.link.is_intact() {
-            return Err(Leave::Tainted("closed the harness's descriptors"));
-        }
-        port.notify(Notice::Idle { used: self.used });
-        port.link.ring();
-        match port.receive().unwrap_or(Command::Dismiss) {
-            Command::Draw => port.ring.set(Flag::Drawing, 1),
-            Command::Run(batch) => self.run(batch)?,
-            Command::List { mount, only, conditions } => {
-                port.notify(Notice::Listed(self.runner.list(mount, &only, conditions)));
-            }
-            Command::SetUp(keys) => {
-                for key in keys {
-                    if port.ring.get(Flag::Halt) == 0 {
-                        port.notify(Notice::Provided(key, case::start_run_setup(key)));
-                    }
-                }
-            }
-            Command::Excuse(keys) => {
-                keys.into_iter().for_each(|key| port.notify(Notice::Excused(suites::excuse(key))));
-            }
-            Command::Renew => return Err(Leave::Spent),
-            Command::Dismiss => return Err(Leave::Dismissed),
-        }
-        Ok(())
-    }
-
-    fn draw(&mut self) -> Result<(), Leave> {
-        let (ring, Briefing { lane, id, cautious, .. }) = (&self.port.ring, self.briefing);
-        let mut node = Node::new("");
-        while ring.get(Flag::Halt) == 0
-            && ring.get(Flag::Drawing) != 0
-            && let Some((position, key)) = self.lanes.claim(*lane, *id)
-        {
-            node.key = key;
-            self.run_native(position, &node);
-            let traces = self.port.take_traces();
-            if *cautious && traces & trace::EVENTFUL != 0 {
-                ring.set(Flag::Drawing, 0);
-            }
-            self.check_fitness(traces)?;
-        }
-        ring.set(Flag::Drawing, 0);
-        Ok(())
-    }
-
-    fn run(&mut self, batch: Batch) -> Result<(), Leave> {
-        if batch.needs_quiet && self.used && has_busy_threads() {
-            return Err(Leave::Tainted("left a thread running"));
-        }
-        if let Source::Suite(mount) = batch.source {
-            self.used = true;
-            self.runner.run_mounted(mount, &batch.nodes);
-            self.check_fitness(self.port.take_traces() | trace::LENGTHY)?;
-        } else {
-            for (position, node) in batch.nodes.iter().enumerate() {
-                if self.port.ring.get(Flag::Halt) != 0 {
-                    break;
-                }
-                self.run_native(position, node);
-                self.check_fitness(self.port.take_traces())?;
+        match (exit, status.get(Flag::Farewell)) {
+            (Ok(Exit::Code(0)), left) if left == Farewell::Replace as u64 => is_successor = true,
+            (Ok(Exit::Code(0)), left) if left == Farewell::Dismissed as u64 => return,
+            (Ok(exit), _) => return status.record_death(exit),
+            (Err(error), _) => {
+                eprintln!("error: cannot fork: {error}");
+                return status.record_death(Exit::Code(FAILURE_CODE));
             }
         }
-        if batch.isolate { Err(Leave::Spent) } else { Ok(()) }
     }
-
-    fn run_native(&mut self, position: usize, node: &Node) {
-        self.used = true;
-        self.port.started(position);
-        Native.run(node, &mut self.runner.recorder);
-    }
-
-    /// Whether this process may run another test.
-    fn check_fitness(&self, traces: u32) -> Result<(), Leave> {
-        if traces & trace::FAILED != 0 {
-            Err(Leave::Tainted("failed"))
-        } else if traces & trace::LINK_BROKEN != 0 {
-            Err(Leave::Tainted("closed the harness's descriptors"))
-        } else if self.briefing.isolate {
-            Err(Leave::Spent)
-        } else if let Some(change) = sys::baseline::change(traces & trace::LENGTHY != 0) {
-            Err(Leave::Tainted(change))
-        } else {
-            Ok(())
-        }
-    }
-}
-
-/// Whether the process uses CPU time while this thread sleeps.
-fn has_busy_threads() -> bool {
-    /// Long enough for a spinning thread to get its turn on a busy machine.
-    const NAP: Duration = Duration::from_millis(20);
-    const IDLE: Duration = Duration::from_micros(500);
-    // Only a process with no other thread can fork.
-    if sys::can_fork() {
-        return false;
-    }
-    let before = sys::cpu_time();
-    std::thread::sleep(NAP);
-    sys::cpu_time().saturating_sub(before) > IDLE
 }

@@ -118,13 +118,15 @@ fn a_mishap_in_a_teardown_of_any_lifetime_fails_the_run() {
 }
 
 #[test]
-fn a_workers_value_lasts_until_a_failure_replaces_the_worker() {
+fn a_workers_value_lasts_as_long_as_its_process() {
     let (_, steps) = run(&["worker::uses", "--test-threads=1"]);
+    assert_eq!(steps, "load, body, body, body, body, -load");
+    let (_, steps) = run(&["worker::uses", "--test-threads=1", "--isolation=worker"]);
     assert_eq!(steps, "load, body, body, body, -load, load, body, -load");
 }
 
 #[test]
-fn a_runs_value_is_made_once_exported_in_scope_and_outlives_crashes() {
+fn a_runs_value_is_made_once_exported_and_outlives_crashes() {
     for mode in ["--test-threads=1", "--test-threads=3", "--isolation=process"] {
         let (run, steps) = run(&["--include", "run:,:unscoped", mode]);
         run.expect_outcomes(&[

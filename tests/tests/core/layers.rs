@@ -72,7 +72,7 @@ fn only_the_platform_layer_is_unsafe_or_knows_the_platform() {
 /// `cargo verdicts` is installed once, and meets test binaries of other releases.
 #[test]
 fn what_is_sent_changes_only_with_the_number_of_the_protocol() {
-    const APPROVED: (&str, u32) = ("1", 4_203_169_722);
+    const APPROVED: (&str, u32) = ("2", 1_470_077_919);
     let files = sources(&root().join("harness/src"));
     let after = |opening: &'static str| {
         let pieces = files.iter().flat_map(move |(_, code)| code.split(opening).skip(1));

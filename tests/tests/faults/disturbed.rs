@@ -33,14 +33,14 @@ fn an_interrupt_cancels_the_rest_and_writes_the_reports() {
         trial.expect_reports(run.expect_code(128 + number), &INTERRUPTED);
     };
     thread::scope(|scope| {
-        for mode in [WORKER, PROCESS, MAIN_THREAD] {
+        for mode in [SHARED, WORKER, PROCESS, MAIN_THREAD] {
             for number in [libc::SIGINT, libc::SIGTERM] {
                 scope.spawn(move || interrupt(mode, number, false));
                 scope.spawn(move || interrupt(mode, number, true));
             }
         }
-        // The test ignores SIGTERM, and here that is the whole process.
         interrupt(NONE, libc::SIGINT, false);
+        interrupt(NONE, libc::SIGINT, true);
     });
 }
 
@@ -61,7 +61,7 @@ fn a_second_interrupt_waits_for_no_teardown() {
 
 #[test]
 fn workers_and_their_children_die_with_the_supervisor() {
-    for mode in [WORKER, PROCESS] {
+    for mode in [SHARED, WORKER, PROCESS] {
         for sign in [1, -1] {
             let trial = Trial::new();
             let (child, pid) = start_waiting(&trial, "signals::waits", mode);
@@ -74,7 +74,7 @@ fn workers_and_their_children_die_with_the_supervisor() {
 
 #[test]
 fn a_run_timeout_ends_the_run_as_a_failure() {
-    for mode in [WORKER, PROCESS, NONE] {
+    for mode in [SHARED, WORKER, PROCESS, NONE] {
         let trial = Trial::new();
         let mut command = trial.command(["signals::waits", "z::then_fails"]);
         let run = only_events(trial.run(command.arg("--run-timeout=200ms").args(mode)));
@@ -99,7 +99,7 @@ fn ctrl_z_stops_tests_and_their_clocks() {
         trial.expect_reports(&run, &[&NEIGHBOURS[..], &[(test, "PASS")]].concat());
     };
     thread::scope(|scope| {
-        for mode in [WORKER, PROCESS, NONE] {
+        for mode in [SHARED, WORKER, PROCESS, NONE] {
             scope.spawn(move || suspend(mode));
         }
     });
@@ -138,7 +138,7 @@ fn a_reader_that_leaves_ends_the_run() {
 
 #[test]
 fn workers_that_die_on_start_up_give_one_error() {
-    for mode in [WORKER, PROCESS, &["--test-threads=3"]] {
+    for mode in [SHARED, WORKER, PROCESS, &["--test-threads=3"]] {
         let trial = Trial::new();
         let run = trial.run(trial.among_neighbours(&[]).env("WORKERS_DIE", "1").args(mode));
         let mut expected = NEIGHBOURS.map(|(name, _)| (name, "CANCELLED")).to_vec();
@@ -151,13 +151,12 @@ fn workers_that_die_on_start_up_give_one_error() {
 
 #[test]
 fn a_run_needs_few_descriptors_and_no_standard_ones() {
-    for mode in [WORKER, PROCESS] {
+    for mode in [SHARED, WORKER, PROCESS] {
         let trial = Trial::new();
         let soak = Trial::of("soak");
-        let mut many = soak.0.command();
-        many.envs([("SEED", "1"), ("COUNT", "1")]).args(["--format=json", "--test-threads=64"]);
+        let mut many = crate::soak::command(&soak, 1, 1, mode);
         let starved = ["-c", r#"ulimit -n 24; exec "$0" "$@""#];
-        let run = soak.run(&mut Trial::through("sh", &starved, many.args(mode)));
+        let run = soak.run(&mut Trial::through("sh", &starved, many.arg("--test-threads=64")));
         crate::soak::judge(&soak, &run, 1, 1001, 1);
 
         let closed = ["-c", r#"exec "$0" "$@" <&- >&- 2>&-"#];
@@ -190,7 +189,9 @@ fn groups_and_exclusive_tests_hold_between_runs_and_through_a_crash() {
         )
     };
     thread::scope(|scope| {
-        for runner in [WORKER, PROCESS, MAIN_THREAD].map(|mode| scope.spawn(move || run(mode))) {
+        for runner in
+            [SHARED, WORKER, PROCESS, MAIN_THREAD].map(|mode| scope.spawn(move || run(mode)))
+        {
             let run = runner.join().unwrap();
             assert_eq!(run.expect_code(101).outcomes().len(), 8);
             for (name, outcome) in run.outcomes() {
@@ -199,5 +200,5 @@ fn groups_and_exclusive_tests_hold_between_runs_and_through_a_crash() {
             assert!(run.field("flags::turns::serial_2", "message").contains("SIGABRT"), "{run}");
         }
     });
-    assert_eq!(trial.ran().len(), 3 * 8);
+    assert_eq!(trial.ran().len(), 4 * 8);
 }

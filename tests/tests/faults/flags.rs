@@ -19,20 +19,29 @@ fn isolation_decides_which_tests_share_a_process() {
         (own, trial.ran().into_iter().map(|(_, pid)| pid).collect::<Vec<_>>())
     };
     let two = ["flags::first", "flags::last"];
-    let (own, shared) = pids(&two, WORKER);
-    assert!(shared[0] == shared[1] && shared[0] != own);
+    for mode in [SHARED, SHARED_BY_FOUR, WORKER, NONE] {
+        let (own, shared) = pids(&two, mode);
+        assert!(shared[0] == shared[1] && shared[0] != own);
+    }
     assert_eq!(distinct(pids(&two, PROCESS).1), 2);
-    assert_eq!(distinct(pids(&["flags::first", "flags::isolated", "flags::last"], WORKER).1), 3);
-    let (own, local) = pids(&two, NONE);
-    assert_eq!(local, [own, own]);
-    let (own, lone) = pids(&["flags::first"], &["--nocapture"]);
-    assert_eq!(lone, [own]);
+    let three = ["flags::first", "flags::isolated", "flags::last"];
+    assert_eq!(distinct(pids(&three, WORKER).1), 3);
+    let (_, shared) = pids(&three, SHARED);
+    assert!(shared[0] == shared[2] && shared[0] != shared[1]);
+    let annotated = [
+        "crashes::should_panic_in_time",
+        "flags::asks_for_main_thread",
+        "flags::first",
+        "late::victim_with_a_budget",
+        "late::victim_with_a_bug",
+    ];
+    assert_eq!(distinct(pids(&annotated, SHARED_BY_FOUR).1), 1);
 }
 
 #[test]
 fn the_main_thread_is_had_by_flag_or_annotation() {
-    for mode in [WORKER, PROCESS, NONE] {
-        for (flags, outcome) in [(WORKER, "FAIL"), (MAIN_THREAD, "PASS")] {
+    for mode in [SHARED, WORKER, PROCESS, NONE] {
+        for (flags, outcome) in [(SHARED, "FAIL"), (MAIN_THREAD, "PASS")] {
             let expected =
                 [("flags::asks_for_main_thread", "PASS"), ("flags::is_on_main_thread", outcome)];
             let trial = Trial::new();
@@ -45,7 +54,7 @@ fn the_main_thread_is_had_by_flag_or_annotation() {
 #[test]
 fn each_retry_has_a_fresh_process() {
     let test = "flags::passes_the_third_time";
-    for mode in [WORKER, PROCESS] {
+    for mode in [SHARED, WORKER, PROCESS] {
         for (retries, outcome, code) in [(1, "FAIL", 101), (2, "FLAKY-PASS", 0)] {
             let trial = Trial::new();
             let mut command = trial.command(["a::passes", test]);
@@ -86,6 +95,8 @@ fn a_shuffled_order_is_repeated_by_its_seed() {
 #[test]
 fn fail_fast_starts_nothing_after_a_failure() {
     for (mode, culprit) in [
+        (SHARED, "crashes::aborts"),
+        (SHARED, "a::wear::t1"),
         (WORKER, "crashes::aborts"),
         (WORKER, "a::wear::t1"),
         (PROCESS, "a::wear::t1"),
@@ -120,7 +131,7 @@ fn time_scale_stretches_limits() {
 
 #[test]
 fn running_tests_have_slots_of_their_own() {
-    for mode in [WORKER, PROCESS] {
+    for mode in [SHARED, WORKER, PROCESS] {
         let trial = Trial::new();
         let run = trial.run(trial.command(["flags::slots"]).arg("--test-threads=3").args(mode));
         assert_eq!(run.expect_code(0).outcomes().len(), 3);
@@ -130,9 +141,16 @@ fn running_tests_have_slots_of_their_own() {
 #[test]
 fn verbosity_two_counts_replacements_by_cause() {
     let trial = Trial::new();
-    let tests = ["crashes::aborts", "crashes::exits", "state::moves", "state::sets_a_variable"];
-    let run = trial.run(trial.among_neighbours(&tests).args(["--format=pretty", "--verbose=2"]));
-    for cause in ["crashed: 2", "directory: 1", "environment: 1", "failed: 1"] {
+    let tests = [
+        "crashes::aborts",
+        "crashes::exits",
+        "state::moves",
+        "state::sets_a_variable",
+        "state::replaces_the_hook",
+    ];
+    let run = trial
+        .run(trial.among_neighbours(&tests).args(WORKER).args(["--format=pretty", "--verbose=2"]));
+    for cause in ["crashed: 2", "hook: 1", "directory: 1", "environment: 1", "failed: 1"] {
         let counts = run.stdout.lines().find(|line| line.contains("replaced"));
         assert!(counts.is_some_and(|counts| counts.contains(cause)), "no {cause:?} in {run}");
     }

@@ -4,13 +4,14 @@ use std::thread;
 
 use tests::Run;
 
-use crate::trial::{MAIN_THREAD, Mode, NEIGHBOURS, NONE, PROCESS, Trial, WORKER, only_events};
+use crate::trial::*;
 
 /// A test, its outcome, and text that its message or output must hold.
 type Fault = (&'static str, &'static str, &'static [&'static str]);
 
 /// Enough failures that the workers which follow are forked from a template.
 const WEAR: Mode = &[
+    "--isolation=worker",
     "a::wear::t1",
     "a::wear::t2",
     "a::wear::t3",
@@ -20,7 +21,18 @@ const WEAR: Mode = &[
     "a::wear::t7",
     "a::wear::t8",
 ];
-const ALL: &[Mode] = &[WORKER, PROCESS, MAIN_THREAD, WEAR];
+const ALL: &[Mode] = &[SHARED, SHARED_BY_FOUR, WORKER, PROCESS, MAIN_THREAD, WEAR];
+const PRIVATE: &[Mode] = &[WORKER, PROCESS, MAIN_THREAD, WEAR];
+const WITH_THREADS: &[Mode] = &[SHARED, SHARED_BY_FOUR, WORKER, PROCESS];
+
+/// Nothing tells which thread did these, so in a shared process they are run again to find out.
+const UNTRACEABLE: [&str; 5] = [
+    "crashes::exits_at_once",
+    "crashes::execs",
+    "signals::terminates_its_group",
+    "signals::interrupts_its_group",
+    "signals::kills_its_group",
+];
 
 /// Calls `check` for each pair at once, since many of them only wait for a time limit.
 fn each<T: Sync>(cases: &[T], modes: &[Mode], name: fn(&T) -> &str, check: fn(&T, Mode)) {
@@ -38,8 +50,10 @@ fn try_among_neighbours(tests: &[&str], mode: Mode, expected: &[(&str, &str)]) -
     let trial = Trial::new();
     let run = trial.run(trial.among_neighbours(tests).args(mode));
     let mut expected = expected.to_vec();
-    expected.extend(WEAR.iter().filter(|_| mode == WEAR).map(|&name| (name, "FAIL")));
-    trial.expect_right_result(&run, &expected);
+    expected.extend(WEAR[1..].iter().filter(|_| mode == WEAR).map(|&name| (name, "FAIL")));
+    let may_be_cut_short =
+        mode == SHARED_BY_FOUR && tests.iter().any(|it| UNTRACEABLE.contains(it));
+    trial.expect_right_result(&run, &expected, may_be_cut_short);
     (trial, run)
 }
 
@@ -58,10 +72,37 @@ fn survive(faults: &[Fault], modes: &[Mode]) {
             assert!(!said.contains("from before") && !said.contains("all in order"), "{said}");
             // On a busy machine a limit can pass before the test has got as far as noting itself.
             let runs = trial.pids(name).len();
+            let is_shared = mode == SHARED || mode == SHARED_BY_FOUR;
+            let expected_runs = 1 + usize::from(is_shared && UNTRACEABLE.contains(&name));
             assert!(
-                runs == 1 || (runs == 0 && matches!(outcome, "TIMEOUT" | "SETUP-FAIL")),
+                runs == expected_runs || (runs == 0 && matches!(outcome, "TIMEOUT" | "SETUP-FAIL")),
                 "{runs}"
             );
+            // Beside a neighbour that always fails, the run would be red whatever this test did.
+            if mode != WEAR {
+                let trial = Trial::new();
+                let run = trial.run(trial.command([name, "a::passes"]).args(mode));
+                run.expect_code(if matches!(outcome, "PASS" | "XFAIL") { 0 } else { 101 });
+            }
+        },
+    );
+}
+
+/// In a shared process the neighbours see what these do, as under libtest. The report must still
+/// be whole.
+fn share_with_neighbours(faults: &[Fault]) {
+    each(
+        faults,
+        &[SHARED, SHARED_BY_FOUR],
+        |fault| fault.0,
+        |&(name, outcome, _), mode| {
+            let trial = Trial::new();
+            let run = trial.run(trial.among_neighbours(&[name]).args(mode));
+            let outcomes = run.expect_code(101).outcomes();
+            assert_eq!((&*outcomes[name], &*outcomes["z::then_fails"]), (outcome, "FAIL"), "{run}");
+            assert!(NEIGHBOURS.iter().all(|(name, _)| outcomes.contains_key(*name)), "{run}");
+            let reported = outcomes.iter().map(|(name, outcome)| (&**name, &**outcome));
+            trial.expect_reports(&run, &reported.collect::<Vec<_>>());
         },
     );
 }
@@ -85,7 +126,7 @@ fn crashes_fail_their_own_test() {
         ("crashes::should_panic_in_time", "PASS", &[]),
     ];
     survive(faults, ALL);
-    survive(&[("crashes::local_panics", "FAIL", &["in a destructor"])], &[WORKER, PROCESS]);
+    survive(&[("crashes::local_panics", "FAIL", &["in a destructor"])], WITH_THREADS);
 }
 
 #[test]
@@ -98,7 +139,7 @@ fn hangs_time_out() {
         ("signals::hangs_in_a_new_group", "TIMEOUT", &[]),
     ];
     survive(faults, ALL);
-    survive(&[("crashes::local_hangs", "TIMEOUT", &[])], &[WORKER, PROCESS]);
+    survive(&[("crashes::local_hangs", "TIMEOUT", &[])], WITH_THREADS);
 }
 
 #[test]
@@ -129,18 +170,22 @@ fn output_is_captured_whatever_happens_to_descriptors() {
         ("descriptors::floods", "FAIL", &["the head", "bytes cut", "the tail"]),
         ("descriptors::prints_poison", "FAIL", &["]]><a>&"]),
         ("descriptors::reads_stdin", "PASS", &[]),
+        ("descriptors::writes_to_all", "PASS", &[]),
+        ("descriptors::keeps_stdout_locked", "PASS", &[]),
+        ("descriptors::keeps_stderr_locked", "PASS", &[]),
+    ];
+    survive(faults, ALL);
+    let faults: &[Fault] = &[
         ("descriptors::closes_stdout", "PASS", &[]),
         ("descriptors::closes_all", "PASS", &[]),
         ("descriptors::closes_the_rest", "PASS", &[]),
         ("descriptors::closes_all_and_fails", "FAIL", &["while it could", "unheard"]),
         ("descriptors::replaces_all", "PASS", &[]),
-        ("descriptors::writes_to_all", "PASS", &[]),
         ("descriptors::unblocks_all", "PASS", &[]),
         ("descriptors::blocks_all", "PASS", &[]),
-        ("descriptors::keeps_stdout_locked", "PASS", &[]),
-        ("descriptors::keeps_stderr_locked", "PASS", &[]),
     ];
-    survive(faults, ALL);
+    survive(faults, PRIVATE);
+    share_with_neighbours(faults);
 }
 
 #[test]
@@ -152,12 +197,14 @@ fn signals_reach_only_their_own_test() {
         ("signals::stops_its_group", "PASS", &[]),
         ("signals::stops_itself", "PASS", &[]),
         ("signals::survives_a_signal_to_its_group", "PASS", &[]),
-        ("signals::ignores_children", "PASS", &[]),
-        ("signals::sets_an_alarm", "PASS", &[]),
         ("signals::blocks_all", "PASS", &[]),
         ("signals::starts_a_session", "PASS", &[]),
     ];
     survive(faults, ALL);
+    let faults: &[Fault] =
+        &[("signals::ignores_children", "PASS", &[]), ("signals::sets_an_alarm", "PASS", &[])];
+    survive(faults, PRIVATE);
+    share_with_neighbours(faults);
 }
 
 #[test]
@@ -177,7 +224,9 @@ fn no_test_sees_what_another_did_to_its_process() {
         ("state::deletes_the_target_directory", "FAIL", &["on purpose"]),
         ("state::rebuilds_the_binary", "FAIL", &["on purpose"]),
     ];
-    survive(faults, ALL);
+    survive(faults, PRIVATE);
+    share_with_neighbours(faults);
+    survive(&[faults[3], faults[11], faults[12]], &[SHARED, SHARED_BY_FOUR]);
 }
 
 #[test]
@@ -213,21 +262,26 @@ fn a_process_that_dies_after_its_tests_fails_the_run() {
     ];
     each(
         &cases,
-        &[WORKER, PROCESS],
+        WITH_THREADS,
         |case| case.0,
         |&(name, text), mode| {
             let added = added_failures(&[(name, "PASS"), ("z::finds_all_in_order", "PASS")], mode);
             assert!(matches!(&added[..], [message] if message.contains(text)), "{added:?}");
         },
     );
-    let added = added_failures(&[("late::handler_hangs", "PASS")], &["--time-scale=0.05"]);
-    assert!(matches!(&added[..], [message] if message.contains("timed out")), "{added:?}");
+    for mode in [SHARED, WORKER] {
+        let added = added_failures(
+            &[("late::handler_hangs", "PASS")],
+            &[mode, &["--time-scale=0.05"]].concat(),
+        );
+        assert!(matches!(&added[..], [message] if message.contains("timed out")), "{added:?}");
+    }
 }
 
 #[test]
 fn a_thread_that_outlives_its_test_costs_no_other_its_outcome() {
     for victim in [("late::victim", "PASS"), ("late::victim_with_a_bug", "XFAIL")] {
-        for flags in [WORKER, MAIN_THREAD, &["--retries=1"]] {
+        for flags in [SHORT_GRACE, WORKER, MAIN_THREAD, &["--retries=1", SHORT_GRACE[0]]] {
             for (culprit, text) in [("late::aborts", "SIGABRT"), ("late::exits", "exited")] {
                 let added = added_failures(&[(culprit, "PASS"), victim], flags);
                 assert!(matches!(&added[..], [message] if message.contains(text)), "{added:?}");
@@ -238,9 +292,11 @@ fn a_thread_that_outlives_its_test_costs_no_other_its_outcome() {
         }
     }
     let spinning = [("late::spins", "PASS"), ("late::victim_with_a_budget", "PASS")];
-    assert_eq!(added_failures(&spinning, WORKER), [""; 0]);
     let own = "crashes::aborts_on_a_thread";
-    try_among_neighbours(&[own], WORKER, &[(own, "FAIL")]);
+    for mode in [SHARED, WORKER] {
+        assert_eq!(added_failures(&spinning, mode), [""; 0]);
+        try_among_neighbours(&[own], mode, &[(own, "FAIL")]);
+    }
 }
 
 #[test]
@@ -253,7 +309,7 @@ fn a_driver_that_reports_less_than_it_promised_fails() {
     ];
     each(
         &cases,
-        &[WORKER, PROCESS],
+        WITH_THREADS,
         |case| case.0,
         |&(suite, second), mode| {
             let [one, two] = ["one", "two"].map(|case| format!("{suite}::{case}"));
@@ -261,17 +317,19 @@ fn a_driver_that_reports_less_than_it_promised_fails() {
         },
     );
     let unlisted = "drivers::exits_listing";
-    try_among_neighbours(&[unlisted], WORKER, &[(unlisted, "SETUP-FAIL")]);
+    try_among_neighbours(&[unlisted], SHARED, &[(unlisted, "SETUP-FAIL")]);
     for test in ["drivers::changes_its_mind::one", "drivers::panics_afterwards::one"] {
-        let added = added_failures(&[(test, "PASS")], WORKER);
+        let added = added_failures(&[(test, "PASS")], SHARED);
         assert!(matches!(&added[..], [message] if message.contains("second thoughts")), "{test}");
     }
 }
 
 #[test]
-fn much_is_survived_without_isolation() {
+fn faults_are_survived_without_a_session_or_capture() {
     let faults = [
+        ("crashes::aborts", "FAIL"),
         ("crashes::exits", "FAIL"),
+        ("crashes::exits_at_once", "FAIL"),
         ("crashes::spins_deaf", "TIMEOUT"),
         ("crashes::ends_its_thread_too", "FAIL"),
         ("crashes::should_panic_in_time", "PASS"),

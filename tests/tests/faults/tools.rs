@@ -8,7 +8,7 @@ use std::process::Command;
 use serde_json::Value;
 use tests::{Fixture, Run, Scratch, has_program, is_available};
 
-use crate::trial::{PROCESS, Trial, WORKER};
+use crate::trial::{PROCESS, SHARED, Trial, WORKER};
 
 const SET_UP: &str =
     "#[macro_use(test, test_case)] extern crate verdicts as core; verdicts::main!();";
@@ -44,8 +44,8 @@ fn valgrind_follows_workers_and_its_errors_fail_the_run() {
         let mut command = trial.command(["a::passes", test]);
         trial.run(&mut Trial::through("valgrind", &flags, command.args(mode)))
     };
-    under_valgrind("crashes::should_panic_in_time", WORKER).expect_code(0);
-    for mode in [WORKER, PROCESS] {
+    under_valgrind("crashes::should_panic_in_time", SHARED).expect_code(0);
+    for mode in [SHARED, WORKER, PROCESS] {
         let run = under_valgrind("crashes::subtle::reads_freed_memory", mode);
         run.expect_code(101).expect_text("Invalid read").expect_text("code 9");
     }
@@ -53,7 +53,7 @@ fn valgrind_follows_workers_and_its_errors_fail_the_run() {
 
 #[test]
 fn insta_keeps_every_pending_snapshot_under_its_own_name() {
-    for mode in [WORKER, PROCESS] {
+    for mode in [SHARED, WORKER, PROCESS] {
         let fixture = Fixture::new("snapshots", "snapshots");
         let folder = fixture.path("crates/snapshots/tests");
         fs::create_dir_all(&folder).unwrap();
@@ -142,7 +142,7 @@ fn line_coverage_is_that_of_libtest_even_after_a_timeout() {
     };
     let stock = counts_by_line("stock", &[], "%p.profraw");
     assert_eq!([&stock["2"], &stock["8"]], ["4", "0"]);
-    for mode in [WORKER, PROCESS] {
+    for mode in [SHARED, WORKER, PROCESS] {
         for pattern in ["%p.profraw", "%m_%p.profraw", "%m.profraw", "one.profraw"] {
             assert_eq!(counts_by_line("ours", mode, pattern), stock, "{mode:?} {pattern}");
         }

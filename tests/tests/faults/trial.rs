@@ -9,7 +9,11 @@ use std::time::{Duration, Instant};
 use tests::{Fixture, Junit, Run, clean_command};
 
 pub type Mode = &'static [&'static str];
-pub const WORKER: Mode = &[];
+pub const SHARED: Mode = &[];
+pub const SHARED_BY_FOUR: Mode = &["--test-threads=4"];
+/// For tests that are left waiting for one that has crashed.
+pub const SHORT_GRACE: Mode = &["--time-scale=0.2"];
+pub const WORKER: Mode = &["--isolation=worker"];
 pub const PROCESS: Mode = &["--isolation=process"];
 pub const MAIN_THREAD: Mode = &["--main-thread"];
 pub const NONE: Mode = &["--isolation=none"];
@@ -19,7 +23,7 @@ pub const NEIGHBOURS: [(&str, &str); 3] =
     [("a::passes", "PASS"), ("z::finds_all_in_order", "PASS"), ("z::then_fails", "FAIL")];
 
 /// Only a hang takes this long.
-const PATIENCE: Duration = Duration::from_secs(120);
+const PATIENCE: Duration = Duration::from_secs(60);
 
 pub fn eventually(mut condition: impl FnMut() -> bool) -> bool {
     let start = Instant::now();
@@ -176,12 +180,22 @@ impl Trial {
         );
     }
 
-    /// Asserts these outcomes, and that each neighbour ran once and came to its own.
+    /// Asserts these outcomes, and that each neighbour came to its own. It ran once, unless a
+    /// sudden death may have cut it short.
     #[track_caller]
-    pub fn expect_right_result(&self, run: &Run, expected: &[(&str, &str)]) {
+    pub fn expect_right_result(
+        &self,
+        run: &Run,
+        expected: &[(&str, &str)],
+        may_be_cut_short: bool,
+    ) {
         self.expect_reports(run.expect_code(101), &[expected, &NEIGHBOURS].concat());
         for (neighbour, _) in NEIGHBOURS {
-            assert_eq!(self.pids(neighbour).len(), 1, "runs of {neighbour}: {run}");
+            let runs = self.pids(neighbour).len();
+            assert!(
+                runs == 1 || (may_be_cut_short && runs == 2),
+                "{runs} runs of {neighbour}: {run}"
+            );
         }
         assert_eq!(run.field("z::then_fails", "message"), "as it should");
         assert!(run.field("z::then_fails", "location").contains("main.rs"), "{run}");

@@ -85,7 +85,7 @@ fn a_fault_outside_any_test_still_fails_the_run() {
     for (fault, entry) in [
         ("end panics", "running faulty"),
         ("second thoughts", "running faulty"),
-        ("end aborts", "worker after faulty.c"),
+        ("end aborts", "worker after native"),
     ] {
         expect(fault, &[each(["PASS"; 3]), vec![(entry, "FAIL")]].concat());
     }

@@ -43,7 +43,7 @@ fn a_suite_that_would_not_run_is_listed_as_ignored_for_nextest() {
 fn among_many_each_runs_once_and_none_in_a_spoiled_process() {
     for threads in ["--test-threads=1", "--test-threads=3"] {
         let fixture = fixture();
-        let outcomes = fixture.json(&["--under=many", threads]).outcomes();
+        let outcomes = fixture.json(&["--under=many", "--isolation=worker", threads]).outcomes();
         let names: Vec<_> = (0..3000).map(|number| format!("many::{number:04}")).collect();
         for (number, name) in names.iter().enumerate() {
             let expected = if matches!(number % 500, 200 | 300) { "FAIL" } else { "PASS" };
@@ -60,8 +60,14 @@ fn among_many_each_runs_once_and_none_in_a_spoiled_process() {
 #[test]
 fn nothing_starts_after_a_failure_under_fail_fast() {
     let fixture = fixture();
-    fixture.run(&["--under=many", "--test-threads=1", "--fail-fast"]).expect_code(101);
+    fixture
+        .run(&["--under=many", "--isolation=worker", "--test-threads=1", "--fail-fast"])
+        .expect_code(101);
     assert_eq!(log(&fixture).last().unwrap(), "many::0200");
+    // Here the test after the one that changes the process is the first to fail.
+    let fixture = self::fixture();
+    fixture.run(&["--under=many", "--test-threads=1", "--fail-fast"]).expect_code(101);
+    assert_eq!(log(&fixture).last().unwrap(), "many::0101");
 }
 
 #[test]

@@ -7,6 +7,7 @@ use std::sync::Mutex;
 use super::*;
 use crate::message::{Message, deliver_to};
 use crate::model::Cause;
+use crate::slot;
 
 static MESSAGES: Mutex<Vec<Message>> = Mutex::new(Vec::new());
 
@@ -14,7 +15,9 @@ static MESSAGES: Mutex<Vec<Message>> = Mutex::new(Vec::new());
 fn in_own_process(body: impl FnOnce()) -> Option<String> {
     const MARKER: &str = "DOCTESTS_TEST_IS_ALONE";
     if std::env::var_os(MARKER).is_some() {
-        deliver_to(|message| MESSAGES.lock().unwrap().push(message));
+        slot::init(1, false);
+        slot::all()[0].serve();
+        deliver_to(|_, message| MESSAGES.lock().unwrap().push(message));
         body();
         return None;
     }

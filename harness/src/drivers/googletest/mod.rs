@@ -75,6 +75,10 @@ impl GoogleTest {
 }
 
 impl Driver for GoogleTest {
+    fn is_external(&self) -> bool {
+        true
+    }
+
     fn roots(&self) -> Result<Vec<Node>, Ending> {
         let (mut nodes, mut suite) = (Vec::new(), None::<String>);
         read_listing(self.command()?.arg("--gtest_list_tests"), &mut |line| {

@@ -163,6 +163,10 @@ impl Libtest {
 }
 
 impl Driver for Libtest {
+    fn is_external(&self) -> bool {
+        true
+    }
+
     fn roots(&self) -> Result<Vec<Node>, Ending> {
         Ok(self.leaves()?.into_iter().map(|(node, _)| node).collect())
     }

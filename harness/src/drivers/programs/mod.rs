@@ -152,6 +152,10 @@ impl Programs {
 }
 
 impl Driver for Programs {
+    fn is_external(&self) -> bool {
+        true
+    }
+
     fn roots(&self) -> Result<Vec<Node>, Ending> {
         self.check_commands()?;
         self.folder.nodes("")

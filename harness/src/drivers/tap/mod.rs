@@ -98,6 +98,10 @@ impl Tap {
 }
 
 impl Driver for Tap {
+    fn is_external(&self) -> bool {
+        true
+    }
+
     fn roots(&self) -> Result<Vec<Node>, Ending> {
         let path = self.launcher.existing_path()?;
         if !path.is_dir() {

@@ -113,7 +113,9 @@ impl Junit {
         match *event {
             Event::Finished { test, verdict } => self.finished(test, verdict),
             Event::Subtest { parent, name, verdict } => self.subtests.add(parent, name, verdict),
-            Event::Retrying { test, .. } => drop(self.subtests.take(test)),
+            Event::Retrying { test, .. } | Event::Restarting(test) => {
+                drop(self.subtests.take(test))
+            }
             Event::Considered { .. }
             | Event::RunStarted { .. }
             | Event::Started(_)

@@ -97,6 +97,7 @@ impl Terminal {
                     self.push_result(out, verdict, false);
                 }
             }
+            Event::Restarting(test) => drop(self.failed_subtests.take(test)),
             Event::Retrying { test, verdict } => {
                 self.failed_subtests.take(test);
                 if self.dots.is_none() {

@@ -29,8 +29,8 @@ pub fn accept() {
     *lock(&BASELINE) = Some(baseline);
 }
 
-/// What has changed since [`accept`]. Looking `thoroughly` takes some thirty system calls more.
-pub fn change(thoroughly: bool) -> Option<&'static str> {
+/// What has changed since [`accept`].
+pub fn change() -> Option<&'static str> {
     let mut guard = lock(&BASELINE);
     let Some(baseline) = &mut *guard else { return None };
     if !has_entries(&baseline.entries)
@@ -51,7 +51,7 @@ pub fn change(thoroughly: bool) -> Option<&'static str> {
     }
     // SAFETY: takes no pointer. An alarm left set would kill a later test.
     unsafe { libc::alarm(0) };
-    if thoroughly && Settings::now() != baseline.settings {
+    if Settings::now() != baseline.settings {
         return Some("changed signals, limits or permissions");
     }
     None

@@ -1,16 +1,15 @@
-//! A worker as the supervisor holds it: a process that leads a group of its own.
+//! A worker as the supervisor holds it: a process that leads a session of its own.
 
-use std::io::{self, PipeReader, Read, Write};
-use std::os::fd::{AsRawFd, RawFd};
+use std::io::{self, PipeReader, Read};
+use std::os::fd::{AsRawFd, IntoRawFd, RawFd};
 use std::os::unix::fs::MetadataExt;
-use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use super::{Reaper, Signals, blank, check, os, process, signals};
-use crate::sys::{Exit, Launch};
+use super::{Reaper, Signals, blank, check, descriptors, os, process, signals};
+use crate::sys::{self, Exit, Launch, startup};
 
 /// A number that changes when the file does.
 pub(in crate::sys) fn file_version(path: &Path) -> Option<u64> {
@@ -20,9 +19,6 @@ pub(in crate::sys) fn file_version(path: &Path) -> Option<u64> {
 
 pub struct Child {
     pid: libc::pid_t,
-    channel: UnixStream,
-    /// False once the other end has closed, after which `poll` would never block.
-    channel_open: bool,
     output: Option<PipeReader>,
     reaper: Arc<Reaper>,
     /// `None` once it has been waited for.
@@ -31,7 +27,6 @@ pub struct Child {
 
 impl Child {
     pub fn spawn(launch: Launch, reaper: &Arc<Reaper>) -> io::Result<Self> {
-        let (channel, far_channel) = UnixStream::pair()?;
         let pipe = launch.capture.then(io::pipe).transpose()?;
         let (output, far_output) = pipe.unzip();
         if let Some(output) = &output {
@@ -39,14 +34,12 @@ impl Child {
             // SAFETY: takes no pointer.
             check(unsafe { libc::fcntl(output.as_raw_fd(), libc::F_SETFL, libc::O_NONBLOCK) })?;
         }
-        let [first, second] = launch.memories.map(|memory| descriptor(memory.file.as_ref()));
-        let inherited = [far_channel.as_raw_fd(), descriptor(output.as_ref()), first, second];
-        let token =
-            format!("{}:{}:{}:{first}:{second}", std::process::id(), inherited[0], inherited[1]);
+        let [first, second] = launch.memories().map(|memory| descriptor(memory.file.as_ref()));
+        let inherited = [descriptor(output.as_ref()), first, second];
+        let token = format!("{}:{}:{first}:{second}", std::process::id(), inherited[0]);
 
-        let pid = if launch.executable.is_own && needs_fork() {
-            let unwanted = [channel.as_raw_fd(), reaper.lifeline().unwrap_or(-1)];
-            fork(&launch, &token, far_output, unwanted)?
+        let pid = if launch.executable.is_own && may_fork() {
+            fork(&launch, &token, far_output, &inherited)?
         } else {
             // The supervisor starts processes from one thread, so no other child sees these.
             set_inheritable(&inherited, true);
@@ -54,19 +47,13 @@ impl Child {
             set_inheritable(&inherited, false);
             spawned?
         };
-        let place = reaper.remember(pid, launch.patient);
-        let mut child =
-            Self { pid, channel, channel_open: true, output, reaper: reaper.clone(), place };
+        let place = reaper.remember(pid, launch.outlives);
+        let mut child = Self { pid, output, reaper: reaper.clone(), place };
         if place.is_none() {
             child.reap();
             return Err(io::Error::other("too many workers"));
         }
         Ok(child)
-    }
-
-    /// Blocks if the worker is not reading. A worker that has died is found by `poll_exit`.
-    pub fn send(&mut self, bytes: &[u8]) {
-        let _ = self.channel.write_all(bytes);
     }
 
     /// Takes output that is already there, without waiting.
@@ -115,7 +102,7 @@ impl Child {
 
     fn signal_unreaped(&self, signal: libc::c_int) {
         // SAFETY: the child has not been waited for, so its id, which is that of the group made
-        // for it, cannot have gone to another process. A test may have moved it to another group.
+        // for it, cannot have gone to another process. It may have no group of its own, or not yet.
         unsafe {
             libc::killpg(self.pid, signal);
             if libc::getpgid(self.pid) != self.pid {
@@ -174,10 +161,16 @@ fn set_inheritable(descriptors: &[RawFd], inheritable: bool) {
     }
 }
 
-/// Under a target runner such as Valgrind or QEMU, `exec` would escape the runner.
-fn needs_fork() -> bool {
-    static HOSTED: std::sync::LazyLock<bool> = std::sync::LazyLock::new(os::is_hosted);
-    *HOSTED && os::survives_fork()
+/// A fork is quicker than `exec`, and stays inside a target runner such as Valgrind or QEMU. It
+/// will do if it has yet to run its constructors, as a new process would.
+fn may_fork() -> bool {
+    static MAY_FORK: LazyLock<bool> =
+        LazyLock::new(|| match startup::has_deferred_constructors() {
+            // A shared library's constructor may have started a thread. QEMU counts its own too.
+            true => os::thread_count().is_none_or(|count| count == 1) || os::is_hosted(),
+            false => os::is_hosted() && os::thread_count() == Some(1),
+        });
+    *MAY_FORK
 }
 
 fn execute(
@@ -186,57 +179,63 @@ fn execute(
     output: Option<io::PipeWriter>,
 ) -> io::Result<libc::pid_t> {
     let mut command = launch.command(token, output)?;
-    command.arg0(launch.executable.path()).process_group(0);
-    let child = command.spawn()?;
-    Ok(child.id() as libc::pid_t)
+    command.arg0(launch.executable.path());
+    if !launch.attached {
+        // SAFETY: the call is async-signal-safe.
+        unsafe { command.pre_exec(|| check(libc::setsid()).map(drop)) };
+    }
+    Ok(command.spawn()?.id() as libc::pid_t)
 }
 
+/// The child is left as `exec` would have left it.
 fn fork(
     launch: &Launch,
     token: &str,
     output: Option<io::PipeWriter>,
-    unwanted: [RawFd; 2],
+    inherited: &[RawFd],
 ) -> io::Result<libc::pid_t> {
-    let nothing = std::fs::File::open("/dev/null")?;
+    let nothing = (!launch.attached).then(|| std::fs::File::open("/dev/null")).transpose()?;
     // SAFETY: this process has one thread, so the child may do anything. It never returns, so
     // the owners of the descriptors that it closes or takes over never use them again.
     unsafe {
         let pid = check(libc::fork())?;
-        libc::setpgid(pid, pid);
         if pid != 0 {
             return Ok(pid);
         }
-        signals::restore_defaults();
-        libc::dup2(nothing.as_raw_fd(), 0);
-        if let Some(output) = output {
-            libc::dup2(output.as_raw_fd(), 1);
-            libc::dup2(output.as_raw_fd(), 2);
+        if let Some(nothing) = nothing {
+            libc::setsid();
+            libc::dup2(nothing.into_raw_fd(), 0);
         }
-        for descriptor in unwanted {
-            libc::close(descriptor);
+        if let Some(output) = output.map(IntoRawFd::into_raw_fd) {
+            libc::dup2(output, 1);
+            libc::dup2(output, 2);
         }
+        descriptors::close_own_except(inherited);
+    }
+    signals::restore_originals();
+    startup::replace_arguments(launch.arguments);
+    for (name, value) in launch.variables {
+        sys::set_env(name, Some(value));
+    }
+    if let Some(directory) = launch.directory {
+        let _ = std::env::set_current_dir(directory);
     }
     (launch.serve)(token)
 }
 
-/// Sleeps until a signal comes, a worker rings, there is output (if `for_output`), or time is up.
-pub fn wait(children: &mut [&mut Child], signals: &Signals, for_output: bool, time: Duration) {
+/// Sleeps until a signal comes, which is also how a worker asks for attention, or there is output
+/// (if `for_output`), or time is up.
+pub fn wait(children: &[&Child], signals: &Signals, for_output: bool, time: Duration) {
     let watch = |fd| libc::pollfd { fd, events: libc::POLLIN, revents: 0 };
-    let mut watched = Vec::with_capacity(1 + 2 * children.len());
+    let mut watched = Vec::with_capacity(1 + children.len());
     watched.push(watch(signals.descriptor()));
-    for child in children.iter() {
-        watched.push(watch(if child.channel_open { child.channel.as_raw_fd() } else { -1 }));
-        watched.push(watch(if for_output { descriptor(child.output.as_ref()) } else { -1 }));
+    if for_output {
+        watched.extend(children.iter().map(|child| watch(descriptor(child.output.as_ref()))));
     }
     let milliseconds = time.as_micros().div_ceil(1000) as libc::c_int;
     // SAFETY: the pointer and length are those of `watched`.
-    unsafe { libc::poll(watched.as_mut_ptr(), watched.len() as libc::nfds_t, milliseconds) };
-    if watched[0].revents != 0 {
+    let ready = unsafe { libc::poll(watched.as_mut_ptr(), watched.len() as _, milliseconds) };
+    if ready < 0 || watched[0].revents != 0 {
         signals.acknowledge();
-    }
-    for (index, child) in children.iter_mut().enumerate() {
-        if watched[1 + 2 * index].revents != 0 {
-            child.channel_open = matches!(child.channel.read(&mut [0; 256]), Ok(1..));
-        }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub use libc::__error as errno;
@@ -49,18 +49,26 @@ pub fn is_debugged() -> bool {
     status(std::process::id()).is_some_and(|status| status.ki_flag & traced != 0)
 }
 
-/// Names the run of `cargo` that started this process, perhaps through a target runner.
-pub fn cargo_invocation(cargo: &Path) -> Option<String> {
-    let cargo = cargo.canonicalize().ok()?;
+fn program_of(pid: u32) -> Option<PathBuf> {
+    let mut path = [0u8; libc::PATH_MAX as usize];
+    // The size counts the zero that ends the path.
+    let size = ask(libc::KERN_PROC_PATHNAME, pid, &mut path)?;
+    Some(OsStr::from_bytes(&path[..size - 1]).into())
+}
+
+/// The id of the nearest ancestor of this process that runs a wanted program, and that program.
+pub fn find_ancestor(is_wanted: &dyn Fn(&Path) -> bool) -> Option<(u32, PathBuf)> {
     let mut pid = std::os::unix::process::parent_id();
     while pid > 0 {
-        let (status, mut path) = (status(pid)?, [0u8; libc::PATH_MAX as usize]);
-        // The size counts the zero that ends the path.
-        let size = ask(libc::KERN_PROC_PATHNAME, pid, &mut path);
-        if size.is_some_and(|size| OsStr::from_bytes(&path[..size - 1]) == cargo) {
-            return Some(format!("{pid}-{}-{}", status.ki_start.tv_sec, status.ki_start.tv_usec));
+        match program_of(pid) {
+            Some(program) if is_wanted(&program) => return Some((pid, program)),
+            _ => pid = status(pid)?.ki_ppid as u32,
         }
-        pid = status.ki_ppid as u32;
     }
     None
+}
+
+/// Tells a process from others that have had its id.
+pub fn start_time(pid: u32) -> Option<String> {
+    status(pid).map(|status| format!("{}-{}", status.ki_start.tv_sec, status.ki_start.tv_usec))
 }

@@ -1,74 +1,62 @@
 //! A worker's end of its ties to the supervisor.
 
-use std::io::{self, Read};
-use std::mem::ManuallyDrop;
+use std::io;
 use std::os::fd::{FromRawFd, OwnedFd, RawFd};
-use std::os::unix::net::UnixStream;
+use std::os::unix::process::parent_id;
 
-use super::{SharedMemory, identity, last_words, os, process, signals};
+use super::{SharedMemory, identity, os};
 
 /// Above the numbers that a test would pick for `dup2`, and below 64, where Linux would have to
 /// grow the descriptor table.
 const OUT_OF_THE_WAY: RawFd = 60;
 
-/// Holds its descriptors by number, since a test may close them.
 pub struct Link {
-    channel: RawFd,
-    channel_identity: Option<(libc::dev_t, libc::ino_t)>,
-    /// The reading end of the pipe behind descriptors 1 and 2, or -1 without capture.
+    supervisor: u32,
+    /// The process that connected, which is the parent of a template's forks.
+    worker: u32,
+    /// The reading end of the pipe behind descriptors 1 and 2, or -1 without capture. It is held
+    /// by number, since a test may close it.
     output: RawFd,
+    output_identity: Option<(libc::dev_t, libc::ino_t)>,
 }
 
 impl Link {
-    /// Whether `token` was made for this process, and not copied from a worker's arguments.
+    /// Whether `token` was made for this process, and not inherited from a worker.
     pub fn is_addressee(token: &str) -> bool {
-        let supervisor = token.split(':').next().and_then(|pid| pid.parse().ok());
-        supervisor == Some(std::os::unix::process::parent_id())
+        token.split(':').next().and_then(|pid| pid.parse().ok()) == Some(parent_id())
     }
 
+    /// Also gives the memory of the channels, and that of the queues.
     pub fn connect(token: &str) -> io::Result<(Self, [SharedMemory; 2])> {
         let numbers: Vec<RawFd> = token.split(':').filter_map(|part| part.parse().ok()).collect();
-        let [_, channel, output, first, second] = numbers[..] else {
+        let [supervisor, output, first, second] = numbers[..] else {
             return Err(io::Error::other("the worker's token is malformed"));
         };
         // SAFETY: the supervisor opened these for this process, and nothing else here owns them.
         let memory =
             |descriptor| SharedMemory::inherit(unsafe { OwnedFd::from_raw_fd(descriptor) });
         let memories = [memory(first)?, memory(second)?];
-        let (channel, output) = (set_aside(channel), set_aside(output));
-
-        // To the terminal a worker is a background job, which it would stop for touching it.
-        signals::handle(libc::SIGTTIN, libc::SIG_IGN, 0);
-        signals::handle(libc::SIGTTOU, libc::SIG_IGN, 0);
-        last_words::preserve();
-        process::watch_for_forks();
-        Ok((Self { channel, channel_identity: identity(channel), output }, memories))
+        let output = set_aside(output);
+        let (supervisor, worker) = (supervisor as u32, std::process::id());
+        Ok((Self { supervisor, worker, output, output_identity: identity(output) }, memories))
     }
 
     pub fn die_with_supervisor(&self) {
         os::die_with_parent();
     }
 
-    /// False once a test has closed or replaced the channel.
-    pub fn is_intact(&self) -> bool {
-        identity(self.channel) == self.channel_identity
+    pub fn is_orphaned(&self) -> bool {
+        let parent = parent_id();
+        parent != self.supervisor && parent != self.worker
     }
 
-    /// Wakes the supervisor now, rather than at its next glance.
-    pub fn ring(&self) {
-        if self.is_intact() {
-            // SAFETY: the pointer is valid for the one byte.
-            unsafe { libc::send(self.channel, c"".as_ptr().cast(), 1, libc::MSG_DONTWAIT) };
+    /// Wakes the supervisor now, rather than at its next poll. Unlike a descriptor, a signal
+    /// cannot be closed by a test. Safe in a signal handler.
+    pub fn wake_supervisor(&self) {
+        if !self.is_orphaned() {
+            // SAFETY: takes no pointer, and the id is that of a living ancestor.
+            unsafe { libc::kill(self.supervisor as libc::pid_t, libc::SIGCHLD) };
         }
-    }
-
-    /// Waits for the supervisor to send enough to fill `buffer`.
-    pub fn receive(&self, buffer: &mut [u8]) -> io::Result<()> {
-        // SAFETY: the stream only borrows the descriptor, since it is never dropped.
-        let mut stream = ManuallyDrop::new(unsafe { UnixStream::from_raw_fd(self.channel) });
-        // A test may have made every descriptor non-blocking.
-        stream.set_nonblocking(false)?;
-        stream.read_exact(buffer)
     }
 
     /// Bytes of output that the supervisor has yet to read; `None` if a test closed the means
@@ -78,7 +66,16 @@ impl Link {
         // SAFETY: `FIONREAD` writes one integer.
         let known =
             self.output < 0 || unsafe { libc::ioctl(self.output, libc::FIONREAD, &mut count) } == 0;
-        if known { Some(count as u64) } else { None }
+        if known && (count == 0 || self.is_intact()) { Some(count as u64) } else { None }
+    }
+
+    pub fn is_captured(&self) -> bool {
+        self.output >= 0
+    }
+
+    /// False once a test has closed or replaced its descriptor.
+    pub fn is_intact(&self) -> bool {
+        identity(self.output) == self.output_identity
     }
 }
 

@@ -3,10 +3,12 @@
 use std::fs;
 use std::io;
 use std::os::fd::{FromRawFd, OwnedFd, RawFd};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use super::check;
+use super::signals::{self, Action};
 
 /// Still names this process's code after the file has been replaced.
 pub const OWN_EXECUTABLE: Option<&str> = Some("/proc/self/exe");
@@ -80,9 +82,9 @@ pub fn cpu_time_of(pid: u32) -> Option<Duration> {
     Some(Duration::from_secs_f64(ticks as f64 / ticks_per_second as f64))
 }
 
-/// Whether a forked copy of this process could go on without `exec`.
-pub fn survives_fork() -> bool {
-    status_fields(std::process::id(), [20]) == Some([1])
+/// How many threads this process has, where a copy with one could go on without `exec`.
+pub fn thread_count() -> Option<u64> {
+    status_fields(std::process::id(), [20]).map(|[count]| count)
 }
 
 /// Whether a program such as Valgrind or QEMU runs this one inside itself. They make
@@ -99,18 +101,133 @@ pub fn is_debugged() -> bool {
     status.lines().any(|line| line.strip_prefix("TracerPid:").is_some_and(|pid| pid.trim() != "0"))
 }
 
-/// Names the run of `cargo` that started this process, perhaps through a target runner.
-pub fn cargo_invocation(cargo: &Path) -> Option<String> {
-    let cargo = cargo.canonicalize().ok()?;
+/// The id of the nearest ancestor of this process that runs a wanted program, and that program.
+pub fn find_ancestor(is_wanted: &dyn Fn(&Path) -> bool) -> Option<(u32, PathBuf)> {
     let mut pid = std::os::unix::process::parent_id();
     while pid > 0 {
-        let [parent, started] = status_fields(pid, [4, 22])?;
-        if fs::read_link(format!("/proc/{pid}/exe")).is_ok_and(|program| program == cargo) {
-            // Process ids and start times both begin again with the machine.
-            let boot = fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
-            return Some(format!("{}-{pid}-{started}", boot.trim()));
+        match fs::read_link(format!("/proc/{pid}/exe")) {
+            Ok(program) if is_wanted(&program) => return Some((pid, program)),
+            _ => pid = status_fields(pid, [4])?[0] as u32,
         }
-        pid = parent as u32;
+    }
+    None
+}
+
+/// Tells a process from others that have had its id.
+pub fn start_time(pid: u32) -> Option<String> {
+    // Process ids and start times both begin again with the machine.
+    let boot = fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
+    Some(format!("{}-{}", boot.trim(), status_fields(pid, [22])?[0]))
+}
+
+/// Makes this process the parent of each descendant that loses its own.
+pub fn adopt_orphans() {
+    // SAFETY: takes no pointer.
+    unsafe { libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1) };
+}
+
+/// Whether a signal with this `si_code` could have landed on any thread.
+pub fn is_sent_to_process(code: libc::c_int) -> bool {
+    code == libc::SI_USER || code == libc::SI_QUEUE
+}
+
+/// # Safety
+///
+/// `context` is the last argument of a signal handler.
+#[allow(unreachable_code, unused_variables, reason = "only some processors are known")]
+pub unsafe fn stack_pointer(context: *mut libc::c_void) -> Option<usize> {
+    // SAFETY: see above.
+    #[cfg(target_arch = "x86_64")]
+    return Some(
+        unsafe { (*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs }[libc::REG_RSP as usize]
+            as usize,
+    );
+    // SAFETY: see above.
+    #[cfg(target_arch = "aarch64")]
+    return Some(unsafe { (*context.cast::<libc::ucontext_t>()).uc_mcontext.sp } as usize);
+    None
+}
+
+fn futex(word: &AtomicU64, operation: libc::c_int, value: u32, limit: Option<Duration>) {
+    let low_half = word.as_ptr().cast::<u32>().wrapping_add(cfg!(target_endian = "big") as usize);
+    let limit = limit.map(|limit| libc::timespec {
+        tv_sec: limit.as_secs() as _,
+        tv_nsec: limit.subsec_nanos() as _,
+    });
+    let limit = limit.as_ref().map_or(std::ptr::null(), std::ptr::from_ref);
+    // SAFETY: the call only reads the word and the limit.
+    unsafe { libc::syscall(libc::SYS_futex, low_half, operation, value, limit) };
+}
+
+/// Returns once `word` is not `seen`, or the time is up, or for no reason.
+pub fn wait_for_change(word: &AtomicU64, seen: u64, limit: Option<Duration>) {
+    futex(word, libc::FUTEX_WAIT, seen as u32, limit);
+}
+
+/// Follows a change of `word`. Safe in a signal handler.
+pub fn wake_waiters(word: &AtomicU64) {
+    futex(word, libc::FUTEX_WAKE, i32::MAX as u32, None);
+}
+
+/// The kernel's number for a thread of this process, or 0.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Thread(pub u32);
+
+impl Thread {
+    pub fn current() -> Self {
+        // SAFETY: takes no pointer.
+        Self(unsafe { libc::syscall(libc::SYS_gettid) } as u32)
+    }
+
+    pub fn all() -> Vec<Self> {
+        let folders = fs::read_dir("/proc/self/task").into_iter().flatten().flatten();
+        folders.filter_map(|folder| folder.file_name().to_str()?.parse().ok()).map(Self).collect()
+    }
+
+    /// `None` once it has ended.
+    pub fn cpu_time(self) -> Option<Duration> {
+        // The kernel's `MAKE_THREAD_CPUCLOCK(thread, CPUCLOCK_SCHED)`.
+        let clock = (!(self.0 as libc::clockid_t) << 3) | 6;
+        let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+        // SAFETY: the call only writes to `time`.
+        let is_known = unsafe { libc::clock_gettime(clock, &mut time) } == 0;
+        is_known.then(|| Duration::new(time.tv_sec as u64, time.tv_nsec as u32))
+    }
+
+    /// Stops it for good, wherever it is.
+    pub fn park(self) {
+        extern "C" fn stay(_: libc::c_int) {
+            crate::sys::park()
+        }
+        // Far from both ends of the range, which is where libraries take theirs.
+        let signal = libc::SIGRTMIN() + 17;
+        signals::set_action(signal, Action::Call(stay));
+        // SAFETY: takes no pointer, and can reach only a thread of this process.
+        unsafe { libc::syscall(libc::SYS_tgkill, std::process::id(), self.0, signal) };
+    }
+}
+
+// A weak reference, which stable Rust has no other way to make.
+#[cfg(all(any(target_arch = "x86_64", target_arch = "aarch64"), not(miri)))]
+std::arch::global_asm!(
+    ".weak __llvm_profile_write_file",
+    ".pushsection .data.rel.ro.verdicts_profile_writer,\"awG\",%progbits,verdicts_profile_writer,comdat",
+    ".weak verdicts_profile_writer",
+    ".hidden verdicts_profile_writer",
+    ".balign 8",
+    "verdicts_profile_writer: .quad __llvm_profile_write_file",
+    ".popsection",
+);
+
+/// What writes the coverage profile, in a program that has one.
+#[allow(unreachable_code, reason = "only some processors have stable assembly")]
+pub fn profile_writer() -> Option<extern "C" fn() -> libc::c_int> {
+    #[cfg(all(any(target_arch = "x86_64", target_arch = "aarch64"), not(miri)))]
+    {
+        unsafe extern "C" {
+            safe static verdicts_profile_writer: Option<extern "C" fn() -> libc::c_int>;
+        }
+        return verdicts_profile_writer;
     }
     None
 }

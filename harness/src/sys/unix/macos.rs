@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub use libc::__error as errno;
@@ -52,24 +52,27 @@ pub fn is_debugged() -> bool {
     status(std::process::id()).is_some_and(|status| status.pbi_flags & PROC_FLAG_TRACED != 0)
 }
 
-fn is_running(pid: u32, program: &Path) -> bool {
+fn program_of(pid: u32) -> Option<PathBuf> {
     let mut path = [0u8; libc::PROC_PIDPATHINFO_MAXSIZE as usize];
     // SAFETY: the pointer and size are those of `path`.
     let length = unsafe { libc::proc_pidpath(pid as _, path.as_mut_ptr().cast(), path.len() as _) };
     let path = Path::new(OsStr::from_bytes(&path[..length.max(0) as usize]));
-    path.canonicalize().is_ok_and(|path| path == program)
+    path.canonicalize().ok()
 }
 
-/// Names the run of `cargo` that started this process, perhaps through a target runner.
-pub fn cargo_invocation(cargo: &Path) -> Option<String> {
-    let cargo = cargo.canonicalize().ok()?;
+/// The id of the nearest ancestor of this process that runs a wanted program, and that program.
+pub fn find_ancestor(is_wanted: &dyn Fn(&Path) -> bool) -> Option<(u32, PathBuf)> {
     let mut pid = std::os::unix::process::parent_id();
     while pid > 0 {
-        let status = status(pid)?;
-        if is_running(pid, &cargo) {
-            return Some(format!("{pid}-{}-{}", status.pbi_start_tvsec, status.pbi_start_tvusec));
+        match program_of(pid) {
+            Some(program) if is_wanted(&program) => return Some((pid, program)),
+            _ => pid = status(pid)?.pbi_ppid,
         }
-        pid = status.pbi_ppid;
     }
     None
+}
+
+/// Tells a process from others that have had its id.
+pub fn start_time(pid: u32) -> Option<String> {
+    status(pid).map(|status| format!("{}-{}", status.pbi_start_tvsec, status.pbi_start_tvusec))
 }

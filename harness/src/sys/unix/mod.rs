@@ -2,10 +2,11 @@
 
 pub mod baseline;
 mod child;
-mod last_words;
+mod crash;
+mod descendants;
+mod descriptors;
 mod link;
 mod memory;
-mod offspring;
 mod pipes;
 mod process;
 mod reaper;
@@ -23,16 +24,19 @@ use std::io;
 
 pub(super) use child::file_version;
 pub use child::{Child, wait};
-pub use last_words::on_fatal_signal;
+pub(super) use crash::handle_fatal_signals;
+pub use descendants::{adopt_descendants, end_descendants};
+pub use descriptors::note_original_descriptors;
 pub use link::Link;
 pub use memory::SharedMemory;
-pub use offspring::{end_children, watch_children};
 pub(super) use os::OWN_EXECUTABLE;
-pub use os::{cargo_invocation, is_debugged};
+pub use os::{Thread, find_ancestor, is_debugged, start_time, wait_for_change, wake_waiters};
 pub use pipes::Pipes;
+pub(super) use process::save_coverage;
 pub use process::{
     can_fork, cpu_time, exit, exit_at_once, fatal_signal, flush_output, in_fork, is_instrumented,
-    is_raw_fork, is_stray_fork, on_exit, private_temp_dir, watch_for_forks,
+    is_raw_fork, is_stray_fork, on_exit, private_temp_dir, thread_cpu_time, watch_for_forks,
+    write_stderr,
 };
 pub use reaper::Reaper;
 pub use signals::{Signals, describe_signal, die_of};

@@ -7,6 +7,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 pub use libc::getitimer;
 
 use super::check;
+pub use crate::sys::polling::{wait_for_change, wake_waiters};
+pub use crate::sys::unsupported::Thread;
 
 pub const OWN_EXECUTABLE: Option<&str> = None;
 
@@ -49,9 +51,27 @@ pub fn close_from(_: RawFd) -> bool {
     false
 }
 
-/// Apple's frameworks abort in a forked copy that has not called `exec`.
-pub fn survives_fork() -> bool {
+/// Unknown, which rules forking out: Apple's frameworks abort in a copy that has not called `exec`.
+pub fn thread_count() -> Option<u64> {
+    None
+}
+
+/// It cannot be named without requiring it.
+pub fn profile_writer() -> Option<extern "C" fn() -> libc::c_int> {
+    None
+}
+
+/// They could not be found anyway.
+pub fn adopt_orphans() {}
+
+/// `abort` and `kill` cannot be told apart here.
+pub fn is_sent_to_process(_: libc::c_int) -> bool {
     false
+}
+
+/// Unknown, so an overflow is left to Rust's handler.
+pub unsafe fn stack_pointer(_: *mut libc::c_void) -> Option<usize> {
+    None
 }
 
 /// Knowing would only help where a worker could be forked instead.

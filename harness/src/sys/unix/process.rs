@@ -1,6 +1,8 @@
 //! This process: its clock, forks and exit.
 
 use std::io::{self, Write};
+use std::mem::ManuallyDrop;
+use std::os::fd::FromRawFd;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::PathBuf;
 use std::sync::atomic::Ordering::Relaxed;
@@ -9,7 +11,7 @@ use std::sync::{Once, OnceLock};
 use std::time::Duration;
 
 use super::{blank, check, os, signals};
-use crate::sys::Exit;
+use crate::sys::{Exit, startup};
 
 /// CPU time of this process's threads, and of the children it has waited for.
 pub fn cpu_time() -> Duration {
@@ -27,6 +29,14 @@ pub fn cpu_time() -> Duration {
         (own.tv_sec + user.tv_sec + system.tv_sec) as u64,
         own.tv_nsec as u32 + (user.tv_usec + system.tv_usec) as u32 * 1000,
     )
+}
+
+/// CPU time of the calling thread.
+pub fn thread_cpu_time() -> Duration {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the call only writes to `time`.
+    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 
 /// A folder under the system's temporary one that only this user can write to.
@@ -50,8 +60,18 @@ pub fn flush_output() {
     }
 }
 
-/// Ends the process in good order.
+/// Unlike `io::stderr()`, it takes no lock.
+pub fn write_stderr(bytes: &[u8]) {
+    // SAFETY: the file only borrows the descriptor, since it is never dropped.
+    let _ = ManuallyDrop::new(unsafe { std::fs::File::from_raw_fd(2) }).write_all(bytes);
+}
+
+/// Ends the process in good order. Destructors pair with constructors, so both run or neither.
 pub fn exit(code: i32) -> ! {
+    if startup::has_deferred_constructors() {
+        flush_output();
+        exit_at_once(code);
+    }
     std::process::exit(code)
 }
 
@@ -78,14 +98,21 @@ static STRAY_FORK: AtomicBool = AtomicBool::new(false);
 /// The process that is meant to be running tests, or 0 before there is one.
 static RIGHTFUL: AtomicU32 = AtomicU32::new(0);
 
-/// Makes [`is_stray_fork`] and [`is_raw_fork`] work.
-pub fn watch_for_forks() {
+static IN_CHILD: OnceLock<fn()> = OnceLock::new();
+
+/// Makes [`is_stray_fork`] and [`is_raw_fork`] work, and has each copy call `in_child`, which must
+/// not allocate.
+pub fn watch_for_forks(in_child: fn()) {
     RIGHTFUL.store(std::process::id(), Relaxed);
+    IN_CHILD.get_or_init(|| in_child);
     extern "C" fn mark() {
         STRAY_FORK.store(true, Relaxed);
+        if let Some(in_child) = IN_CHILD.get() {
+            in_child();
+        }
     }
     static WATCHING: Once = Once::new();
-    // SAFETY: the handler only stores to an atomic.
+    // SAFETY: the handler takes no lock.
     WATCHING.call_once(|| {
         _ = cfg!(miri) || unsafe { libc::pthread_atfork(None, None, Some(mark)) } == 0
     });
@@ -105,8 +132,17 @@ pub fn is_raw_fork() -> bool {
 
 /// Whether this process writes a coverage profile, or checks for leaks, as it exits.
 pub fn is_instrumented() -> bool {
-    // LLVM's profile runtime sets the variable as the program starts.
-    std::env::var_os("__LLVM_PROFILE_RT_INIT_ONCE").is_some() || is_sanitized()
+    os::profile_writer().is_some()
+        || std::env::var_os(crate::sys::PROFILE_STARTED).is_some()
+        || is_sanitized()
+}
+
+/// Writes the coverage profile, if there is one, as `exit` would have.
+pub fn save_coverage() {
+    // The profile's runtime starts as a constructor.
+    if let Some(write) = os::profile_writer().filter(|_| !startup::has_deferred_constructors()) {
+        write();
+    }
 }
 
 /// A sanitizer is linked into the program and exports little, but it must wrap this function.
@@ -118,10 +154,11 @@ fn is_sanitized() -> bool {
 
 /// Whether [`in_fork`] is safe, and loses nothing.
 pub fn can_fork() -> bool {
-    os::survives_fork() && !is_instrumented()
+    os::thread_count() == Some(1) && !is_instrumented()
 }
 
-/// Runs `work` in a copy of this process, and waits for the copy to end. Needs [`can_fork`].
+/// Runs `work` in a copy of this process, and waits for the copy to end. Fails unless
+/// [`can_fork`] held at the first call, after which the process must start no thread.
 ///
 /// The copy runs the exit handlers that it registered itself, but not those it inherited: they
 /// pair with constructors that ran once, here. From now on this process takes no signal.
@@ -136,8 +173,11 @@ pub fn in_fork(work: &mut dyn FnMut()) -> io::Result<Exit> {
     }
     // What is sent to the group is meant for the copy, whose test may well survive it.
     static MASK: OnceLock<libc::sigset_t> = OnceLock::new();
+    if MASK.get().is_none() && !can_fork() {
+        return Err(io::Error::other("this process has other threads"));
+    }
     let mask = MASK.get_or_init(signals::block_all);
-    // SAFETY: the caller has checked that this process has one thread. Only `mask` is read.
+    // SAFETY: this process has one thread. Only `mask` is read.
     unsafe {
         // The copy shares these flags, and must not pass its own on to the next.
         let flags = libc::fcntl(1, libc::F_GETFL);
@@ -155,7 +195,7 @@ pub fn in_fork(work: &mut dyn FnMut()) -> io::Result<Exit> {
     on_exit(skip_inherited_handlers);
     work();
     DONE.store(true, Relaxed);
-    std::process::exit(0)
+    crate::sys::exit(0)
 }
 
 /// Waits for a child to end, and continues it if it stops.

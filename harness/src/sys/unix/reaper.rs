@@ -12,9 +12,9 @@ use super::{SharedMemory, check, os, signals};
 /// More processes than this at once are refused.
 const CAPACITY: usize = 8192;
 /// Marks a group that has teardowns to run, and so is left alone for a while.
-const PATIENT: u64 = 1 << 32;
-const PATIENCE: Duration = Duration::from_secs(10);
-const GLANCE: Duration = Duration::from_millis(20);
+const OUTLIVES: u64 = 1 << 32;
+const TEARDOWN_TIMEOUT: Duration = Duration::from_secs(10);
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 pub struct Reaper {
     pid: libc::pid_t,
@@ -28,10 +28,12 @@ impl Reaper {
     pub fn start() -> io::Result<Self> {
         let groups = SharedMemory::new(CAPACITY)?;
         let (watched, lifeline) = io::pipe()?;
+        // SAFETY: takes no pointer.
+        let own_group = unsafe { libc::getpgrp() };
         // SAFETY: the child makes only async-signal-safe calls, and never returns.
         let pid = check(unsafe { libc::fork() })?;
         if pid == 0 {
-            watch(watched.as_raw_fd(), &groups);
+            watch(watched.as_raw_fd(), &groups, own_group);
         }
         // SAFETY: takes no pointer. In a group of its own it survives a kill aimed at ours.
         unsafe { libc::setpgid(pid, pid) };
@@ -39,8 +41,8 @@ impl Reaper {
     }
 
     /// Returns the place to pass to `forget`.
-    pub(super) fn remember(&self, group: libc::pid_t, patient: bool) -> Option<usize> {
-        let entry = group as u64 | if patient { PATIENT } else { 0 };
+    pub(super) fn remember(&self, group: libc::pid_t, outlives: bool) -> Option<usize> {
+        let entry = group as u64 | if outlives { OUTLIVES } else { 0 };
         let places = self.groups.atomics();
         places.iter().position(|place| place.compare_exchange(0, entry, SeqCst, SeqCst).is_ok())
     }
@@ -48,11 +50,6 @@ impl Reaper {
     /// Must come before the group's leader is waited for, since its id may then be reused.
     pub(super) fn forget(&self, place: usize) {
         self.groups.atomics()[place].store(0, SeqCst);
-    }
-
-    /// In a forked worker, which must not keep the supervisor's end open.
-    pub(super) fn lifeline(&self) -> Option<libc::c_int> {
-        self.lifeline.as_ref().map(AsRawFd::as_raw_fd)
     }
 }
 
@@ -69,9 +66,9 @@ impl Drop for Reaper {
     }
 }
 
-fn watch(lifeline: libc::c_int, groups: &SharedMemory) -> ! {
+fn watch(lifeline: libc::c_int, groups: &SharedMemory, own_group: libc::pid_t) -> ! {
     for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT, libc::SIGTSTP] {
-        signals::handle(signal, libc::SIG_IGN, 0);
+        signals::set_action(signal, signals::Action::Ignore);
     }
     // SAFETY: this process uses no descriptor but the lifeline, and signals only the groups that
     // the supervisor made and has not yet waited for.
@@ -84,19 +81,22 @@ fn watch(lifeline: libc::c_int, groups: &SharedMemory) -> ! {
         }
         while libc::read(0, [0u8].as_mut_ptr().cast(), 1) == -1 && *os::errno() == libc::EINTR {}
 
-        for patient in [false, true] {
+        for outlives in [false, true] {
             for place in groups.atomics() {
                 let entry = place.load(SeqCst);
-                if entry == 0 || (entry & PATIENT != 0) != patient {
+                if entry == 0 || (entry & OUTLIVES != 0) != outlives {
                     continue;
                 }
                 let leader = entry as u32 as libc::pid_t;
                 let mut waited = Duration::ZERO;
-                while patient && waited < PATIENCE && libc::kill(leader, 0) == 0 {
-                    std::thread::sleep(GLANCE);
-                    waited += GLANCE;
+                while outlives && waited < TEARDOWN_TIMEOUT && libc::kill(leader, 0) == 0 {
+                    std::thread::sleep(POLL_INTERVAL);
+                    waited += POLL_INTERVAL;
                 }
-                libc::killpg(leader, libc::SIGKILL);
+                // An attached worker leads no group.
+                if libc::killpg(leader, libc::SIGKILL) != 0 && libc::getpgid(leader) == own_group {
+                    libc::kill(leader, libc::SIGKILL);
+                }
             }
         }
         libc::_exit(0)

@@ -3,6 +3,7 @@
 use std::io::{self, Read};
 use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::net::UnixStream;
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32};
 
@@ -13,6 +14,8 @@ static OWNER: AtomicU32 = AtomicU32::new(0);
 static FIRST_INTERRUPT: AtomicI32 = AtomicI32::new(0);
 static INTERRUPTS: AtomicU32 = AtomicU32::new(0);
 static SUSPEND: AtomicBool = AtomicBool::new(false);
+/// The signals that the supervisor handles, and what each did before.
+static ORIGINALS: OnceLock<Vec<(libc::c_int, Action)>> = OnceLock::new();
 
 const ALWAYS_HANDLED: [libc::c_int; 3] = [libc::SIGINT, libc::SIGTERM, libc::SIGCHLD];
 /// `nohup`, for one, has already asked for these to be ignored.
@@ -20,8 +23,8 @@ const HANDLED_UNLESS_IGNORED: [libc::c_int; 3] = [libc::SIGHUP, libc::SIGQUIT, l
 
 extern "C" fn note(signal: libc::c_int) {
     if std::process::id() != OWNER.load(SeqCst) {
-        // A copy that a test forked has no run to steer, and its parent may wait for it to die.
-        handle(signal, libc::SIG_DFL, 0);
+        // A worker that has only just been forked.
+        set_action(signal, Action::Default);
         // SAFETY: takes no pointer.
         unsafe { libc::raise(signal) };
         return;
@@ -49,13 +52,48 @@ pub(super) fn disposition(signal: libc::c_int) -> libc::sigaction {
     action
 }
 
-/// `handler` is `SIG_DFL`, `SIG_IGN`, or a function of the shape that `flags` ask for.
-pub(super) fn handle(signal: libc::c_int, handler: libc::sighandler_t, flags: libc::c_int) {
-    let mut action = blank!(libc::sigaction);
-    action.sa_sigaction = handler;
-    action.sa_flags = flags | libc::SA_RESTART;
-    // SAFETY: every caller passes one of the handlers described above.
-    unsafe { libc::sigaction(signal, &action, std::ptr::null_mut()) };
+pub(super) type Handler =
+    unsafe extern "C" fn(libc::c_int, *mut libc::siginfo_t, *mut libc::c_void);
+
+/// What a signal does.
+#[derive(Clone, Copy)]
+pub(super) enum Action {
+    Default,
+    Ignore,
+    Call(extern "C" fn(libc::c_int)),
+    /// Calls a handler with the signal's details, on the signal stack if the thread has one.
+    Inform(Handler),
+}
+
+pub(super) fn action(signal: libc::c_int) -> Action {
+    let current = disposition(signal);
+    // SAFETY: the flag says which shape of function the address is that of.
+    unsafe {
+        match current.sa_sigaction {
+            libc::SIG_DFL => Action::Default,
+            libc::SIG_IGN => Action::Ignore,
+            address if current.sa_flags & libc::SA_SIGINFO != 0 => {
+                Action::Inform(std::mem::transmute::<libc::sighandler_t, Handler>(address))
+            }
+            address => {
+                Action::Call(std::mem::transmute::<usize, extern "C" fn(libc::c_int)>(address))
+            }
+        }
+    }
+}
+
+pub(super) fn set_action(signal: libc::c_int, action: Action) {
+    let mut new = blank!(libc::sigaction);
+    (new.sa_sigaction, new.sa_flags) = match action {
+        Action::Default => (libc::SIG_DFL, 0),
+        Action::Ignore => (libc::SIG_IGN, 0),
+        Action::Call(handler) => (handler as usize, libc::SA_RESTART),
+        Action::Inform(handler) => {
+            (handler as usize, libc::SA_RESTART | libc::SA_SIGINFO | libc::SA_ONSTACK)
+        }
+    };
+    // SAFETY: the handler has the shape that the flags ask for.
+    unsafe { libc::sigaction(signal, &new, std::ptr::null_mut()) };
 }
 
 /// Returns the mask that this thread had.
@@ -70,11 +108,9 @@ pub(super) fn block_all() -> libc::sigset_t {
 }
 
 /// Undoes [`Signals::install`] in a forked copy of the supervisor.
-pub(super) fn restore_defaults() {
-    for signal in ALWAYS_HANDLED.into_iter().chain(HANDLED_UNLESS_IGNORED) {
-        if disposition(signal).sa_sigaction != libc::SIG_IGN {
-            handle(signal, libc::SIG_DFL, 0);
-        }
+pub(super) fn restore_originals() {
+    for &(signal, action) in ORIGINALS.get().into_iter().flatten() {
+        set_action(signal, action);
     }
 }
 
@@ -89,12 +125,15 @@ impl Signals {
         wake.set_nonblocking(true)?;
         woken.set_nonblocking(true)?;
         WAKE.store(std::os::fd::IntoRawFd::into_raw_fd(wake), SeqCst);
-        let wanted = |signal: &libc::c_int| disposition(*signal).sa_sigaction != libc::SIG_IGN;
+        let all = ALWAYS_HANDLED.into_iter().chain(HANDLED_UNLESS_IGNORED);
         let mut handled = blank!(libc::sigset_t);
-        for signal in
-            ALWAYS_HANDLED.into_iter().chain(HANDLED_UNLESS_IGNORED.into_iter().filter(wanted))
+        for &(signal, original) in
+            ORIGINALS.get_or_init(|| all.map(|it| (it, action(it))).collect())
         {
-            handle(signal, note as *const () as libc::sighandler_t, 0);
+            if matches!(original, Action::Ignore) && HANDLED_UNLESS_IGNORED.contains(&signal) {
+                continue;
+            }
+            set_action(signal, Action::Call(note));
             // SAFETY: only writes to `handled`.
             unsafe { libc::sigaddset(&mut handled, signal) };
         }
@@ -157,7 +196,7 @@ pub fn describe_signal(number: i32) -> String {
 
 /// Ends this process as that signal would by default, if it would.
 pub fn die_of(signal: i32) {
-    handle(signal, libc::SIG_DFL, 0);
+    set_action(signal, Action::Default);
     let mut only = blank!(libc::sigset_t);
     // SAFETY: the calls are async-signal-safe, and use only `only`.
     unsafe {

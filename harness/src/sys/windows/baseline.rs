@@ -33,8 +33,8 @@ pub fn accept() {
     *lock(&BASELINE) = Some(baseline);
 }
 
-/// What has changed since [`accept`]. There is no more to look at `thoroughly`.
-pub fn change(_thoroughly: bool) -> Option<&'static str> {
+/// What has changed since [`accept`].
+pub fn change() -> Option<&'static str> {
     let guard = lock(&BASELINE);
     let baseline = guard.as_ref()?;
     let is_same = |(now, before): (HANDLE, &Option<OwnedHandle>)| match before {

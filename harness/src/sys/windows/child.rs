@@ -1,6 +1,6 @@
 //! A worker as the supervisor holds it: a process in a job of its own.
 
-use std::io::{self, PipeReader, PipeWriter, Read, Write};
+use std::io::{self, PipeReader, Read};
 use std::os::windows::fs::MetadataExt;
 use std::os::windows::io::{AsRawHandle, OwnedHandle};
 use std::os::windows::process::CommandExt;
@@ -20,7 +20,7 @@ use crate::sys::{Exit, Launch};
 
 pub(in crate::sys) const OWN_EXECUTABLE: Option<&str> = None;
 
-/// As many as one wait takes. The end of any further worker is noticed at the next glance.
+/// As many as one wait takes. The end of any further worker is noticed at the next poll.
 const MOST_WATCHED: usize = 64;
 
 /// A number that changes when the file does.
@@ -31,7 +31,6 @@ pub(in crate::sys) fn file_version(path: &Path) -> Option<u64> {
 pub struct Child {
     process: std::process::Child,
     job: Job,
-    channel: PipeWriter,
     /// Stands in for SIGTERM.
     request_to_end: OwnedHandle,
     output: Option<PipeReader>,
@@ -43,15 +42,15 @@ pub struct Child {
 impl Child {
     pub fn spawn(launch: Launch, _: &Arc<Reaper>) -> io::Result<Self> {
         let (job, request_to_end) = (Job::new()?, event()?);
-        let (far_channel, channel) = pipe::new()?;
         let (output, far_output) = launch.capture.then(pipe::new).transpose()?.unzip();
         let ties = Ties {
-            channel: far_channel.as_raw_handle(),
             bell: signals::bell()?,
             request_to_end: request_to_end.as_raw_handle(),
             output: output.as_ref().map_or(std::ptr::null_mut(), AsRawHandle::as_raw_handle),
-            job: if launch.patient { job.0.as_raw_handle() } else { std::ptr::null_mut() },
-            memories: launch.memories.map(|memory| (memory.section.as_raw_handle(), memory.words)),
+            job: if launch.outlives { job.0.as_raw_handle() } else { std::ptr::null_mut() },
+            memories: launch
+                .memories()
+                .map(|memory| (memory.section.as_raw_handle(), memory.words)),
         };
         let mut command = launch.command(&ties.token(), far_output)?;
         // A new group is deaf to Ctrl-C, which is the supervisor's to act on.
@@ -71,12 +70,7 @@ impl Child {
             return Err(error);
         }
         let (is_printing, is_reaped) = (false, false);
-        Ok(Self { process, job, channel, request_to_end, output, is_printing, is_reaped })
-    }
-
-    /// Blocks if the worker is not reading. A worker that has died is found by `poll_exit`.
-    pub fn send(&mut self, bytes: &[u8]) {
-        let _ = self.channel.write_all(bytes);
+        Ok(Self { process, job, request_to_end, output, is_printing, is_reaped })
     }
 
     /// Takes output that is already there, without waiting.
@@ -134,9 +128,9 @@ impl Drop for Child {
     }
 }
 
-/// Sleeps until Ctrl-C, a worker rings or ends, or time is up. Output (if `for_output`) cannot
+/// Sleeps until Ctrl-C, a worker asks for attention or ends, or time is up. Output (if `for_output`) cannot
 /// end the sleep, but prevents it, or shortens it if more is likely.
-pub fn wait(children: &mut [&mut Child], signals: &Signals, for_output: bool, time: Duration) {
+pub fn wait(children: &[&Child], signals: &Signals, for_output: bool, time: Duration) {
     if for_output && children.iter().any(|child| child.unread_output() > 0) {
         return;
     }

@@ -13,7 +13,6 @@ use windows_sys::Win32::System::JobObjects::{
     JobObjectBasicAccountingInformation, JobObjectExtendedLimitInformation,
     QueryInformationJobObject, SetInformationJobObject, TerminateJobObject,
 };
-use windows_sys::Win32::System::Threading::GetCurrentProcess;
 
 use super::{check, own, process, set_inheritable, standard_handles};
 
@@ -60,19 +59,10 @@ impl Job {
     }
 }
 
-/// For tests that run in this process: all that it starts from now on ends when it does.
-pub fn watch_children() {
-    if !cfg!(miri)
-        && let Ok(job) = Job::new()
-        // SAFETY: takes no pointer.
-        && job.adopt(unsafe { GetCurrentProcess() }).is_ok()
-    {
-        std::mem::forget(job);
-    }
-}
+/// An attached worker has a job like any other, which sees to this.
+pub fn adopt_descendants() {}
 
-/// They are in one job with this process, so they go when it ends, and no sooner.
-pub fn end_children() {}
+pub fn end_descendants() {}
 
 /// CPU time of every process that has been in a job; null is the job of this process.
 pub(super) fn cpu_time(job: HANDLE) -> Duration {

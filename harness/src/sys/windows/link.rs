@@ -1,6 +1,6 @@
 //! A worker's end of its ties to the supervisor.
 
-use std::io::{self, PipeReader, Read};
+use std::io::{self, PipeReader};
 use std::mem::ManuallyDrop;
 use std::os::windows::io::{AsRawHandle, OwnedHandle};
 use std::sync::atomic::Ordering::Relaxed;
@@ -12,31 +12,30 @@ use windows_sys::Win32::Foundation::{
 };
 use windows_sys::Win32::System::Threading::{
     GetCurrentProcess, GetCurrentThreadId, INFINITE, OpenProcess, OpenThread, PROCESS_SYNCHRONIZE,
-    SetEvent, THREAD_SYNCHRONIZE, WaitForMultipleObjects,
+    SetEvent, THREAD_SYNCHRONIZE, WaitForMultipleObjects, WaitForSingleObject,
 };
 
-use super::{SharedMemory, family, last_words, own, pipe, process, set_inheritable, signals};
+use super::{SharedMemory, ancestors, crash, own, pipe, process, set_inheritable, signals};
 
 /// For a worker that outlives the supervisor to run its teardowns.
-const PATIENCE: Duration = Duration::from_secs(10);
+const TEARDOWN_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// What a worker inherits. A handle has the same value on both sides.
 pub(super) struct Ties {
-    pub channel: HANDLE,
     pub bell: HANDLE,
     pub request_to_end: HANDLE,
     /// The reading end of the pipe behind stdout and stderr, or null without capture.
     pub output: HANDLE,
-    /// Null unless the worker is patient. While it holds this, the supervisor's death spares it.
+    /// Null unless the worker outlives the supervisor. While it holds this, the supervisor's death spares it.
     pub job: HANDLE,
     /// Each with its number of words.
     pub memories: [(HANDLE, usize); 2],
 }
 
 impl Ties {
-    pub fn handles(&self) -> [HANDLE; 7] {
+    pub fn handles(&self) -> [HANDLE; 6] {
         let [(first, _), (second, _)] = self.memories;
-        [self.channel, self.bell, self.request_to_end, self.output, self.job, first, second]
+        [self.bell, self.request_to_end, self.output, self.job, first, second]
     }
 
     pub fn token(&self) -> String {
@@ -49,25 +48,25 @@ impl Ties {
     fn parse(token: &str) -> Option<(u32, Self)> {
         let numbers: Vec<usize> = token.split(':').filter_map(|part| part.parse().ok()).collect();
         let (&[supervisor, first_words, second_words], handles) = numbers.split_first_chunk()?;
-        let [channel, bell, request_to_end, output, job, first, second] =
-            <[usize; 7]>::try_from(handles).ok()?.map(|handle| handle as HANDLE);
+        let [bell, request_to_end, output, job, first, second] =
+            <[usize; 6]>::try_from(handles).ok()?.map(|handle| handle as HANDLE);
         let memories = [(first, first_words), (second, second_words)];
-        Some((supervisor as u32, Self { channel, bell, request_to_end, output, job, memories }))
+        Some((supervisor as u32, Self { bell, request_to_end, output, job, memories }))
     }
 }
 
 /// Its handles are protected from being closed, by a test or by a drop.
 pub struct Link {
-    channel: ManuallyDrop<PipeReader>,
+    supervisor: OwnedHandle,
     bell: ManuallyDrop<OwnedHandle>,
     output: Option<ManuallyDrop<PipeReader>>,
 }
 
 impl Link {
-    /// Whether `token` was made for this process, and not copied from a worker's arguments.
+    /// Whether `token` was made for this process, and not inherited from a worker.
     pub fn is_addressee(token: &str) -> bool {
         // SAFETY: takes no pointer.
-        let parent = family::parent_of(unsafe { GetCurrentProcess() });
+        let parent = ancestors::parent_of(unsafe { GetCurrentProcess() });
         Ties::parse(token).is_some_and(|(supervisor, _)| Some(supervisor) == parent)
     }
 
@@ -85,12 +84,6 @@ impl Link {
         let [first, second] =
             ties.memories.map(|(section, words)| SharedMemory::map(take(section)?, words));
         let memories = [first?, second?];
-        let link = Self {
-            channel: ManuallyDrop::new(protect(ties.channel)?.into()),
-            bell: ManuallyDrop::new(protect(ties.bell)?),
-            output: protect(ties.output).ok().map(|pipe| ManuallyDrop::new(pipe.into())),
-        };
-
         // SAFETY: the handles are new.
         let (supervisor, main_thread) = unsafe {
             (
@@ -98,30 +91,38 @@ impl Link {
                 own(OpenThread(THREAD_SYNCHRONIZE, 0, GetCurrentThreadId()))?,
             )
         };
+        let link = Self {
+            supervisor: supervisor.try_clone()?,
+            bell: ManuallyDrop::new(protect(ties.bell)?),
+            output: protect(ties.output).ok().map(|pipe| ManuallyDrop::new(pipe.into())),
+        };
         let watched = [take(ties.request_to_end)?, supervisor, main_thread];
         std::thread::Builder::new().spawn(move || await_end(&watched))?;
         process::HAS_OWN_JOB.store(true, Relaxed);
         signals::leave_to_supervisor();
-        last_words::preserve();
         Ok((link, memories))
     }
 
     /// The job that it was put in sees to that.
     pub fn die_with_supervisor(&self) {}
 
+    pub fn is_captured(&self) -> bool {
+        self.output.is_some()
+    }
+
     pub fn is_intact(&self) -> bool {
         true
     }
 
-    /// Wakes the supervisor now, rather than at its next glance.
-    pub fn ring(&self) {
+    pub fn is_orphaned(&self) -> bool {
         // SAFETY: takes no pointer.
-        unsafe { SetEvent(self.bell.as_raw_handle()) };
+        unsafe { WaitForSingleObject(self.supervisor.as_raw_handle(), 0) == WAIT_OBJECT_0 }
     }
 
-    /// Waits for the supervisor to send enough to fill `buffer`.
-    pub fn receive(&self, buffer: &mut [u8]) -> io::Result<()> {
-        (&*self.channel).read_exact(buffer)
+    /// Wakes the supervisor now, rather than at its next poll.
+    pub fn wake_supervisor(&self) {
+        // SAFETY: takes no pointer.
+        unsafe { SetEvent(self.bell.as_raw_handle()) };
     }
 
     /// Bytes of output that the supervisor has yet to read; `None` if a test closed the means
@@ -141,8 +142,8 @@ fn await_end(watched: &[OwnedHandle; 3]) {
     // SAFETY: the pointer and length are those of `handles`.
     match unsafe { WaitForMultipleObjects(3, handles.as_ptr(), 0, INFINITE) } - WAIT_OBJECT_0 {
         0 | 2 => {}
-        1 => std::thread::sleep(PATIENCE),
+        1 => std::thread::sleep(TEARDOWN_TIMEOUT),
         _ => return,
     }
-    last_words::flush_and_die(STATUS_PROCESS_IS_TERMINATING)
+    crash::flush_and_die(STATUS_PROCESS_IS_TERMINATING)
 }

@@ -1,11 +1,11 @@
 //! Windows 10 and later.
 
+mod ancestors;
 pub mod baseline;
 mod child;
+mod crash;
 mod exit_hook;
-mod family;
 mod job;
-mod last_words;
 mod link;
 mod memory;
 mod pipe;
@@ -17,18 +17,22 @@ mod terminal;
 use std::io;
 use std::os::windows::io::{FromRawHandle, OwnedHandle};
 
+pub use super::polling::{wait_for_change, wake_waiters};
+pub use super::unsupported::Thread;
+pub use ancestors::{find_ancestor, start_time};
 pub use child::{Child, wait};
 pub(super) use child::{OWN_EXECUTABLE, file_version};
+pub(super) use crash::handle_fatal_signals;
 pub use exit_hook::on_exit;
-pub use family::cargo_invocation;
-pub use job::{Reaper, end_children, watch_children};
-pub use last_words::on_fatal_signal;
+pub use job::{Reaper, adopt_descendants, end_descendants};
 pub use link::Link;
 pub use memory::SharedMemory;
 pub use pipes::Pipes;
+pub(super) use process::save_coverage;
 pub use process::{
     can_fork, cpu_time, exit, exit_at_once, flush_output, in_fork, is_debugged, is_instrumented,
-    is_raw_fork, is_stray_fork, private_temp_dir, watch_for_forks,
+    is_raw_fork, is_stray_fork, note_original_descriptors, private_temp_dir, thread_cpu_time,
+    watch_for_forks, write_stderr,
 };
 pub use signals::{Signals, describe_signal, die_of, fatal_signal};
 pub use terminal::{shell_word, terminal_width};

@@ -8,7 +8,7 @@ use windows_sys::Win32::System::Pipes::{CreatePipe, PeekNamedPipe};
 
 use super::{check, own};
 
-/// Nothing wakes the supervisor for output, so this much must last from one glance to the next.
+/// Nothing wakes the supervisor for output, so this much must last from one poll to the next.
 /// Memory is taken only for what is unread.
 const CAPACITY: u32 = 1 << 20;
 

@@ -2,13 +2,17 @@
 
 use std::ffi::{c_int, c_uint, c_void};
 use std::io::{self, Write};
+use std::mem::ManuallyDrop;
+use std::os::windows::io::FromRawHandle;
 use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use windows_sys::Win32::Foundation::{FILETIME, HANDLE};
-use windows_sys::Win32::System::Threading::{GetCurrentProcess, GetProcessTimes, TerminateProcess};
+use windows_sys::Win32::System::Threading::{
+    GetCurrentProcess, GetCurrentThread, GetProcessTimes, GetThreadTimes, TerminateProcess,
+};
 
 use super::job;
 use crate::sys::Exit;
@@ -64,6 +68,15 @@ pub fn cpu_time() -> Duration {
     if HAS_OWN_JOB.load(Relaxed) { own.max(job::cpu_time(std::ptr::null_mut())) } else { own }
 }
 
+/// CPU time of the calling thread.
+pub fn thread_cpu_time() -> Duration {
+    let mut times = [0u64; 4];
+    let first = times.as_mut_ptr().cast::<FILETIME>();
+    // SAFETY: the call only writes to the four elements of `times`.
+    unsafe { GetThreadTimes(GetCurrentThread(), first, first.add(1), first.add(2), first.add(3)) };
+    duration(times[2] + times[3])
+}
+
 /// A folder under the temporary one, of which each user has their own.
 pub fn private_temp_dir() -> io::Result<PathBuf> {
     let path = std::env::temp_dir().join("verdicts");
@@ -77,6 +90,13 @@ pub fn flush_output() {
         // SAFETY: the stream is the C library's own.
         unsafe { fflush(c_stdout()) };
     }
+}
+
+/// Unlike `io::stderr()`, it takes no lock.
+pub fn write_stderr(bytes: &[u8]) {
+    let [_, _, stderr] = super::standard_handles();
+    // SAFETY: the file only borrows the handle, since it is never dropped.
+    let _ = ManuallyDrop::new(unsafe { std::fs::File::from_raw_handle(stderr) }).write_all(bytes);
 }
 
 /// Ends the process in good order. Rust's `exit` would skip C's exit handlers, one of which
@@ -108,11 +128,15 @@ pub fn is_debugged() -> bool {
 
 /// Whether this process writes a coverage profile as it exits.
 pub fn is_instrumented() -> bool {
-    // LLVM's profile runtime sets the variable as the program starts.
-    std::env::var_os("__LLVM_PROFILE_RT_INIT_ONCE").is_some()
+    std::env::var_os(crate::sys::PROFILE_STARTED).is_some()
 }
 
-pub fn watch_for_forks() {}
+/// The profile's writer cannot be named without requiring it.
+pub fn save_coverage() {}
+
+pub fn watch_for_forks(_in_child: fn()) {}
+
+pub fn note_original_descriptors() {}
 
 pub fn is_raw_fork() -> bool {
     false

@@ -9,14 +9,14 @@ mod reporter;
 mod run;
 mod selection;
 
-use std::cell::Cell;
 use std::path::Path;
+use std::sync::OnceLock;
 
 use super::{HARNESS, IGNORED, LIBTEST, Libtest, PLACE};
 use crate::driver::{Batching, Driver, Node, Recorder};
 use crate::drivers::transcript::in_listed_order;
 use crate::model::{Annotations, Ending, Policy};
-use crate::options::{Isolation, Options};
+use crate::options::Options;
 use crate::wire::{Wire, wire};
 use run::Run;
 
@@ -31,7 +31,7 @@ pub struct LibtestTarget {
     /// `None` if each test is to have a process of its own.
     settings: Option<Settings>,
     /// Known once the binary has been listed.
-    batching: Cell<Batching>,
+    batching: OnceLock<Batching>,
 }
 
 /// The options of the run that libtest, or this driver, must apply.
@@ -54,14 +54,14 @@ impl Wire for LibtestTarget {
 
     fn take(input: &mut &[u8]) -> Option<Self> {
         let (binary, settings) = (Wire::take(input)?, Wire::take(input)?);
-        Some(Self { binary, settings, batching: Batching::Split.into() })
+        Some(Self { binary, settings, batching: OnceLock::new() })
     }
 }
 
 impl LibtestTarget {
     #[cfg_attr(not(feature = "__cli"), expect(dead_code))]
     pub fn new(binary: &Path, Options { running, reports, policy, .. }: &Options) -> Self {
-        let settings = (running.isolation != Isolation::Process).then(|| Settings {
+        let settings = running.isolation.shares().then(|| Settings {
             threads: running.threads,
             no_capture: running.no_capture,
             show_output: reports.show_output,
@@ -70,7 +70,7 @@ impl LibtestTarget {
             max_output: running.max_output,
             policy: policy.clone(),
         });
-        Self { binary: Libtest::new(binary), settings, batching: Batching::Split.into() }
+        Self { binary: Libtest::new(binary), settings, batching: OnceLock::new() }
     }
 
     /// The settings, if the binary of this node runs in one process.
@@ -87,7 +87,7 @@ impl Driver for LibtestTarget {
     fn leaves(&self) -> Result<Vec<(Node, Annotations)>, Ending> {
         let mut leaves = self.binary.leaves()?;
         if self.shared(leaves.first().map(|(node, _)| node)).is_some() {
-            self.batching.set(Batching::Whole);
+            self.batching.get_or_init(|| Batching::Whole);
             let nodes = leaves.iter_mut().map(|(node, _)| node);
             let mut runnable: Vec<_> = nodes.filter(|node| node.key & IGNORED == 0).collect();
             let count = runnable.len();
@@ -99,7 +99,7 @@ impl Driver for LibtestTarget {
     }
 
     fn batching(&self) -> Batching {
-        self.batching.get()
+        self.batching.get().copied().unwrap_or(Batching::Split)
     }
 
     fn run(&self, node: &Node, recorder: &mut Recorder) {

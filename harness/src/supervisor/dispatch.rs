@@ -1,0 +1,112 @@
+//! The schedule, held to the locks that other runs see too.
+
+use std::time::{Duration, Instant};
+
+use super::binary::Binary;
+use super::locks::{Busy, Locks};
+use super::results::Results;
+use crate::driver::Batching;
+use crate::event::Event;
+use crate::model::Test;
+use crate::schedule::{Job, Plan, Schedule, Work};
+
+const WAIT_WORTH_MENTIONING: Duration = Duration::from_secs(10);
+
+pub struct Dispatch {
+    pub schedule: Schedule,
+    tests: &'static [Test],
+    locks: Locks,
+    groups: Vec<Option<String>>,
+    /// Groups that another run is in.
+    contested: Vec<usize>,
+    /// Since when another run has kept this one from doing anything.
+    blocked_since: Option<Instant>,
+}
+
+impl Dispatch {
+    pub fn new(plan: Plan, tests: &'static [Test], binaries: &[Binary], workers: usize) -> Self {
+        Self {
+            schedule: Schedule::new(plan.queues, plan.jobs, plan.groups.len(), workers),
+            tests,
+            locks: Locks::new(binaries.iter().find_map(|binary| binary.lock_dir.clone())),
+            groups: plan.groups,
+            contested: Vec::new(),
+            blocked_since: None,
+        }
+    }
+
+    /// Work that may start now, with its locks taken.
+    pub fn next(&mut self) -> Option<Work> {
+        self.contested.retain(|&group| {
+            let free = names(&self.groups, &[group]).iter().all(|name| self.locks.is_free(name));
+            if free {
+                self.schedule.vacate(group);
+            }
+            !free
+        });
+        loop {
+            let mut work = self.schedule.next()?;
+            let mut outside = work.job_for(Vec::new()).groups;
+            outside.retain(|&group| self.groups[group].is_some());
+            let exclusive = work.first().is_some_and(|rank| self.tests[rank].annotations.exclusive);
+            let Err(busy) = self.locks.enter(exclusive, &names(&self.groups, &outside)) else {
+                self.blocked_since = None;
+                return Some(work);
+            };
+            self.schedule.end(&mut work);
+            if let Work::Run(job) = work {
+                self.schedule.submit(job);
+            }
+            self.blocked_since.get_or_insert_with(Instant::now);
+            let Busy::Group(position) = busy else { return None };
+            self.schedule.occupy(outside[position]);
+            self.contested.push(outside[position]);
+        }
+    }
+
+    /// Takes work back, and offers again those of its tests that never began.
+    pub fn release(&mut self, mut work: Work, unbegun: Vec<usize>, binaries: &[Binary]) {
+        let mut rest = work.job_for(unbegun);
+        self.schedule.end(&mut work);
+        self.locks.leave_groups(&names(&self.groups, &rest.groups));
+        let Some(first) = rest.tests.first().map(|&rank| &self.tests[rank]) else { return };
+        if binaries[first.target as usize].handling_of(first.source).batching != Batching::OneByOne
+        {
+            return self.schedule.submit(rest);
+        }
+        // They may have come back for being slow, so any worker should be able to take each.
+        for rank in std::mem::take(&mut rest.tests) {
+            self.schedule.submit(Job { tests: vec![rank], ..rest.clone() });
+        }
+    }
+
+    /// Has each of these tests of `work` tried again, in a fresh process.
+    pub fn retry(&mut self, work: &Work, ranks: Vec<usize>) {
+        for rank in ranks {
+            let placement = work.placement().afresh();
+            self.schedule.submit(Job { placement, ..work.job_for(vec![rank]) });
+        }
+    }
+
+    pub fn mention_blockage(&mut self, results: &mut Results) {
+        if let Some(since) = self.blocked_since.as_mut().filter(|_| self.schedule.is_idle())
+            && Instant::now() > *since + WAIT_WORTH_MENTIONING
+        {
+            *since = Instant::now() + 6 * WAIT_WORTH_MENTIONING;
+            let note =
+                "waiting for another test run, because of a serial group or an exclusive test";
+            results.tell(&Event::Note(note));
+        }
+    }
+}
+
+impl Drop for Dispatch {
+    fn drop(&mut self) {
+        self.locks.leave();
+    }
+}
+
+/// The names by which other runs know these groups.
+fn names<'a>(all: &'a [Option<String>], groups: &[usize]) -> Vec<&'a str> {
+    groups.iter().filter_map(|&group| all[group].as_deref()).collect()
+}

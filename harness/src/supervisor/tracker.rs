@@ -1,0 +1,230 @@
+//! Follows one slot's tests from message to message, and hands over their results.
+
+use std::time::Instant;
+
+use super::results::Results;
+use super::running::Running;
+use crate::event::Event;
+use crate::message::Message;
+use crate::model::{Attempt, Ending};
+
+/// What reached descriptors 1 and 2 while a test ran.
+#[derive(Default)]
+pub struct Written {
+    pub bytes: Vec<u8>,
+    /// Whether other tests of its process ran meanwhile.
+    pub had_company: bool,
+}
+
+#[derive(Default)]
+pub struct Tracker {
+    pub current: Option<Running>,
+    /// The ranks of the tests that have begun, in order.
+    pub begun: Vec<usize>,
+    /// Ranks of tests that have earned another try, for the caller to take.
+    pub retries: Vec<usize>,
+    /// What each failure here should also say.
+    pub note: Option<String>,
+    /// The ranks of the batch in hand, and whether each has begun.
+    batch: Vec<(usize, bool)>,
+}
+
+impl Tracker {
+    pub fn assign(&mut self, ranks: &[usize]) {
+        self.batch = ranks.iter().map(|&rank| (rank, false)).collect();
+    }
+
+    pub fn has_begun_batch(&self) -> bool {
+        self.batch.iter().any(|&(_, begun)| begun)
+    }
+
+    /// Ends the batch, and returns the tests that never began.
+    pub fn take_unbegun(&mut self) -> Vec<usize> {
+        self.batch.drain(..).filter(|&(_, begun)| !begun).map(|(rank, _)| rank).collect()
+    }
+
+    pub fn begin_in_batch(&mut self, position: usize, results: &mut Results, now: Instant) {
+        if self.current.is_some() {
+            let ending = Ending::failed("the driver went on without giving a result for this test");
+            self.cut_short(ending, Written::default(), results, now);
+        }
+        match self.batch.get_mut(position) {
+            Some((rank, begun @ false)) => {
+                *begun = true;
+                let rank = *rank;
+                self.begin(rank, results, now);
+            }
+            _ => {
+                self.complain(
+                    "the driver started a test twice, or one that it was not given",
+                    results,
+                );
+                // The worker counts it all the same.
+                self.begun.extend(self.near());
+            }
+        }
+    }
+
+    pub fn begin(&mut self, rank: usize, results: &mut Results, now: Instant) {
+        results.begin(rank);
+        self.begun.push(rank);
+        let mut running = Running::new(rank, results.tests[rank].annotations, now);
+        if let Some(rerun) = results.take_rerun(rank) {
+            running.details().rerun = Some(rerun);
+        }
+        self.current = Some(running);
+    }
+
+    pub fn hear(&mut self, message: Message, results: &mut Results, now: Instant) {
+        let running = match (&mut self.current, &message) {
+            (_, Message::Started(position)) => {
+                return self.begin_in_batch(*position as usize, results, now);
+            }
+            (Some(running), _) => running,
+            (None, Message::Finished(attempt)) => return self.hear_unclaimed(attempt, results),
+            (None, Message::Subtest { attempt, .. }) => {
+                return self.hear_unclaimed(attempt, results);
+            }
+            (None, _) => return,
+        };
+        match message {
+            Message::Finished(attempt) => running.finish(attempt, now),
+            Message::Started(_) => {}
+            Message::Evaluated(annotations) => running.details().annotations = Some(*annotations),
+            Message::Annotated(mut annotations) => {
+                annotations.inherit(running.annotations());
+                running.details().annotations = Some(*annotations);
+            }
+            Message::Entered(phase) => running.details().phase = Some((phase, now)),
+            Message::BodyEnded(attempt) => running.details().body = Some(*attempt),
+            Message::Tallied(tallies) => running.details().tallies = Some(tallies),
+            Message::Panicked(failure) => running.panicked(failure),
+            Message::Attached(attachment) => running.details().attachments.push(attachment),
+            Message::Subtest { name, attempt, annotations } => {
+                if let Some(failure) = results.subtest(running.rank, &name, *attempt, annotations) {
+                    running.details().failed_subtest.get_or_insert(failure);
+                }
+            }
+        }
+    }
+
+    /// Takes what the print macros wrote for the current test.
+    pub fn printed(&mut self, bytes: Vec<u8>) {
+        if let Some(running) = &mut self.current {
+            running.details().printed = bytes;
+        }
+    }
+
+    /// A result came while no test was running. If it is a failure, it must not vanish.
+    fn hear_unclaimed(&self, attempt: &Attempt, results: &mut Results) {
+        if let Some(failure) = attempt.failure() {
+            self.complain(&format!("a failure outside any test: {}", failure.message), results);
+        }
+    }
+
+    fn near(&self) -> Option<usize> {
+        self.batch.first().map(|&(rank, _)| rank).or(self.begun.last().copied())
+    }
+
+    fn complain(&self, message: &str, results: &mut Results) {
+        let near = self.near().map(|rank| &results.tests[rank]);
+        let (target, suite) = near.map_or((0, ""), |test| (test.target, test.suite));
+        results.stray(target, &format!("running {suite}"), Ending::failed(message), Vec::new());
+    }
+
+    /// The current test's output is whole. If the test has been reported, that concludes it.
+    pub fn settle(&mut self, written: Written, results: &mut Results) {
+        let Some(running) = &mut self.current else { return };
+        let Some(mut attempt) = running.ended.take() else { return };
+        let rank = running.rank;
+        running.complete(&mut attempt, results.policy_of(rank));
+        if !written.bytes.is_empty() {
+            written.append_to(&mut attempt.output);
+        }
+        if attempt.failure().is_some() {
+            let notes =
+                [self.note.clone(), results.overlap(rank, running.began), terminal_hint(&attempt)];
+            notes.iter().flatten().for_each(|note| add_note(&mut attempt.output, note));
+        }
+        let tallies = match attempt.ending {
+            Ending::Skipped(_) | Ending::Missing(_) | Ending::Cancelled(_) => None,
+            _ => running.tallies(),
+        };
+        if results.conclude(rank, running.annotations(), attempt) {
+            self.retries.push(rank);
+        } else if let Some(tallies) = tallies {
+            results.tell(&Event::Tallied { test: &results.tests[rank], tallies });
+        }
+        self.current = None;
+    }
+
+    /// Concludes the current test with this ending, unless it has given its own.
+    pub fn cut_short(
+        &mut self,
+        ending: Ending,
+        written: Written,
+        results: &mut Results,
+        now: Instant,
+    ) {
+        if let Some(running) = self.current.as_mut().filter(|running| running.ended.is_none()) {
+            running.ended = Some(running.cut_short(ending, now));
+        }
+        self.settle(written, results);
+    }
+
+    /// Gives every test of the batch that never began this ending, and the first the output.
+    pub fn give_up(
+        &mut self,
+        ending: &Ending,
+        mut bytes: Vec<u8>,
+        results: &mut Results,
+        now: Instant,
+    ) {
+        for rank in self.take_unbegun() {
+            self.begin(rank, results, now);
+            let written = Written { bytes: std::mem::take(&mut bytes), had_company: false };
+            self.cut_short(ending.clone(), written, results, now);
+        }
+    }
+}
+
+impl Written {
+    pub fn append_to(mut self, output: &mut Vec<u8>) {
+        if self.bytes.is_empty() {
+            return;
+        }
+        if self.had_company {
+            add_line(output, "[written to stdout or stderr directly, perhaps by another test:]");
+        } else if !output.is_empty() {
+            add_line(output, "[written to stdout or stderr directly:]");
+        }
+        output.append(&mut self.bytes);
+    }
+}
+
+fn add_line(output: &mut Vec<u8>, line: &str) {
+    if output.last().is_some_and(|&last| last != b'\n') {
+        output.push(b'\n');
+    }
+    output.extend_from_slice(line.as_bytes());
+    output.push(b'\n');
+}
+
+pub fn add_note(output: &mut Vec<u8>, note: &str) {
+    add_line(output, &format!("note: {note}"));
+}
+
+/// Opening `/dev/tty` without a terminal gives ENXIO, which hardly anything else does.
+fn terminal_hint(attempt: &Attempt) -> Option<String> {
+    const SEARCHED: usize = 16 << 10;
+    let tail = &attempt.output[attempt.output.len().saturating_sub(SEARCHED)..];
+    let said = String::from_utf8_lossy(tail) + attempt.failure()?.message.as_str();
+    let is_enxio =
+        said.contains("No such device or address") || said.contains("Device not configured");
+    is_enxio.then(|| "tests have no terminal; to open /dev/tty, run with --isolation none".into())
+}
+
+/// The ending of each test of a batch whose driver returned without starting any.
+pub fn never_started() -> Ending {
+    Ending::failed("the driver listed this test, but never ran it")
+}

@@ -1,0 +1,536 @@
+//! A worker that runs tests, as the supervisor follows it: its slots, its limits and its state.
+
+mod death;
+
+use std::time::{Duration, Instant};
+
+pub use death::Departure;
+
+use super::Run;
+use super::dispatch::Dispatch;
+use super::process::{Process, Report};
+use super::results::Results;
+use super::tracker::{self, Tracker, Written};
+use crate::driver::{Batching, Node};
+use crate::event::Event;
+use crate::model::{Cause, Ending, Failure, Limits, Policy, Source};
+use crate::schedule::{self, Placement, Work};
+use crate::sys::Crash;
+use crate::worker::channel::SlotFlag;
+use crate::worker::protocol::{Batch, Briefing, Command, Notice, Role};
+use crate::worker::queues::Queues;
+
+/// A test that runs for this long is named, as libtest does.
+pub const LONG: Duration = Duration::from_secs(60);
+/// For a worker to start, or to tear down its setups and exit.
+pub const WORKER_TIMEOUT: Duration = Duration::from_secs(60);
+/// The same, once the run has been stopped, and for exit handlers that a test's `exit` sets off.
+const SHORT_TIMEOUT: Duration = Duration::from_secs(10);
+/// After a crash or a timeout, how long the other tests of the process have to finish, unless
+/// history says that they take longer. They may be waiting for a lock that the culprit holds.
+const GRACE: Duration = Duration::from_secs(5);
+/// For a private worker to flush its output, which only a lock that was never released delays.
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// What a worker needs of the run around it.
+pub struct Surroundings<'a> {
+    pub run: &'a Run,
+    pub results: &'a mut Results,
+    pub dispatch: &'a mut Dispatch,
+    pub queues: &'a Queues,
+    pub now: Instant,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Serving,
+    /// It will exit, or be idle again as a fresh fork.
+    Leaving {
+        since: Instant,
+        dismissed: bool,
+    },
+    /// One of its tests has crashed or timed out, and the others have until then to finish.
+    Draining {
+        until: Instant,
+    },
+}
+
+struct Slot {
+    channel: usize,
+    /// What `Context::slot` gives.
+    number: usize,
+    work: Option<Work>,
+    tracker: Tracker,
+    /// While claiming: the position after the last that it has reported starting.
+    claimed_until: usize,
+    /// When it last did anything, other than run a test.
+    since: Instant,
+    /// How long its driver may go without starting a test; `None` is for ever.
+    driver_timeout: Option<Duration>,
+    /// The per-worker teardown that it is running.
+    undoing: Option<String>,
+    has_left: bool,
+    /// Its test ran out of time while the process was draining, perhaps through no fault of its own.
+    is_abandoned: bool,
+    /// What its test had printed, if it never finishes.
+    salvaged: Vec<u8>,
+}
+
+pub struct Worker {
+    process: Process,
+    pub binary: usize,
+    pub queue: usize,
+    is_shared: bool,
+    runs_user_code: bool,
+    /// Each of its processes runs one test.
+    isolates: bool,
+    state: State,
+    started: Instant,
+    slots: Vec<Slot>,
+    /// Tests that its present process has begun.
+    tests_begun: usize,
+    /// What the failures of its tests should also say.
+    note: Option<String>,
+    /// Why it is being ended, if that is no test's doing.
+    trouble: Option<Ending>,
+    /// What a stray thread's test had printed when the thread crashed.
+    stray_output: Vec<u8>,
+    /// How often it retired of its own accord, for the pool to take.
+    pub retirements: usize,
+}
+
+impl Worker {
+    pub fn new(
+        process: Process,
+        briefing: &Briefing,
+        binary: usize,
+        note: Option<String>,
+        now: Instant,
+    ) -> Self {
+        Self {
+            process,
+            binary,
+            queue: briefing.queue,
+            is_shared: briefing.role == Role::Shared,
+            runs_user_code: briefing.runs_user_code,
+            isolates: briefing.isolate,
+            state: State::Serving,
+            started: now,
+            slots: Vec::new(),
+            tests_begun: 0,
+            note,
+            trouble: None,
+            stray_output: Vec::new(),
+            retirements: 0,
+        }
+    }
+
+    pub fn process(&mut self) -> &mut Process {
+        &mut self.process
+    }
+
+    pub fn is_shared(&self) -> bool {
+        self.is_shared
+    }
+
+    fn has_started(&self) -> bool {
+        self.process.has_started()
+    }
+
+    pub fn has_begun(&self) -> bool {
+        self.slots.iter().any(|slot| !slot.tracker.begun.is_empty())
+    }
+
+    pub fn has_exited(&self) -> bool {
+        self.process.exit().is_some()
+    }
+
+    pub fn slot_numbers(&self) -> impl Iterator<Item = usize> {
+        self.slots.iter().map(|slot| slot.number)
+    }
+
+    pub fn is_claiming(&self) -> bool {
+        self.slots.iter().any(|slot| matches!(slot.work, Some(Work::Claim { .. })))
+    }
+
+    fn is_serving(&self) -> bool {
+        self.state == State::Serving && !self.process.is_shutting_down()
+    }
+
+    pub fn has_work(&self) -> bool {
+        self.slots.iter().any(|slot| slot.work.is_some())
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.is_serving() && !self.has_work()
+    }
+
+    /// Whether a process like this one could do `work`.
+    pub fn is_of_kind_for(&self, work: &Work, runs_user_code: bool) -> bool {
+        self.queue == work.queue()
+            && self.runs_user_code == runs_user_code
+            && self.is_shared == (work.placement() == Placement::Shared)
+    }
+
+    /// Whether it can take work of its kind now.
+    pub fn can_take(&self, work: &Work) -> bool {
+        match work.placement() {
+            Placement::Shared => self.is_serving(),
+            placement => self.is_idle() && !(placement.is_fresh() && self.tests_begun > 0),
+        }
+    }
+
+    /// Gives `work` to an idle slot, or else to a new one with this number.
+    pub fn assign(&mut self, work: Work, free_number: usize, around: &mut Surroundings) {
+        let index = self.slots.iter().position(|slot| slot.work.is_none()).unwrap_or_else(|| {
+            let channel = self.slots.len() + usize::from(self.is_shared);
+            self.process.open_slot(
+                channel,
+                free_number + around.run.binaries[self.binary].program.first_slot,
+            );
+            self.slots.push(Slot::new(channel, free_number, self.note.clone(), around.now));
+            self.slots.len() - 1
+        });
+        let slot = &mut self.slots[index];
+        (slot.since, slot.driver_timeout) = (around.now, None);
+        let command = match &work {
+            Work::Claim { queue, .. } => {
+                slot.claimed_until = around.queues.cursor(*queue);
+                Command::Claim
+            }
+            Work::Run(job) => {
+                let (tests, policy) = (around.results.tests, &around.results.policies[self.binary]);
+                let first = &tests[job.tests[0]];
+                if first.source != Source::Native {
+                    // A program that runs its tests in parallel may first have to build them all.
+                    let floor =
+                        match around.run.binaries[self.binary].handling_of(first.source).batching {
+                            Batching::Whole => worker_timeout(policy),
+                            _ => Duration::ZERO,
+                        };
+                    let limit = Limits::of(first.annotations, policy).wall;
+                    slot.driver_timeout = limit.map(|limit| limit.max(floor));
+                }
+                slot.tracker.assign(&job.tests);
+                Command::Run(Batch {
+                    source: first.source,
+                    nodes: job.tests.iter().map(|&rank| Node::of(&tests[rank])).collect(),
+                    isolate: first.annotations.isolate || job.placement == Placement::Alone,
+                    needs_quiet: schedule::needs_quiet(first),
+                    main_thread: first.annotations.main_thread,
+                })
+            }
+        };
+        slot.work = Some(work);
+        self.process.listen(slot.channel, true);
+        self.process.send(slot.channel, &command);
+    }
+
+    /// Tells an idle worker to go: for good, or else to make way for a fresh fork of its template.
+    pub fn dismiss(&mut self, for_good: bool, around: &mut Surroundings) {
+        for slot in &self.slots {
+            self.process.listen(slot.channel, true);
+            self.process
+                .send(slot.channel, &if for_good { Command::Dismiss } else { Command::Renew });
+        }
+        self.enter(State::Leaving { since: around.now, dismissed: for_good }, around);
+    }
+
+    fn enter(&mut self, state: State, around: &mut Surroundings) {
+        self.state = state;
+        if self.is_shared {
+            around.dispatch.schedule.close_shared(self.binary);
+        }
+    }
+
+    /// Goes through what it has reported.
+    pub fn follow(&mut self, around: &mut Surroundings) {
+        for index in 0..self.slots.len() {
+            while let Some(report) = self.process.next(self.slots[index].channel) {
+                self.hear(index, report, around);
+            }
+        }
+        while self.is_shared
+            && let Some(report) = self.process.next(0)
+        {
+            if let Report::Printed(channel, bytes) = report {
+                match self.slots.iter_mut().find(|slot| slot.channel == channel) {
+                    Some(slot) => slot.salvaged = bytes,
+                    None => self.stray_output = bytes,
+                }
+            }
+        }
+    }
+
+    fn hear(&mut self, index: usize, report: Report, around: &mut Surroundings) {
+        let (slot, now) = (&mut self.slots.as_mut_slice()[index], around.now);
+        match report {
+            Report::Started(position) => {
+                self.tests_begun += 1;
+                match &mut slot.work {
+                    Some(work @ Work::Claim { .. }) => {
+                        let schedule = &mut around.dispatch.schedule;
+                        schedule.arrive(work);
+                        slot.claimed_until = position + 1;
+                        slot.tracker.begin(
+                            schedule.ranks(self.queue)[position],
+                            around.results,
+                            now,
+                        );
+                    }
+                    _ => slot.tracker.begin_in_batch(position, around.results, now),
+                }
+            }
+            Report::Message(message) => slot.tracker.hear(message, around.results, now),
+            Report::Printed(_, bytes) => slot.tracker.printed(bytes),
+            Report::Settled(bytes, had_company) => {
+                slot.since = now;
+                slot.tracker.settle(Written { bytes, had_company }, around.results);
+                if !slot.tracker.retries.is_empty() {
+                    slot.submit_retries(around);
+                }
+            }
+            Report::Notice(notice) => self.heed(index, notice, around),
+        }
+    }
+
+    fn heed(&mut self, index: usize, notice: Notice, around: &mut Surroundings) {
+        let slot = &mut self.slots[index];
+        match notice {
+            Notice::Idle { used } => {
+                if !self.is_shared && matches!(self.state, State::Leaving { .. }) {
+                    self.state = State::Serving;
+                }
+                if !self.is_shared && !used {
+                    self.tests_begun = 0;
+                }
+                self.end_work(index, around);
+            }
+            Notice::Retiring { cause } if !self.is_shared => {
+                if let Some(cause) = cause {
+                    around.results.count_replacement(&cause);
+                }
+                let dismissed = matches!(self.state, State::Leaving { dismissed: true, .. });
+                self.retirements += usize::from(!dismissed);
+                self.state = State::Leaving { since: around.now, dismissed };
+                // The next process must not start while this one's exit handlers run.
+                if slot.work.as_ref().is_some_and(|work| work.placement() == Placement::Alone) {
+                    self.fail_unstarted_batch(index, around);
+                } else {
+                    self.end_work(index, around);
+                }
+            }
+            Notice::TeardownFailed(name, failure) => {
+                let output = self.process.take_output(slot.channel);
+                around.results.stray(
+                    self.binary as u32,
+                    &name,
+                    Ending::SetupFailed(failure),
+                    output,
+                );
+            }
+            Notice::Undoing(name) => (slot.has_left, slot.undoing) = (name.is_none(), name),
+            _ => {}
+        }
+    }
+
+    fn end_work(&mut self, index: usize, around: &mut Surroundings) {
+        self.fail_unstarted_batch(index, around);
+        let slot = &mut self.slots[index];
+        self.process.listen(slot.channel, false);
+        slot.release(Vec::new(), around);
+    }
+
+    /// To offer again a batch of which the driver began nothing would go on for ever.
+    fn fail_unstarted_batch(&mut self, index: usize, around: &mut Surroundings) {
+        let slot = &mut self.slots[index];
+        if slot.awaits_driver(around.results) {
+            let output = self.process.take_output(slot.channel);
+            slot.tracker.give_up(&tracker::never_started(), output, around.results, around.now);
+        }
+    }
+
+    /// Acts on crashes and on limits that have passed.
+    pub fn enforce(&mut self, around: &mut Surroundings) {
+        if self.process.is_shutting_down() || self.has_exited() {
+            return;
+        }
+        let now = around.now;
+        if self.is_shared
+            && !matches!(self.state, State::Draining { .. })
+            && self.crashes().next().is_some()
+        {
+            self.drain(around);
+        }
+        let mut overdue = Vec::new();
+        for index in 0..self.slots.len() {
+            let since = self.slots[index].tracker.current.as_ref().map(|it| (it.began, it.rank));
+            overdue.extend(self.overdue(index, around).map(|failure| (since, index, failure)));
+        }
+        // Those that began later may only be waiting for it.
+        if let Some((_, index, failure)) = overdue.iter().min_by_key(|(since, ..)| *since)
+            && !matches!(self.state, State::Draining { .. })
+        {
+            self.time_out(*index, failure.clone(), around);
+        }
+        overdue.iter().for_each(|&(_, index, _)| self.slots[index].is_abandoned = true);
+
+        let limit = worker_timeout(&around.results.policies[self.binary]);
+        match self.state {
+            State::Draining { until } if now >= until || self.is_drained() => {
+                let exits = self.crashes().any(|crash| crash == Crash::Exit);
+                self.process.shut_down(now, if exits { SHORT_TIMEOUT } else { Duration::ZERO });
+            }
+            State::Leaving { since, .. } if now - since > limit => {
+                self.abandon(timed_out(limit), now)
+            }
+            State::Serving if !self.has_started() && now - self.started > limit => {
+                self.abandon(timed_out(limit), now);
+            }
+            _ => {}
+        }
+    }
+
+    fn crashes(&self) -> impl Iterator<Item = Crash> {
+        let status = &self.process.status;
+        self.slots.iter().filter_map(|slot| status.crash(slot.channel)).chain(status.stray_crash())
+    }
+
+    /// The failure of a slot's test or driver, if it has run out of time.
+    fn overdue(&mut self, index: usize, around: &mut Surroundings) -> Option<Failure> {
+        let (slot, process, now) = (&mut self.slots[index], &self.process, around.now);
+        let Some(running) = &mut slot.tracker.current else {
+            let limit = slot.driver_timeout.filter(|_| slot.work.is_some())?;
+            return (now - slot.since > limit).then(|| timed_out(limit));
+        };
+        if running.ended.is_some() {
+            let is_stuck = !self.is_shared && now - running.ended_at > FLUSH_TIMEOUT;
+            return is_stuck.then(|| timed_out(FLUSH_TIMEOUT));
+        }
+        let elapsed = now - running.began;
+        if elapsed >= LONG && !std::mem::replace(&mut running.details().named_as_slow, true) {
+            let test = &around.results.tests[running.rank];
+            around.results.tell(&Event::StillRunning { test, elapsed });
+        }
+        let is_quiet = process.status.get_at(slot.channel, SlotFlag::HasBackground) == 0;
+        let policy = around.results.policy_of(running.rank);
+        running.overdue(now, policy, &|| process.cpu_time().filter(|_| is_quiet))
+    }
+
+    fn time_out(&mut self, index: usize, failure: Failure, around: &mut Surroundings) {
+        let (slot, ending) = (&mut self.slots[index], Ending::TimedOut(failure));
+        self.process.halt();
+        match &mut slot.tracker.current {
+            Some(running) if running.ended.is_some() => {
+                around.results.count_replacement("kept the output locked");
+            }
+            Some(running) => {
+                around.results.count_replacement("timed out");
+                running.details().imposed = Some(ending);
+            }
+            None => self.trouble = Some(ending),
+        }
+        if self.is_shared {
+            self.process.park(slot.channel, slot.tracker.begun.len());
+            self.drain(around);
+        } else {
+            self.process.shut_down(around.now, Duration::ZERO);
+        }
+    }
+
+    fn drain(&mut self, around: &mut Surroundings) {
+        let running = self.slots.iter().filter_map(|slot| slot.tracker.current.as_ref());
+        let longest = running.filter_map(|running| around.run.expected(running.rank)).max();
+        let grace =
+            around.results.policies[self.binary].scale(GRACE).max(2 * longest.unwrap_or_default());
+        let until = around.now + grace.min(Duration::from_secs(u32::MAX.into()));
+        // Its slots are then busy with teardowns, and have no work to show for it.
+        let was_leaving = matches!(self.state, State::Leaving { .. });
+        self.slots.iter_mut().for_each(|slot| slot.has_left |= !was_leaving);
+        self.enter(State::Draining { until }, around);
+    }
+
+    fn is_drained(&self) -> bool {
+        self.slots.iter().all(|slot| {
+            slot.is_abandoned
+                || self.process.status.crash(slot.channel).is_some()
+                || (slot.work.is_none() && slot.has_left)
+        })
+    }
+
+    fn abandon(&mut self, failure: Failure, now: Instant) {
+        self.trouble.get_or_insert(Ending::TimedOut(failure));
+        self.process.shut_down(now, Duration::ZERO);
+    }
+
+    /// The run has been stopped. A worker that is running no test still gets to tear down.
+    pub fn cancel(&mut self, ending: &Ending, is_urgent: bool, around: &mut Surroundings) {
+        self.process.halt();
+        let mut is_running = false;
+        for slot in &mut self.slots {
+            let has_crashed = self.process.status.crash(slot.channel).is_some();
+            is_running |= slot.awaits_driver(around.results) || slot.tracker.current.is_some();
+            if let Some(running) = slot.tracker.current.as_mut().filter(|_| !has_crashed) {
+                running.details().imposed.get_or_insert_with(|| ending.clone());
+            }
+        }
+        match self.state {
+            _ if is_urgent => self.process.kill(around.now),
+            _ if self.is_idle() => self.dismiss(true, around),
+            State::Serving if !is_running && self.has_started() && self.is_claiming() => {}
+            State::Leaving { since, .. } if around.now - since < SHORT_TIMEOUT => {}
+            _ => self.process.shut_down(around.now, Duration::ZERO),
+        }
+    }
+}
+
+impl Slot {
+    fn new(channel: usize, number: usize, note: Option<String>, now: Instant) -> Self {
+        let mut tracker = Tracker::default();
+        tracker.note = note;
+        Self {
+            channel,
+            number,
+            work: None,
+            tracker,
+            claimed_until: 0,
+            since: now,
+            driver_timeout: None,
+            undoing: None,
+            has_left: false,
+            is_abandoned: false,
+            salvaged: Vec::new(),
+        }
+    }
+
+    /// Whether a driver was sent a batch, and has begun none of it.
+    fn awaits_driver(&self, results: &Results) -> bool {
+        let first = self.work.as_ref().and_then(Work::first);
+        first.is_some_and(|rank| results.tests[rank].source != Source::Native)
+            && !self.tracker.has_begun_batch()
+    }
+
+    fn submit_retries(&mut self, around: &mut Surroundings) {
+        if let Some(work) = &self.work {
+            around.dispatch.retry(work, std::mem::take(&mut self.tracker.retries));
+        }
+    }
+
+    /// Gives its work back, with `claimed` as well as the tests of its batch that never began.
+    fn release(&mut self, mut claimed: Vec<usize>, around: &mut Surroundings) {
+        self.submit_retries(around);
+        if let Some(work) = self.work.take() {
+            claimed.append(&mut self.tracker.take_unbegun());
+            around.dispatch.release(work, claimed, &around.run.binaries);
+        }
+    }
+}
+
+fn timed_out(limit: Duration) -> Failure {
+    Failure::caused(Cause::Timeout, format!("timed out after {limit:?}"))
+}
+
+/// How long a binary's worker may spend outside any test.
+fn worker_timeout(policy: &Policy) -> Duration {
+    policy.scale(policy.timeout.unwrap_or_default().max(WORKER_TIMEOUT))
+}
