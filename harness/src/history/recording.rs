@@ -10,7 +10,7 @@ use super::fingerprint::{fingerprint, mix};
 use super::journal::{Existing, Head, Journal, Part};
 use super::score::Score;
 use super::store::Store;
-use crate::model::{Test, Verdict};
+use crate::model::{Test, Verdict, is_within};
 use crate::wire::wire;
 
 /// The journal may grow to this share of the table before it is folded. A fold costs as much as
@@ -61,6 +61,20 @@ impl Recording {
     pub fn add(&mut self, test: &Test, verdict: &Verdict) {
         let score = Score::new(verdict.outcome, verdict.fails_run(), verdict.attempt.wall);
         self.part.results.push((Cow::Borrowed(test.name), score.0));
+    }
+
+    /// Marks the results so far as failed, for an entry that is no test: those of its module, as for
+    /// a teardown, or else all. `--only-failed` then runs them, and so meets the failure again.
+    pub fn involve_in(&mut self, entry: &str) {
+        let results = &mut self.part.results;
+        let module = entry.rsplit_once("::").map(|(module, _)| module);
+        let module =
+            module.filter(|module| results.iter().any(|(name, _)| is_within(name, module)));
+        for (name, score) in results {
+            if module.is_none_or(|module| is_within(name, module)) {
+                *score = Score(*score).as_failed().0;
+            }
+        }
     }
 
     /// Records at once that the test failed, in case it takes this process with it. Its real

@@ -9,13 +9,15 @@ use crate::model::{Outcome, Tally};
 pub struct Latest {
     pub outcome: Outcome,
     pub wall: Duration,
-    /// Whether it failed its run, by its nature or by `--deny`.
+    /// Whether it failed its run, by its nature or by `--deny`, or was involved in a failure that
+    /// belonged to no test.
     pub failed: bool,
 }
 
 impl Latest {
     pub fn is_red(self) -> bool {
-        self.failed || self.outcome.is_red()
+        // A pass was only involved in some other failure.
+        (self.failed && self.outcome != Outcome::Pass) || self.outcome.is_red()
     }
 
     /// Whether `wall` says how long the test takes: it has run, now or before.
@@ -86,6 +88,10 @@ impl Score {
     /// Stands for a test that has started, until it reports.
     pub fn presumed_crash() -> Self {
         Self(Self::new(Outcome::Fail, true, Duration::ZERO).0 | CUT_SHORT)
+    }
+
+    pub fn as_failed(self) -> Self {
+        Self(self.0 | FAILED)
     }
 
     pub fn wall(self) -> Duration {

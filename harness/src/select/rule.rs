@@ -139,7 +139,11 @@ impl Rule {
             (Rule::Failed | Rule::NotRed | Rule::Within(_), None) => "has no history".into(),
             (Rule::Failed | Rule::NotRed, Some(latest)) => {
                 let denied = latest.failed && !latest.outcome.is_failure();
-                format!("was last {}{}", latest.outcome, if denied { ", denied" } else { "" })
+                format!(
+                    "was last {}{}",
+                    latest.outcome,
+                    if denied { ", and failed the run" } else { "" }
+                )
             }
             (Rule::Within(limit), Some(latest)) => {
                 format!("last took {:.1?}, of {:.1?} allowed", latest.wall, scene.limit(*limit))

@@ -1,6 +1,6 @@
 //! Every result passes through here, once, on its way to reports and history.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::io::Write;
 use std::ops::Range;
 use std::time::{Duration, Instant};
@@ -54,6 +54,8 @@ pub struct Results {
     /// By rank, the tests that a death cut short, until they begin again.
     reruns: HashMap<usize, Rerun>,
     unexplained: Vec<Unexplained>,
+    /// The binary and the name of each failure outside any test.
+    strays: HashSet<(u32, String)>,
     /// For each binary, its name and when it last had a worker. Empty if there is only one.
     activity: Vec<(String, Option<Instant>)>,
     longest_message: usize,
@@ -95,6 +97,7 @@ impl Results {
             earlier: HashMap::new(),
             reruns: HashMap::new(),
             unexplained: Vec::new(),
+            strays: HashSet::new(),
             activity: binaries.iter().filter(|_| binaries.len() > 1).map(idle).collect(),
             longest_message: options.max_output.unwrap_or_default().max(LONG_MESSAGE),
             memories: binaries.iter_mut().map(|binary| binary.memory.take()).collect(),
@@ -282,6 +285,9 @@ impl Results {
     /// Adds an entry for something that went wrong outside any test.
     pub fn stray(&mut self, target: u32, name: &str, ending: Ending, output: Vec<u8>) {
         let test = Test { source: Source::Harness, target, ..Test::named(name) };
+        if ending.failure().is_some() {
+            self.strays.insert((target, name.into()));
+        }
         let attempt = Attempt { output, ..Attempt::new(ending) };
         self.reports.event(&Event::Started(&test));
         self.count(&test, &Verdict::new(test.annotations, attempt, Vec::new(), &Policy::default()));
@@ -340,6 +346,11 @@ impl Results {
                 let verdict =
                     Verdict::new(Annotations::none(), attempt, earlier, self.policy_of(rank));
                 self.finish(rank, &verdict);
+            }
+        }
+        for (target, name) in &self.strays {
+            if let Some(memory) = &mut self.memories[*target as usize] {
+                memory.recording.involve_in(name);
             }
         }
         for note in self.memories.drain(..).flatten().filter_map(Memory::save) {

@@ -56,6 +56,21 @@ fn a_test_that_takes_its_process_with_it_is_remembered_as_failed() {
 }
 
 #[test]
+fn a_failure_that_belongs_to_no_test_brings_back_those_involved() {
+    let all = "db::reads leaves_an_exit_handler";
+    for (broken, involved) in [("run", "db::reads"), ("worker", "db::reads"), ("exit", all)] {
+        let fixture = Fixture::new("basics", "outside");
+        run(&fixture, broken, &[]).expect_code(101);
+        assert_eq!(listed(&fixture, &["--only-failed"]), involved);
+        assert_eq!(listed(&fixture, &["--skip-failed"]), all);
+        run(&fixture, broken, &["--only-failed"]).expect_code(101);
+        run(&fixture, "", &["--only-failed"]).expect_code(0);
+        assert_eq!(listed(&fixture, &["--only-failed"]), "");
+        assert_eq!(row(&fixture, "db::reads"), ["PASS"; 3]);
+    }
+}
+
+#[test]
 fn the_longest_test_starts_first() {
     let fixture = fixture();
     fixture.run(&[]).expect_code(0);
