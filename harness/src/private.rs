@@ -4,7 +4,7 @@ pub use core;
 pub use std::any::TypeId;
 pub use std::mem::size_of_val;
 pub use std::option::Option::{None, Some};
-pub use std::path::PathBuf;
+pub use std::path::{Path, PathBuf};
 pub use std::result::Result::Ok;
 pub use std::string::String;
 pub use std::{
@@ -18,7 +18,7 @@ pub use crate::compare::{Given, check_close, check_null, check_same, check_strin
 pub use crate::entry::main;
 pub use crate::hooks::StdHooks;
 pub use crate::registry::{
-    Entry, Function, Kind, Made, Main, Mount, Note, Per, SetUp, Setup, Teardown, Textual, Time,
-    When, Yielded, entry, mount, plain, registration, type_name,
+    Build, Entry, Function, Kind, Made, Main, Mount, Note, Per, SetUp, Setup, Teardown, Textual,
+    Time, When, Yielded, entry, mount, plain, registration, type_name,
 };
 pub use crate::sys::startup;

@@ -4,8 +4,6 @@
 //! the path of every test.
 
 use std::borrow::Cow;
-use std::ffi::OsString;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::lasting::lasting;
@@ -66,27 +64,31 @@ impl Wire for Duration {
     }
 }
 
-fn put_text(text: &str, out: &mut Vec<u8>) {
-    (text.len() as u32).put(out);
-    out.extend_from_slice(text.as_bytes());
+pub fn put_bytes(bytes: &[u8], out: &mut Vec<u8>) {
+    (bytes.len() as u32).put(out);
+    out.extend_from_slice(bytes);
+}
+
+pub fn take_bytes<'a>(input: &mut &'a [u8]) -> Option<&'a [u8]> {
+    let length = u32::take(input)? as usize;
+    let (bytes, rest) = input.split_at_checked(length)?;
+    *input = rest;
+    Some(bytes)
 }
 
 impl Wire for String {
     fn put(&self, out: &mut Vec<u8>) {
-        put_text(self, out);
+        put_bytes(self.as_bytes(), out);
     }
 
     fn take(input: &mut &[u8]) -> Option<Self> {
-        let length = u32::take(input)? as usize;
-        let (text, rest) = input.split_at_checked(length)?;
-        *input = rest;
-        Some(str::from_utf8(text).ok()?.to_owned())
+        Some(str::from_utf8(take_bytes(input)?).ok()?.to_owned())
     }
 }
 
 impl Wire for Cow<'static, str> {
     fn put(&self, out: &mut Vec<u8>) {
-        put_text(self, out);
+        put_bytes(self.as_bytes(), out);
     }
 
     fn take(input: &mut &[u8]) -> Option<Self> {
@@ -97,31 +99,11 @@ impl Wire for Cow<'static, str> {
 /// Taking one leaks it, which suits names: they last as long as the run.
 impl Wire for &'static str {
     fn put(&self, out: &mut Vec<u8>) {
-        put_text(self, out);
+        put_bytes(self.as_bytes(), out);
     }
 
     fn take(input: &mut &[u8]) -> Option<Self> {
         Some(lasting(String::take(input)?.leak()))
-    }
-}
-
-impl Wire for PathBuf {
-    fn put(&self, out: &mut Vec<u8>) {
-        put_text(&self.to_string_lossy(), out);
-    }
-
-    fn take(input: &mut &[u8]) -> Option<Self> {
-        String::take(input).map(PathBuf::from)
-    }
-}
-
-impl Wire for OsString {
-    fn put(&self, out: &mut Vec<u8>) {
-        put_text(&self.to_string_lossy(), out);
-    }
-
-    fn take(input: &mut &[u8]) -> Option<Self> {
-        String::take(input).map(OsString::from)
     }
 }
 

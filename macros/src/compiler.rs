@@ -57,6 +57,17 @@ impl CommandLine {
         self.values("--extern").any(|it| it.contains("noprelude") && it.contains(":std="))
     }
 
+    pub fn out_dir(&self) -> Option<&str> {
+        self.values("--out-dir").next()
+    }
+
+    /// The compiler's path and then its arguments, as it would read them from an `@` file.
+    pub fn lines(&self) -> String {
+        let program = env::current_exe().unwrap_or_default();
+        let arguments = self.0.iter().skip(1);
+        arguments.fold(program.to_string_lossy().into(), |lines, word| lines + "\n" + word)
+    }
+
     pub fn target(&self) -> Option<&str> {
         self.values("--target").next()
     }

@@ -1,5 +1,7 @@
 //! `main!`, with its guards against a half-done set-up, and `#[replace_main]`.
 
+use std::env;
+
 use proc_macro::{Ident, Span, TokenStream};
 
 use crate::compiler::{self, CommandLine};
@@ -53,7 +55,9 @@ const MAIN: &str = r#"
             doctests: $,
             features: &[$],
             triple: $,
-            manifest_dir: @option_env!("CARGO_MANIFEST_DIR").unwrap_or("."),
+            manifest_dir: @Path::new(@option_env!("CARGO_MANIFEST_DIR").unwrap_or(".")),
+            build: @Build { directory: $, out_dir: $, command: $ },
+            builtin_tests: $,
             package: @option_env!("CARGO_PKG_NAME"),
             bin_name: @option_env!("CARGO_BIN_NAME"),
             has_tmpdir: @option_env!("CARGO_TARGET_TMPDIR").is_some(),
@@ -117,6 +121,10 @@ pub fn expand(list: TokenStream) -> TokenStream {
         doctests.unwrap_or_else(|| code("false", &[])),
         comma_separated(command_line.features().map(string)),
         optional(command_line.target().map(string)),
+        string(&env::current_dir().unwrap_or_default().to_string_lossy()),
+        string(command_line.out_dir().unwrap_or_default()),
+        string(&command_line.lines()),
+        code(&builtin_tests.to_string(), &[]),
         hooks,
     ];
     errors.before(code(MAIN, &parts))

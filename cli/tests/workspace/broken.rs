@@ -60,8 +60,11 @@ fn what_does_not_compile_fails_and_the_rest_runs() {
 
 #[test]
 fn a_binary_that_gives_no_usable_answer_fails_alone() {
-    let sections = ["good", "misspelt", "later", "mute"];
+    let sections = ["good", "misspelt", "later", "between", "mute"];
     let sections = sections.map(|name| format!("[[test]]\nname = '{name}'\nharness = false\n"));
+    // Our protocol's number, and then what could be read as an error without the checksum.
+    const SAME_NUMBER: &str =
+        r"\0verdicts answer\0\x02\0\0\0\x05\0\0\08.0.0\0\x07\0\0\0misread\0verdicts answer\0";
     // What a release with another protocol does, and what one that dies at the start does.
     let pretender = |answer: &str| {
         format!(
@@ -77,15 +80,17 @@ fn a_binary_that_gives_no_usable_answer_fails_alone() {
         ("tests/good.rs", &converted("", "#[test] fn works() {}")),
         ("tests/misspelt.rs", &converted("options = \"--timout=1s\"", "#[test] fn never() {}")),
         ("tests/later.rs", &pretender(r"\0verdicts answer\0\x7f\0\0\0\x05\0\0\09.0.0")),
+        ("tests/between.rs", &pretender(SAME_NUMBER)),
         ("tests/mute.rs", &pretender("")),
     ]);
     let run = verdicts(&scratch, &["run", "--", "--format=json"]);
     run.expect_code(101).expect_outcomes(&[
         ("deaf::good works", "PASS"),
+        ("deaf::between (listing)", "SETUP-FAIL"),
         ("deaf::later (listing)", "SETUP-FAIL"),
         ("deaf::misspelt (listing)", "SETUP-FAIL"),
         ("deaf::mute (listing)", "SETUP-FAIL"),
     ]);
     run.expect_text("built with verdicts 9.0.0").expect_text("did you mean --timeout");
-    run.expect_text("before it listed its tests");
+    run.expect_text("built with verdicts 8.0.0").expect_text("before it listed its tests");
 }

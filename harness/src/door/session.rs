@@ -8,7 +8,7 @@ use std::process::Output;
 use super::stand_in::StandIn;
 use crate::drivers::{Launch, LibtestTarget};
 use crate::entry::catalog::LISTING;
-use crate::entry::inquiry::{Answer, FENCE, PROTOCOL, Question, ROLE, Stamp};
+use crate::entry::inquiry::{Answer, FENCE, Question, ROLE, Stamp};
 use crate::entry::site::{self, PARENT};
 use crate::entry::survey;
 use crate::event::{FAILURE_CODE, Summary};
@@ -165,7 +165,7 @@ impl Session {
 
     pub fn inquiry(&self, unit: &Unit) -> Inquiry {
         let mut input = Vec::new();
-        Stamp::own().put(&mut input);
+        Stamp::put_own(&mut input);
         let question = Question {
             target: unit.target.clone(),
             arguments: self.arguments.clone(),
@@ -190,7 +190,7 @@ impl Session {
         let stand_in = StandIn {
             artifact,
             guest,
-            manifest_dir: keep(&unit.package_dir.to_string_lossy()),
+            manifest_dir: unit.package_dir.clone(),
             features: unit.features.iter().map(|feature| keep(feature)).collect(),
             triple: unit.triple.as_deref().map(keep),
         };
@@ -291,15 +291,15 @@ fn read_answer(Output { status, stdout, .. }: &Output) -> Result<Answer, String>
     let silent = || format!("the test binary ended with {status} before it listed its tests");
     let start = stdout.windows(FENCE.len()).position(|bytes| bytes == FENCE);
     let mut input = &stdout[start.ok_or_else(silent)? + FENCE.len()..];
-    let Stamp { protocol, release } = Stamp::take(&mut input).ok_or_else(silent)?;
+    let stamp = Stamp::take(&mut input).ok_or_else(silent)?;
     let advice = format!(
-        "this target is built with verdicts {release}, which this cargo-verdicts (made with {}) \
+        "this target is built with verdicts {}, which this cargo-verdicts (made with {}) \
          cannot run. Install the two from the same release or commit, or use `cargo test`",
+        stamp.release,
         Stamp::own().release
     );
-    if protocol != PROTOCOL {
+    if !stamp.is_compatible(&mut input) {
         return Err(advice);
     }
-    // Two builds between releases may differ though their numbers agree.
     Wire::take(&mut input).filter(|_| input.starts_with(FENCE)).unwrap_or(Err(advice))
 }

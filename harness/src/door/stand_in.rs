@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crate::entry::inquiry::{self, Answer, Question};
 use crate::entry::site::{self, Site};
 use crate::lasting::lasting;
-use crate::registry::Main;
+use crate::registry::{Build, Main};
 use crate::wire::{Wire, wire};
 use crate::worker::protocol::Guest;
 
@@ -14,7 +14,7 @@ pub struct StandIn {
     /// The test binary, or the library if only its doctests are wanted.
     pub artifact: PathBuf,
     pub guest: Option<Guest>,
-    pub manifest_dir: &'static str,
+    pub manifest_dir: PathBuf,
     pub features: Vec<&'static str>,
     pub triple: Option<&'static str>,
 }
@@ -37,7 +37,9 @@ impl StandIn {
             doctests: false,
             features: lasting(self.features.leak()),
             triple: self.triple,
-            manifest_dir: self.manifest_dir,
+            manifest_dir: lasting(Box::leak(self.manifest_dir.into_boxed_path())),
+            build: Build::default(),
+            builtin_tests: true,
             package: None,
             bin_name: None,
             has_tmpdir: false,

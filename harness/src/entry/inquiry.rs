@@ -26,7 +26,10 @@ pub const ROLE: &str = "verdicts-inquiry:which-tests";
 /// Stands on both sides of the answer, to set it apart from whatever else the binary prints.
 pub const FENCE: &[u8] = b"\0verdicts answer\0";
 /// Goes up with any change to what passes between a supervisor and a test binary, or to history.
-pub const PROTOCOL: u32 = 2;
+const PROTOCOL: u32 = 2;
+/// A checksum of the types that are sent, which a test keeps true. It follows the [`Stamp`], and
+/// tells apart builds between releases, whose protocols have one number.
+const LAYOUT: u32 = 17526336;
 
 /// Who wrote a question or an answer.
 pub struct Stamp {
@@ -38,6 +41,16 @@ wire!(struct Stamp { protocol, release });
 impl Stamp {
     pub fn own() -> Self {
         Self { protocol: PROTOCOL, release: env!("CARGO_PKG_VERSION").into() }
+    }
+
+    /// Starts a question or an answer.
+    pub fn put_own(out: &mut Vec<u8>) {
+        (Self::own(), LAYOUT).put(out);
+    }
+
+    /// Whether this build can read what the stamp's writer sent. `rest` follows the stamp.
+    pub fn is_compatible(&self, rest: &mut &[u8]) -> bool {
+        self.protocol == PROTOCOL && u32::take(rest) == Some(LAYOUT)
     }
 }
 
@@ -75,8 +88,8 @@ pub fn answer(respond: Respondent) -> i32 {
     let (mut input, mut output) = (Vec::new(), FENCE.to_vec());
     let _ = io::stdin().read_to_end(&mut input);
     let mut input = &input[..];
-    Stamp::own().put(&mut output);
-    if Stamp::take(&mut input).is_some_and(|stamp| stamp.protocol == PROTOCOL)
+    Stamp::put_own(&mut output);
+    if Stamp::take(&mut input).is_some_and(|stamp| stamp.is_compatible(&mut input))
         && let Some(question) = Question::take(&mut input)
     {
         respond(question, input).put(&mut output);

@@ -20,9 +20,10 @@ use site::{Site, Starter};
 use survey::Survey;
 
 /// What `main!` calls.
-pub fn main(main: Main) -> ! {
+pub fn main(mut main: Main) -> ! {
     hooks::provide(main.hooks);
     let arguments = serve_if_worker();
+    main.relocate();
     let code = if inquiry::is_asked(&arguments) {
         inquiry::answer(&mut |question, _| question.survey(&main, &Site::pooled(&main)?)?.reply())
     } else {

@@ -89,7 +89,7 @@ impl Site {
 
     /// What a relative report path starts from.
     pub fn workspace_root(&self, main: &Main) -> PathBuf {
-        let package = Path::new(main.manifest_dir);
+        let package = main.manifest_dir;
         let root = match self.starter {
             Starter::Nextest => env::var_os("NEXTEST_WORKSPACE_ROOT").map(PathBuf::from),
             // Cargo names a member's sources from the root, or in full if they lie outside it.
@@ -107,7 +107,7 @@ impl Site {
     pub fn unite_snapshots(&self, main: &Main) {
         const RUN_ID: &str = "NEXTEST_RUN_ID";
         let names_insta = || {
-            let text = manifest::read(Path::new(main.manifest_dir));
+            let text = manifest::read(main.manifest_dir);
             text.match_indices("insta").any(|(at, word)| {
                 !text[at + word.len()..].starts_with(|next: char| next.is_alphanumeric())
             })

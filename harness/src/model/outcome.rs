@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::wire::Wire;
+use crate::wire::{Wire, take_bytes};
 
 /// Which of libtest's three counts an outcome joins.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -92,13 +92,15 @@ impl Outcome {
     }
 }
 
+/// By name, so that a new row in the table cannot turn one outcome into another.
 impl Wire for Outcome {
     fn put(&self, out: &mut Vec<u8>) {
-        out.push(*self as u8);
+        self.name().put(out);
     }
 
     fn take(input: &mut &[u8]) -> Option<Self> {
-        Self::ALL.get(u8::take(input)? as usize).copied()
+        let name = take_bytes(input)?;
+        Self::ALL.iter().copied().find(|outcome| outcome.name().as_bytes() == name)
     }
 }
 

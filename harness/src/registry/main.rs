@@ -1,8 +1,11 @@
 //! What `main!` knows about its target.
 
-use std::path::Path;
+use std::env;
+use std::path::{Path, PathBuf};
 
+use super::Build;
 use crate::hooks::StdHooks;
+use crate::lasting::lasting;
 use crate::manifest;
 use crate::model::{Target, TargetKind};
 use crate::select::Filter;
@@ -16,7 +19,11 @@ pub struct Main {
     pub features: &'static [&'static str],
     /// rustc's `--target`.
     pub triple: Option<&'static str>,
-    pub manifest_dir: &'static str,
+    /// The package's folder: where it was compiled, until [`Self::relocate`].
+    pub manifest_dir: &'static Path,
+    pub build: Build,
+    /// Whether `#[test]` is ours.
+    pub builtin_tests: bool,
     pub package: Option<&'static str>,
     /// Cargo gives this to programs and examples only.
     pub bin_name: Option<&'static str>,
@@ -28,8 +35,21 @@ pub struct Main {
 }
 
 impl Main {
+    /// Finds the package's folder. Cargo does not rebuild a package that was copied or moved.
+    pub(crate) fn relocate(&mut self) {
+        let is_ours = || env::var("CARGO_PKG_NAME").ok().as_deref() == self.package;
+        let told = env::var_os("CARGO_MANIFEST_DIR").filter(|_| is_ours()).map(PathBuf::from);
+        let beside_executable = || {
+            let folder = self.build.moved(self.manifest_dir, env::current_exe().ok()?.parent()?)?;
+            folder.join("Cargo.toml").exists().then_some(folder)
+        };
+        if let Some(folder) = told.filter(|it| it.is_absolute()).or_else(beside_executable) {
+            self.manifest_dir = lasting(Box::leak(folder.into_boxed_path()));
+        }
+    }
+
     pub(crate) fn target(&self) -> Target {
-        self.target_by(|| manifest::read(Path::new(self.manifest_dir)))
+        self.target_by(|| manifest::read(self.manifest_dir))
     }
 
     /// Cargo tells neither a target's kind nor its name as spelled, with any dashes. But a target
@@ -72,7 +92,9 @@ mod tests {
             doctests: false,
             features: &[],
             triple: None,
-            manifest_dir: "",
+            manifest_dir: Path::new(""),
+            build: Build::default(),
+            builtin_tests: true,
             package: Some("pkg"),
             bin_name,
             has_tmpdir: bin_name.is_none() && !file.ends_with("lib.rs"),

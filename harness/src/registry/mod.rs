@@ -2,6 +2,7 @@
 //!
 //! An entry's key is its index, which is the same in every process of one binary.
 
+mod build;
 mod entry;
 mod executor;
 mod fixtures;
@@ -13,6 +14,7 @@ mod yielded;
 
 use std::sync::OnceLock;
 
+pub use build::Build;
 pub use entry::{
     Entry, Function, Kind, Mount, Per, SetUp, Setup, Teardown, entry, mount, plain, type_name,
 };

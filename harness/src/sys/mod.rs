@@ -6,6 +6,7 @@ mod environment;
 mod executable;
 mod exit;
 mod launch;
+mod os_string;
 mod paths;
 #[cfg(not(any(target_os = "linux", target_os = "android")))]
 mod polling;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use tests::root;
 
 /// The code of each source file below `path`, without its comments and tests.
-fn sources(path: &Path) -> Vec<(PathBuf, String)> {
+pub fn sources(path: &Path) -> Vec<(PathBuf, String)> {
     if path.file_stem().is_some_and(|name| name == "tests") {
         return Vec::new();
     }
@@ -67,24 +67,4 @@ fn only_the_platform_layer_is_unsafe_or_knows_the_platform() {
             }
         }
     }
-}
-
-/// `cargo verdicts` is installed once, and meets test binaries of other releases.
-#[test]
-fn what_is_sent_changes_only_with_the_number_of_the_protocol() {
-    const APPROVED: (&str, u32) = ("2", 1_470_077_919);
-    let files = sources(&root().join("harness/src"));
-    let after = |opening: &'static str| {
-        let pieces = files.iter().flat_map(move |(_, code)| code.split(opening).skip(1));
-        pieces.map(|rest| rest.split(';').next().unwrap().replace([' ', '\n', ','], ""))
-    };
-    let mut forms: Vec<String> = after("wire!(").chain(after("\nannotations! {")).collect();
-    forms.sort();
-    let sum = forms.concat().bytes().fold(0u32, |sum, byte| sum.wrapping_mul(31) ^ u32::from(byte));
-    let protocol = after("const PROTOCOL: u32 =").next().unwrap();
-    assert_eq!(
-        (&*protocol, sum),
-        APPROVED,
-        "if this protocol has been released, raise PROTOCOL in entry/inquiry.rs; then approve both"
-    );
 }

@@ -6,6 +6,8 @@ mod layers;
 mod libtest;
 mod manual;
 mod outcomes;
+mod protocol;
+mod relocation;
 mod selection;
 mod set_up;
 mod usage;
