@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use crate::message::{self, Message};
-use crate::model::{Annotations, Attempt, Ending, Tallies};
+use crate::model::{Annotations, Attempt, Ending, Failure, Tallies};
 use crate::slot::{self, Owner};
 
 /// Takes a driver's results. Each reaches the supervisor at once, so a crash loses none.
@@ -11,6 +11,7 @@ use crate::slot::{self, Owner};
 pub struct Recorder {
     /// The wall clock and the CPU clock when the current test started.
     started: Option<(Instant, Duration)>,
+    teardown: Option<Box<Failure>>,
     pub(crate) run_ignored: bool,
     /// Whether this process must run no more tests.
     pub(crate) is_spent: fn() -> bool,
@@ -46,7 +47,7 @@ impl Scope {
 impl Recorder {
     pub(crate) fn new(run_ignored: bool) -> Self {
         let (scope, owner) = (Scope::default(), slot::owner());
-        Self { started: None, run_ignored, is_spent: || false, scope, owner }
+        Self { started: None, teardown: None, run_ignored, is_spent: || false, scope, owner }
     }
 
     fn send(&self, message: Message) {
@@ -118,7 +119,13 @@ impl Recorder {
 
     /// Ends the current test with the times that its own framework measured.
     pub fn finish_timed(&mut self, ending: Ending, wall: Duration, cpu: Duration) {
-        self.conclude(Attempt { wall, cpu, ..Attempt::new(ending) });
+        let teardown = self.teardown.take();
+        self.conclude(Attempt { wall, cpu, teardown, ..Attempt::new(ending) });
+    }
+
+    /// Fails the current test even if its own failure is expected. The first call stands.
+    pub(crate) fn fail_teardown(&mut self, failure: Failure) {
+        self.teardown.get_or_insert(Box::new(failure));
     }
 
     pub(crate) fn is_running(&self) -> bool {

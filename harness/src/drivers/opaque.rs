@@ -23,8 +23,6 @@ impl Driver for Opaque {
         recorder.finish(match exit {
             Ok(None) => Ending::Passed,
             Ok(Some(failure)) => Ending::Failed(failure),
-            // Cargo has just built it, so its absence is no reason to pass over it.
-            Err(Ending::Missing(reason)) => Ending::failed(reason),
             Err(ending) => ending,
         });
     }

@@ -71,13 +71,18 @@ fn a_suite_that_is_absent_or_empty_fails() {
 
 #[cfg(unix)]
 fn script(path: &std::path::Path, text: &str) {
+    executable(path, &format!("#!/bin/sh\n{text}\n"));
+}
+
+#[cfg(unix)]
+fn executable(path: &std::path::Path, text: &str) {
     use std::io::Write;
     // Written by another process: a fork of this one could still hold the file open, which would
     // keep it from running.
     let mut writer = Command::new("sh");
     writer.args(["-c", r#"cat > "$0" && chmod +x "$0""#]).arg(path);
     let mut writer = writer.stdin(std::process::Stdio::piped()).spawn().unwrap();
-    write!(writer.stdin.take().unwrap(), "#!/bin/sh\n{text}\n").unwrap();
+    write!(writer.stdin.take().unwrap(), "{text}").unwrap();
     assert!(writer.wait().unwrap().success());
 }
 
@@ -107,4 +112,50 @@ fn a_list_with_no_end_fails() {
     script(&folder.path().join("endless"), "exec yes");
     let run = Mounted::new("cpp", folder.path().join("endless")).run(&[]);
     expect_message(run.expect_code(101), "cpp", "the list has no end");
+}
+
+#[cfg(unix)]
+#[test]
+fn only_a_bare_name_that_is_not_on_the_path_is_missing() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name| folder.path().join(name);
+    executable(&path("crlf"), "#!/bin/sh\r\n");
+    executable(&path("orphan"), "#!/no/such/shell\n");
+    std::os::unix::fs::symlink("gone", path("link")).unwrap();
+    for (mount, name, cause) in [
+        ("rust", "crlf", "CRLF"),
+        ("cpp", "orphan", "/no/such/shell"),
+        ("tap", "orphan", "/no/such/shell"),
+    ] {
+        let run = Mounted::new(mount, path(name)).run(&[]);
+        let outcomes: Vec<_> =
+            run.expect_code(101).expect_text(cause).outcomes().into_values().collect();
+        assert_eq!(outcomes, ["SETUP-FAIL"]);
+    }
+    for (python, outcome, cause) in [
+        ("absent", "MISSING", "not installed"),
+        (".venv/bin/python", "SETUP-FAIL", "no such file"),
+        ("crlf", "SETUP-FAIL", "CRLF"),
+        ("link", "SETUP-FAIL", "links to gone"),
+        ("python3 -u", "SETUP-FAIL", "separate words"),
+    ] {
+        let mounted = Mounted::new("unit", "unittest");
+        let run = Run::of(mounted.command().env("PYTHON", python).env("PATH", folder.path()));
+        expect_message(run.expect_outcomes(&[("unit", outcome)]), "unit", cause);
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_binary_without_its_loader_fails() {
+    if !tests::has_program("cc") {
+        return;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("a.c"), "int main() {}").unwrap();
+    let mut compiler = Command::new("cc");
+    compiler.current_dir(&folder).args(["a.c", "-Wl,--dynamic-linker=/no/such/loader"]);
+    Run::of(&mut compiler).expect_code(0);
+    let run = Mounted::new("cpp", folder.path().join("a.out")).run(&[]);
+    expect_message(run.expect_code(101), "cpp", "the loader");
 }

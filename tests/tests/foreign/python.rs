@@ -134,3 +134,63 @@ fn asking_for_one_test_imports_no_other_file() {
         expect_message(all.expect_code(101), mount, "SIGABRT");
     }
 }
+
+#[test]
+fn an_expected_failure_does_not_excuse_a_teardown() {
+    let Some(python) = python_with_pytest() else { return };
+    let folder = tempfile::tempdir().unwrap();
+    let pytest = "import os, pytest
+@pytest.fixture
+def raises():
+    yield
+    raise OSError('left a mess')
+@pytest.fixture
+def exits():
+    yield
+    os._exit(0)
+def test_called(raises): pytest.xfail('known')
+@pytest.mark.xfail(raises=AssertionError)
+def test_narrow(raises): assert False
+@pytest.mark.xfail
+def test_marked(raises): assert False
+@pytest.mark.xfail
+def test_exits(exits): assert False
+@pytest.mark.xfail
+def test_clean(): assert False
+";
+    let unittest = "import unittest
+class A(unittest.TestCase):
+    @classmethod
+    def tearDownClass(cls): raise OSError('left a mess')
+    @unittest.expectedFailure
+    def test(self): self.fail()
+";
+    let run = |mount, text| {
+        let file = folder.path().join(format!("test_{mount}.py"));
+        std::fs::write(&file, text).unwrap();
+        Run::of(Mounted::new(mount, file).command().env("PYTHON", python))
+    };
+    let under_pytest = run("py", pytest);
+    under_pytest.expect_code(101).expect_outcomes(&[
+        ("py::test_py::test_called", "SETUP-FAIL"),
+        ("py::test_py::test_narrow", "SETUP-FAIL"),
+        ("py::test_py::test_marked", "SETUP-FAIL"),
+        ("py::test_py::test_exits", "SETUP-FAIL"),
+        ("py::test_py::test_clean", "XFAIL"),
+    ]);
+    expect_message(&under_pytest, "py::test_py::test_called", "left a mess");
+    run("unit", unittest).expect_outcomes(&[("unit::test_unit::A::test", "SETUP-FAIL")]);
+}
+
+#[cfg(unix)]
+#[test]
+fn an_interpreter_that_is_named_by_its_path_must_have_pytest() {
+    if !has_program("python3") {
+        return;
+    }
+    let mounted = Mounted::new("py", "pytest");
+    let python = mounted.fixture.path("python");
+    crate::script(&python, r#"exec python3 -I -S "$@""#);
+    let run = Run::of(mounted.command().env("PYTHON", python));
+    expect_message(run.expect_code(101), "py", "pytest is not installed");
+}

@@ -157,6 +157,20 @@ fn an_absent_interpreter_is_missing_and_one_that_is_given_no_file_fails() {
 }
 
 #[test]
+fn a_compiler_that_was_not_built_fails() {
+    judge("absent-path", &[("a.x", "", "SETUP-FAIL", "no such file")]);
+}
+
+#[test]
+fn an_absent_interpreter_hides_no_earlier_failure() {
+    let text = |code| format!("// #test f #return 1\nexit {code}");
+    judge(
+        "absent-eval",
+        &[("a.x", &text(1), "FAIL", "exit code"), ("b.x", &text(0), "MISSING", "")],
+    );
+}
+
+#[test]
 fn the_summary_counts_each_program_once_by_its_last_try() {
     let folder = Folder::new(&[
         ("a.x", "// #return 1\nout 1"),

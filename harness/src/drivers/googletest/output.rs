@@ -148,7 +148,12 @@ fn result(tag: &str, setup: Option<&Failure>, transcript: &mut Transcript) -> En
 }
 
 fn after_teardown(ending: Ending, complained: bool, transcript: &mut Transcript) -> Ending {
-    if !complained || ending.failure().is_some() {
+    if !complained {
+        return ending;
+    }
+    if ending.failure().is_some() {
+        // The test's own failure comes first in its output, and may be an expected one.
+        transcript.recorder.fail_teardown(Failure::new("a tear-down failed too; see the output"));
         return ending;
     }
     let mut failure = complaint(&transcript.output(), true).unwrap_or_else(|| Failure::new(""));

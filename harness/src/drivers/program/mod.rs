@@ -1,11 +1,13 @@
 //! Runs another program and reads its lines, in bounded memory whatever it prints.
 
 mod running;
+mod start_error;
 
 use std::process::{Command, Stdio};
 
 use crate::model::{Ending, Failure};
 pub use running::{Heard, Running};
+pub use start_error::{head_of, is_bare};
 
 const LONGEST_LINE: usize = 64 << 10;
 

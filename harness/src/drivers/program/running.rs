@@ -1,10 +1,10 @@
 //! A program in progress, whose output is taken as it comes.
 
-use std::io::{self, ErrorKind, PipeReader};
+use std::io::{self, PipeReader};
 use std::process::{Child, ChildStdin, Command, ExitStatus};
 use std::time::{Duration, Instant};
 
-use super::{Lines, Stream};
+use super::{Lines, Stream, start_error};
 use crate::model::{Cause, Ending, Failure};
 use crate::sys::{self, Exit, Pipes};
 
@@ -42,20 +42,14 @@ impl Running {
     pub fn start_merged(mut command: Command) -> Result<Self, Ending> {
         let ends =
             io::pipe().and_then(|(reader, writer)| Ok((reader, writer.try_clone()?, writer)));
-        let (reader, stdout, stderr) = ends.map_err(|error| broken(&command, &error))?;
+        let (reader, stdout, stderr) =
+            ends.map_err(|error| start_error::setup_failure(&command, &error))?;
         Self::hearing(command.stdout(stdout).stderr(stderr), Some(reader))
     }
 
     fn hearing(command: &mut Command, merged: Option<PipeReader>) -> Result<Self, Ending> {
         let name = command.get_program().to_string_lossy().into_owned();
-        // An absent directory gives the same error as an absent program, and must not pass as MISSING.
-        if let Some(directory) = command.get_current_dir().filter(|directory| !directory.is_dir()) {
-            return Err(broken(command, &format!("{} is not a directory", directory.display())));
-        }
-        let mut child = command.spawn().map_err(|error| match error.kind() {
-            ErrorKind::NotFound => Ending::Missing(format!("`{name}` is not installed")),
-            _ => broken(command, &error),
-        })?;
+        let mut child = command.spawn().map_err(|error| start_error::ending(command, &error))?;
         let pipes = Pipes::of(&mut child, merged);
         Ok(Self { name, child, pipes, allowance: None })
     }
@@ -145,9 +139,4 @@ impl Drop for Running {
         let _ = self.child.kill();
         let _ = self.child.wait();
     }
-}
-
-fn broken(command: &Command, error: &dyn std::fmt::Display) -> Ending {
-    let name = command.get_program().display();
-    Ending::SetupFailed(Failure::new(format!("could not run `{name}`: {error}")))
 }

@@ -24,7 +24,7 @@ impl Template {
         self.0.iter().any(|word| word.to_str().is_some_and(|word| word.contains(place)))
     }
 
-    /// Whether the program is the test's own, so that its absence is no missing interpreter.
+    /// Whether the program is the test's own, so that its absence is the compiler's fault.
     pub fn starts_output(&self) -> bool {
         self.0.first().is_some_and(|word| word.to_string_lossy().contains("{out}"))
     }

@@ -73,12 +73,14 @@ impl Trial<'_> {
 
         let (mut misses, mut own_ending) = (Vec::new(), Ending::Passed);
         for (command, expression, returns, is_own) in calls {
+            let mut is_blocked = false;
             let mut call = || match self.call(command, expression, returns, is_own) {
                 Ok(()) => Ending::Passed,
                 Err((miss, ending)) => {
                     misses.push(miss);
                     // What kept a subtest from running is the whole program's trouble.
-                    if expression.is_none() || !matches!(ending, Ending::Failed(_)) {
+                    is_blocked = !matches!(ending, Ending::Failed(_));
+                    if (expression.is_none() || is_blocked) && own_ending.failure().is_none() {
                         own_ending = ending.clone();
                     }
                     ending
@@ -88,7 +90,7 @@ impl Trial<'_> {
                 Some(name) => _ = self.cx.subtest(name, call),
                 None => _ = call(),
             }
-            if !matches!(own_ending, Ending::Passed | Ending::Failed(_)) {
+            if is_blocked {
                 break;
             }
         }
@@ -146,6 +148,10 @@ impl Trial<'_> {
         ];
         let flags = [&suite.launcher.arguments[..], &source.directives.flags].concat();
         let words = template.fill(&values, &flags);
+        if template.starts_output() && !Path::new(&words[0]).exists() {
+            let failure = source.failure(1, "the compiler made no program at `{out}`");
+            return Err(Ending::CompileFailed(failure));
+        }
         let mut command = suite.launcher.command(Path::new(&words[0]));
         command.args(&words[1..]);
         if is_run && !suite.commands().any(|command| command.has(FLAGS)) {
@@ -155,12 +161,7 @@ impl Trial<'_> {
             let unreadable = |error| cannot(format!("cannot read {}: {error}", path.display()));
             command.stdin(File::open(path).map_err(unreadable)?);
         }
-        command::execute(&mut command).map_err(|ending| match ending {
-            Ending::Missing(_) if template.starts_output() => {
-                Ending::CompileFailed(source.failure(1, "the compiler made no program at `{out}`"))
-            }
-            other => other,
-        })
+        command::execute(&mut command)
     }
 
     /// Markers and sibling files are about the program's own run, and not its `#test`s.

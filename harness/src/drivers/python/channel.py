@@ -99,17 +99,19 @@ class Batch:
         self.wall, self.cpu = wall_clock(), cpu_clock()
 
     def conclude(self, *ending: str) -> None:
-        """Takes a kind, a message, a file and a line. The first failure stands."""
+        """Takes a kind, a message, a file and a line. The first failure stands, and a later one
+        is a teardown's, which `xfail` does not excuse."""
         if not self.ending or self.ending[0] == "skipped":
             self.ending = ending
         else:
             print(ending[1], file=sys.stderr)
+            send(event("teardown", *ending))
 
     def subtest(self, name: str, *ending: str) -> None:
         self.subtest_count += 1
         if self.subtest_count <= self.MOST_SUBTESTS:
             send(event("subtest", self.subtests.unique(name), *ending))
-        elif ending[0] == "failed" and not self.ending:
+        elif ending[0] not in ("passed", "skipped") and not self.ending:
             self.conclude(*ending)
 
     def close(self) -> None:

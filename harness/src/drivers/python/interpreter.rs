@@ -10,8 +10,8 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use crate::driver::{Node, Recorder};
-use crate::drivers::launcher::{Launcher, read_listing};
-use crate::drivers::program::Running;
+use crate::drivers::launcher::{Launcher, cannot, read_listing};
+use crate::drivers::program::{Running, is_bare};
 use crate::drivers::transcript::{Transcript, end_all, in_listed_order};
 use crate::model::{Annotations, Ending, Failure};
 
@@ -71,7 +71,11 @@ impl Python<'_> {
                     let node = node.at(fields.text(), fields.number() as u32).with_subtests();
                     leaves.push((node, fields.annotations()));
                 }
-                _ => missing = Some(Ending::Missing(fields.text())),
+                _ if self.program.is_none_or(is_bare) => {
+                    missing = Some(Ending::Missing(fields.text()));
+                }
+                // An interpreter that is named by its path was meant to have the framework.
+                _ => missing = Some(cannot(fields.text())),
             }
         })?;
         let empty = || (leaves.is_empty() && only.is_empty()).then(|| self.launcher.no_tests());
@@ -113,6 +117,8 @@ fn request(nodes: &[Node], order: &[usize]) -> String {
 /// The error is for all the tests, if the interpreter died before any began.
 fn follow(mut transcript: Transcript) -> Result<Option<Kept>, Ending> {
     let (mut begun, mut ending) = (false, Ending::Passed);
+    // Known only of a test that is expected to fail, where it matters.
+    let mut has_body_ended = false;
     while let Some(line) = transcript.line(None) {
         let Some((length, mut fields)) = Fields::of(&line) else { continue };
         transcript.hide(length);
@@ -122,14 +128,23 @@ fn follow(mut transcript: Transcript) -> Result<Option<Kept>, Ending> {
                 transcript.start(fields.number() as usize);
             }
             "end" => {
+                has_body_ended = false;
                 let [wall, cpu] = [fields.number(), fields.number()].map(Duration::from_nanos);
                 transcript.finish_timed(std::mem::replace(&mut ending, Ending::Passed), wall, cpu);
             }
             "ending" => ending = fields.ending(),
+            "teardown" => {
+                if let Some(failure) = fields.ending().failure() {
+                    transcript.recorder.fail_teardown(failure.clone());
+                }
+            }
             "subtest" => {
                 transcript.recorder.subtest(fields.text(), fields.ending(), Annotations::new());
             }
-            "xfail" => transcript.recorder.annotate(Annotations::new().xfail(fields.text())),
+            "xfail" => {
+                has_body_ended = true;
+                transcript.recorder.annotate(Annotations::new().xfail(fields.text()));
+            }
             "done" => return Ok(Some(Kept(Some(transcript.program)))),
             _ => ending = Ending::failed(format!("Python's report is garbled: {line}")),
         }
@@ -139,7 +154,7 @@ fn follow(mut transcript: Transcript) -> Result<Option<Kept>, Ending> {
         failure.message = format!("Python {} before any test began", failure.message);
         return Err(Ending::SetupFailed(failure));
     }
-    transcript.finish(Ending::Failed(failure));
+    transcript.finish(if has_body_ended { Ending::SetupFailed } else { Ending::Failed }(failure));
     Ok(None)
 }
 

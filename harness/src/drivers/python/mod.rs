@@ -117,9 +117,9 @@ macro_rules! python_driver {
         }
 
         impl Driver for $driver {
-    fn is_external(&self) -> bool {
-        true
-    }
+            fn is_external(&self) -> bool {
+                true
+            }
 
             fn roots(&self) -> Result<Vec<Node>, Ending> {
                 Ok(self.leaves()?.into_iter().map(|(node, _)| node).collect())

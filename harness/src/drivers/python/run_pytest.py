@@ -107,6 +107,9 @@ class Plugin:
         self.has_failed |= report.failed
         if hasattr(report, "context") and hasattr(report, "_sub_test_description"):
             self.batch.subtest(report._sub_test_description(), *ending(report, "failed"))
+        elif hasattr(report, "wasxfail") and report.when == "teardown":
+            # pytest lets the marker cover this too, but it is about the test.
+            self.batch.conclude("setup", report.longreprtext)
         elif hasattr(report, "wasxfail"):
             if report.skipped or not self.may_pass():
                 send(event("xfail", report.wasxfail))

@@ -8,16 +8,13 @@ mod reader;
 #[cfg(test)]
 mod tests;
 
-use std::fs::File;
-use std::io::Read;
 use std::path::{self, Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use super::folder::{Folder, file_of, folder_methods};
 use super::launcher::{Launcher, launcher_methods, print};
-use super::program::{Heard, Lines, Running, Stream};
+use super::program::{Heard, Lines, Running, Stream, head_of};
 use crate::driver::{Driver, Node, Recorder};
-use crate::files::without_bom;
 use crate::model::{Annotations, Ending, Failure};
 use crate::sys;
 use line::Directive;
@@ -26,7 +23,6 @@ use reader::{Conclusion, Reader, Reported};
 /// A program is taken to have no end once it prints this much with no test point that counts.
 const MOST_IDLE_BYTES: usize = 256 << 20;
 const MOST_IDLE_LINES: usize = 1_000_000;
-const LONGEST_SHEBANG: u64 = 512;
 
 /// Runs programs that print TAP, versions 12 to 14. Each is a test, and its points are subtests.
 ///
@@ -122,9 +118,6 @@ impl Driver for Tap {
         let mut command = self.command(file_of(node));
         let ending = match Running::start(&mut command) {
             Ok(program) => follow(program, recorder),
-            Err(Ending::Missing(_)) if command.get_program() == file_of(node) => {
-                Ending::failed("the file, or the loader that it needs, is not there")
-            }
             Err(ending) => ending,
         };
         recorder.finish(ending);
@@ -188,10 +181,8 @@ fn follow(mut program: Running, recorder: &mut Recorder) -> Ending {
 /// The `#!` line is read here so that a file needs no execute bit and may have Windows line ends,
 /// and so that an absent interpreter is known as such. Empty for a file that runs by itself.
 fn interpreter_of(file: &Path) -> Vec<String> {
-    let mut head = Vec::new();
-    let _ = File::open(file).and_then(|file| file.take(LONGEST_SHEBANG).read_to_end(&mut head));
-    let head = String::from_utf8_lossy(&head);
-    let shebang = without_bom(&head).lines().next();
+    let head = head_of(file);
+    let shebang = head.lines().next();
     let line = match (shebang.and_then(|line| line.strip_prefix("#!")), &*extension(file)) {
         (Some(line), _) => line,
         _ if head.contains('\0') => "",
