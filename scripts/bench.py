@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Builds the same suites for verdicts and its peers, and prints ratios from interleaved runs.
 
-    scripts/bench.py            the comparison with peers: running, building, crates and workspace
+    scripts/bench.py            the comparison with peers: running, habits, building, crates and workspace
     scripts/bench.py running    one part of that
     scripts/bench.py wide       each feature at 10, 1,000 and 100,000 tests
 
@@ -21,7 +21,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import compare
@@ -61,13 +61,14 @@ class Side:
     #: How many tests its output must account for; None for a build.
     tests: int | None
     before: Callable[[], object] = lambda: None
+    variables: dict[str, str] = field(default_factory=dict)
     seconds: list[float] = field(default_factory=list)
     megabytes: float = 0.0
 
     def run(self) -> None:
         self.before()
         started = time.perf_counter()
-        process = subprocess.Popen(self.command, cwd=self.directory, env=ENVIRONMENT,
+        process = subprocess.Popen(self.command, cwd=self.directory, env=ENVIRONMENT | self.variables,
                                    stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
         assert process.stdout
         output = process.stdout.read()
@@ -175,6 +176,7 @@ def running(rounds: int) -> None:
         }}""")
     race("10,000 empty tests", [ours.side("verdicts", 10_000), stock.side("libtest", 10_000),
                                 ours.side("without history", 10_000, "--no-record", "--history-dir=none")], rounds)
+    race("the same, `--isolation worker`", [ours.side("verdicts", 10_000, "--isolation=worker"), stock.side("libtest", 10_000)], rounds)
     race("the same, `--main-thread`", [ours.side("verdicts", 10_000, "--main-thread"), mimic.side("libtest-mimic", 10_000)], rounds)
     one = ("--exact", "m50::t5000", "--nocapture")
     race("one of them, `--exact --nocapture`", [ours.side("verdicts", 1, *one), stock.side("libtest", 1, *one),
@@ -189,6 +191,24 @@ def running(rounds: int) -> None:
     ours, stock = pair("uneven", modules(100 * (cores - 1), lambda n: sleeper(f"t{n}", 20)) + sleeper("z", 2000))
     count = 100 * (cores - 1) + 1
     race("tests of 20 ms, and last by name one of 2 s", [ours.side("verdicts", count), stock.side("libtest", count), stock.nextest(count)], 2)
+
+
+def habits(rounds: int) -> None:
+    """What real suites do that a harness with worker processes is apt to make slow."""
+    costly = """static DATA: std::sync::LazyLock<u64> = std::sync::LazyLock::new(|| {
+        unsafe { std::env::set_var("READY", "1") };
+        (0..30_000_000).map(std::hint::black_box).sum()
+    });"""
+    say = 'for line in 0..10_000 { eprintln!("line {line} of a test that has much to say") }'
+    for title, name, count, preamble, body, variables in [
+        ("ten empty tests", "small", 10, "", "", {}),
+        ("200 tests that share a costly `LazyLock`", "lazy", 200, costly, "assert!(*crate::DATA > 0)", {}),
+        ("300 failures with backtraces", "failing", 300, "", "panic!()", {"RUST_BACKTRACE": "1"}),
+        ("a million `eprintln!`s in 100 tests", "printing", 100, "", say, {}),
+    ]:
+        both = pair(name, preamble + modules(count, lambda n: f"#[test] fn t{n}() {{ {body} }}"))
+        sides = [replace(crate.side(label, count), variables=variables) for label, crate in zip(["verdicts", "libtest"], both)]
+        race(title, sides, rounds * (1 if body else 5))
 
 
 def building(rounds: int) -> None:
@@ -290,11 +310,12 @@ def wide() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("parts", nargs="*", default=["running", "building", "crates", "workspace"])
+    parser.add_argument("parts", nargs="*", default=["running", "habits", "building", "crates", "workspace"])
     parser.add_argument("--rounds", type=int, default=15)
     options = parser.parse_args()
     parts: dict[str, Callable[[], None]] = {
         "running": lambda: running(options.rounds),
+        "habits": lambda: habits(options.rounds),
         "building": lambda: building(options.rounds),
         "crates": lambda: crates(options.rounds),
         "workspace": workspace,
