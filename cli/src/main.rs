@@ -50,7 +50,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    verdicts::__cli::serve_if_asked();
+    run::serve_if_asked();
     let mut words: Vec<_> = env::args_os().collect();
     // Cargo repeats the subcommand's name as the first argument.
     if words.get(1).is_some_and(|word| word == "verdicts") {

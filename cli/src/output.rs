@@ -14,7 +14,7 @@ pub fn save(path: &Path, text: &str) -> Result<()> {
         let stream = OpenOptions::new().append(true).open(path);
         stream.and_then(|mut stream| stream.write_all(text.as_bytes()))
     } else {
-        verdicts::__cli::write_atomically(path, text.as_bytes())
+        verdicts_core::files::write_atomically(path, text.as_bytes())
     };
     written.with_context(|| format!("cannot write {}", path.display()))
 }

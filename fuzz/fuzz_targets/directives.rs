@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|text: &str| verdicts::drivers::check_directives(text));
+libfuzzer_sys::fuzz_target!(|text: &str| verdicts_drivers::check_directives(text));

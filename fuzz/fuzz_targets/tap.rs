@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| verdicts::drivers::check_tap(bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| verdicts_drivers::check_tap(bytes));

@@ -83,54 +83,27 @@
 #[doc(hidden)]
 pub use ::core::*;
 
-pub use case::{Context, Returns, has_env, has_program};
-pub use compare::{Flat, Numbers, Recordable, Restorable, Tolerance, close};
-pub use model::{Annotations, Outcome};
-pub use select::{Candidate, Filter};
+#[doc(inline)]
+pub use verdicts_core::case::{Context, Returns, has_env, has_program};
+#[doc(inline)]
+pub use verdicts_core::compare::{Flat, Numbers, Recordable, Restorable, Tolerance, close};
+#[doc(inline)]
+pub use verdicts_core::model::{Annotations, Outcome};
+#[doc(hidden)]
+pub use verdicts_core::{__defer_constructors, __register};
+#[doc(inline)]
+pub use verdicts_core::{
+    assert_close, assert_not_close, assert_not_null, assert_not_same, assert_null, assert_same,
+    assert_str_eq, assert_str_ne, fail, missing, skip, tolerable,
+};
 pub use verdicts_macros::{defaults, main, replace_main, setup, suite, teardown, test, test_case};
+#[doc(inline)]
+pub use verdicts_runner::select::{Candidate, Filter};
 
 pub mod drivers;
 
-#[cfg(feature = "__cli")]
-#[doc(hidden)]
-#[path = "door/mod.rs"]
-pub mod __cli;
 #[doc(hidden)]
 #[path = "private.rs"]
 pub mod __private;
 #[doc(hidden)]
 pub mod prelude;
-
-// ARCHITECTURE.md says which of these may import which. Those marked hidden are reachable only
-// through the modules above, so `missing_docs` has no claim on them.
-mod case;
-mod compare;
-mod diff;
-mod driver;
-mod entry;
-mod event;
-mod files;
-#[doc(hidden)]
-mod history;
-mod hooks;
-mod lasting;
-mod locking;
-mod manifest;
-mod message;
-mod model;
-mod options;
-mod output;
-#[doc(hidden)]
-mod registry;
-mod report;
-mod schedule;
-mod select;
-mod slot;
-mod sorting;
-mod suites;
-mod supervisor;
-mod sys;
-#[cfg(test)]
-mod testing;
-mod wire;
-mod worker;

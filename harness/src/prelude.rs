@@ -31,10 +31,9 @@ pub mod rust_2024 {
 
 #[cfg(test)]
 mod tests {
+    use std::env;
     use std::io::Write;
-    use std::path::Path;
     use std::process::{Command, Stdio};
-    use std::{env, fs};
 
     fn is_name_part(letter: char) -> bool {
         letter.is_alphanumeric() || letter == '_'
@@ -49,26 +48,11 @@ mod tests {
         code.split([';', ',', '}']).filter_map(last_word).filter(|name| !name.is_empty()).collect()
     }
 
-    fn exported_macros(folder: &Path, names: &mut Vec<String>) {
-        for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
-            if path.is_dir() {
-                exported_macros(&path, names);
-                continue;
-            }
-            let source = String::from_utf8_lossy(&fs::read(path).unwrap()).replace('\r', "");
-            for after in source.split("\n#[macro_export]\n").skip(1) {
-                let name = after.split_once("macro_rules! ").unwrap().1;
-                names.push(name.chars().take_while(|&letter| is_name_part(letter)).collect());
-            }
-        }
-    }
-
     /// Such a name would hide `core`'s from the user's crate, and from every macro that it calls.
     #[test]
     fn no_name_at_the_root_is_one_of_cores_but_this_module() {
         let mut names = names_in(include_str!("lib.rs"));
-        exported_macros(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src"), &mut names);
-        for known in ["model", "Context", "test_case", "skip"] {
+        for known in ["drivers", "Context", "test_case", "skip"] {
             assert!(names.iter().any(|name| name == known), "{known} is not among {names:?}");
         }
 

@@ -1,18 +1,20 @@
 //! `history`: what earlier runs found, for every target of a workspace.
 
 mod page;
+mod view;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Error, Result, bail};
-use verdicts::__cli::{HistoryView, Store};
+use verdicts_runner::history::Store;
 
 use crate::FAILURE;
 use crate::cargo::Cargo;
 use crate::output::save;
 use page::Page;
+use view::HistoryView;
 
 #[derive(clap::Args)]
 pub struct Arguments {

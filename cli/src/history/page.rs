@@ -3,7 +3,9 @@
 use std::time::{Duration, UNIX_EPOCH};
 
 use serde_json::{Value, json};
-use verdicts::__cli::{Cell, HistoryView, Line, OUTCOMES, Store};
+use verdicts_runner::history::{Cell, Line, Store};
+
+use super::view::HistoryView;
 use verdicts::Outcome;
 
 /// A cell is one letter: this plus its outcome's index, in capitals if it failed its run.
@@ -50,7 +52,7 @@ impl Page {
     pub fn render(mut self) -> String {
         self.rows.sort_by_key(|row| (row.concern, std::cmp::Reverse(row.weight)));
         let mut data =
-            json!({ "outcomes": OUTCOMES.iter().map(|it| it.name()).collect::<Vec<_>>() });
+            json!({ "outcomes": Outcome::ALL.iter().map(|it| it.name()).collect::<Vec<_>>() });
         data["targets"] = self.targets.into();
         data["tests"] = self.rows.into_iter().map(|row| row.data).collect();
         // Without a `<`, nothing in a name can end the script or open a comment.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
 use roxmltree::Node;
-use verdicts::__cli::Timings;
+use verdicts_runner::select::Timings;
 
 const MARKS: [&str; 3] = ["failure", "error", "skipped"];
 const RETRIES: [&str; 4] = ["rerunFailure", "rerunError", "flakyFailure", "flakyError"];

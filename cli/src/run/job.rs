@@ -5,8 +5,8 @@ use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::process::{Child, Command, Output};
 
+use super::session::Session;
 use anyhow::{Context, Result};
-use verdicts::__cli::Session;
 
 /// The run was interrupted, or ran out of time, and should exit with this code.
 #[derive(Debug)]

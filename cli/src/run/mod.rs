@@ -4,6 +4,8 @@ mod config;
 mod job;
 mod options;
 mod platform;
+mod session;
+mod stand_in;
 mod unbuilt;
 mod units;
 mod variables;
@@ -14,7 +16,6 @@ use std::io::{self, Write};
 use std::process::{Command, ExitCode};
 
 use anyhow::{Error, Result, bail};
-use verdicts::__cli::{Session, Unit};
 
 use crate::FAILURE;
 use crate::cargo::{Build, Cargo};
@@ -22,6 +23,8 @@ use config::Config;
 use job::{Job, Stderr, Stopped};
 use options::{Compilation, General, Packages, Targets};
 use platform::Probe;
+use session::{Session, Unit};
+pub use stand_in::serve_if_asked;
 use unbuilt::FailedBuild;
 use variables::Surroundings;
 use workspace::Workspace;

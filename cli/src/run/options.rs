@@ -2,7 +2,8 @@
 
 use cargo_metadata::{Metadata, Package, Target};
 use clap::{ArgAction, Args};
-use verdicts::__cli::{TargetKind, matches_glob};
+use verdicts_core::glob::matches_node as matches_glob;
+use verdicts_core::model::TargetKind;
 
 #[derive(Args)]
 #[command(next_help_heading = "Packages")]

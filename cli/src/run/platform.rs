@@ -4,9 +4,9 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
+use super::session::Session;
 use anyhow::{Result, bail, ensure};
 use cargo_metadata::cargo_platform::{Cfg, Platform as Condition};
-use verdicts::__cli::Session;
 
 use super::config::Config;
 use super::job::{Job, Stderr};

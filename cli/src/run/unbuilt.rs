@@ -4,7 +4,9 @@ use std::collections::HashSet;
 
 use cargo_metadata::diagnostic::DiagnosticLevel;
 use cargo_metadata::{CompilerMessage, DependencyKind, Package, Target};
-use verdicts::__cli::{TargetKind, Unbuilt};
+use verdicts_core::model::TargetKind;
+
+use super::session::Unbuilt;
 
 use super::Arguments;
 use super::workspace::{Workspace, identify, kind_of};

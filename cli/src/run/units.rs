@@ -9,7 +9,10 @@ use anyhow::{Context, Result};
 use cargo_metadata::{Artifact, Package};
 use memchr::memmem;
 use toml_edit::{DocumentMut, Item, Value};
-use verdicts::__cli::{Harness, MARK, Target, TargetKind, Unit};
+use verdicts_core::model::{Target, TargetKind};
+use verdicts_runner::entry::inquiry::ROLE as MARK;
+
+use super::session::{Harness, Unit};
 
 use super::Arguments;
 use super::variables::Surroundings;

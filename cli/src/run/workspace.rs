@@ -6,7 +6,7 @@ use std::process::Output;
 use anyhow::{Context, Result, ensure};
 use cargo_metadata::{Metadata, Package, PackageId};
 use serde_json::Value;
-use verdicts::__cli::{Target, TargetKind};
+use verdicts_core::model::{Target, TargetKind};
 
 pub struct Workspace {
     pub metadata: Metadata,

@@ -72,7 +72,7 @@ fn a_binary_that_gives_no_usable_answer_fails_alone() {
                 assert_eq!(std::env::args().nth(1).unwrap(), \"{}\");
                 print!(\"{answer}\");
             }}",
-            verdicts::__cli::MARK
+            verdicts_runner::entry::inquiry::ROLE
         )
     };
     let scratch = Scratch::new(&[

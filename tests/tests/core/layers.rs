@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use tests::root;
 
 /// The code of each source file below `path`, without its comments and tests.
-pub fn sources(path: &Path) -> Vec<(PathBuf, String)> {
+fn sources(path: &Path) -> Vec<(PathBuf, String)> {
     if path.file_stem().is_some_and(|name| name == "tests") {
         return Vec::new();
     }
@@ -22,18 +22,32 @@ pub fn sources(path: &Path) -> Vec<(PathBuf, String)> {
     )]
 }
 
-fn layers() -> Vec<String> {
+/// The folder of each module of `core` and `runner`, in the order that the page gives.
+fn layers() -> Vec<PathBuf> {
     let page = fs::read_to_string(root().join("ARCHITECTURE.md")).unwrap();
     let list = page.split("```text").nth(1).unwrap().split("```").next().unwrap();
-    list.split_whitespace().map(Into::into).collect()
+    let (mut package, mut layers) = ("", Vec::new());
+    for word in list.split_whitespace() {
+        match word {
+            "core" | "runner" => package = word,
+            _ => layers.push(root().join(package).join("src").join(word)),
+        }
+    }
+    layers
+}
+
+/// All that users compile, but for the macros.
+pub fn library_sources() -> Vec<(PathBuf, String)> {
+    let packages = ["core", "runner", "drivers", "harness"];
+    packages.iter().flat_map(|package| sources(&root().join(package).join("src"))).collect()
 }
 
 #[test]
 fn no_module_imports_one_that_comes_after_it() {
     let layers = layers();
     for (index, layer) in layers.iter().enumerate() {
-        let files = sources(&root().join("harness/src").join(layer));
-        assert!(files.iter().any(|(_, code)| !code.is_empty()), "there is no module {layer}");
+        let files = sources(layer);
+        assert!(files.iter().any(|(_, code)| !code.is_empty()), "there is no module {layer:?}");
         for (path, code) in files {
             for rest in code.split("crate::").skip(1) {
                 let is_word = |letter: char| letter.is_alphanumeric() || letter == '_';
@@ -41,9 +55,9 @@ fn no_module_imports_one_that_comes_after_it() {
                     Some(group) => group.split(';').next().unwrap(),
                     None => rest.split(|letter| !is_word(letter)).next().unwrap(),
                 };
-                let later = named
-                    .split(|letter| !is_word(letter))
-                    .find(|word| layers[index + 1..].iter().any(|it| it == word));
+                let later = named.split(|letter| !is_word(letter)).find(|word| {
+                    layers[index + 1..].iter().any(|it| it.file_name().unwrap() == *word)
+                });
                 assert_eq!(later, None, "{path:?} imports a later module");
             }
         }
@@ -52,8 +66,8 @@ fn no_module_imports_one_that_comes_after_it() {
 
 #[test]
 fn only_the_platform_layer_is_unsafe_or_knows_the_platform() {
-    for layer in layers().iter().filter(|layer| *layer != "sys") {
-        for (path, code) in sources(&root().join("harness/src").join(layer)) {
+    for (path, code) in library_sources() {
+        if !path.starts_with(root().join("core/src/sys")) {
             for marker in [
                 "unsafe ",
                 "cfg(unix",

@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use tests::{Run, cargo, root};
 
-use crate::layers::sources;
+use crate::layers::library_sources;
 
 /// The sum of each protocol that has been released with one.
 const RELEASED: &[(&str, u32)] = &[];
 
 fn harness_code() -> String {
-    let files = sources(&root().join("harness/src")).into_iter().map(|(_, code)| code + "\n");
+    let files = library_sources().into_iter().map(|(_, code)| code + "\n");
     files.collect()
 }
 

@@ -96,5 +96,5 @@ fn users_do_not_link_serde_json() {
     let tree = tests::Run::of(
         tests::cargo(tests::root()).args(["tree", "-p", "verdicts", "-e", "normal"]),
     );
-    assert!(!tree.expect_code(0).expect_text("linkme").stdout.contains("serde"), "{tree}");
+    assert!(!tree.expect_code(0).expect_text("lexopt").stdout.contains("serde"), "{tree}");
 }

@@ -1,0 +1,322 @@
+//! One run of a whole workspace: its options, each target's part in it, and its end.
+
+use std::env;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Output;
+
+use super::stand_in::{Foreign, StandIn};
+use verdicts_core::event::{FAILURE_CODE, Summary};
+use verdicts_core::model::{Attempt, Ending, Failure, Policy, Source, Target, TargetKind, Test};
+use verdicts_core::sys::Executable;
+use verdicts_core::wire::Wire;
+use verdicts_drivers::{Launch, LibtestSettings, LibtestTarget};
+use verdicts_runner::entry::catalog::LISTING;
+use verdicts_runner::entry::inquiry::{Answer, FENCE, Question, ROLE, Stamp};
+use verdicts_runner::entry::site::{self, PARENT};
+use verdicts_runner::entry::survey;
+use verdicts_runner::options::{self, Action, Format, Isolation, Options, Sources};
+use verdicts_runner::report::{self, Reports};
+use verdicts_runner::select::Selection;
+use verdicts_runner::supervisor::{self, Binary, Selected, Supervisor, Venue};
+
+/// The name of the entry that stands for a target that did not compile.
+const BUILD: &str = "(build)";
+
+/// What runs the tests of a [`Unit`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Harness {
+    Verdicts,
+    /// libtest, or something that takes its flags.
+    Libtest,
+    /// A `main` of its own.
+    Opaque,
+    /// Nothing: the unit is a library that has only doctests.
+    Absent,
+}
+
+/// A target that was built.
+pub struct Unit {
+    pub target: Target,
+    pub artifact: PathBuf,
+    pub harness: Harness,
+    /// Whether cargo would run its doctests.
+    pub doctests: bool,
+    pub package_dir: PathBuf,
+    /// What cargo would add to its environment.
+    pub variables: Vec<(OsString, OsString)>,
+    pub features: Vec<String>,
+    pub triple: Option<String>,
+}
+
+/// A target that did not compile.
+pub struct Unbuilt {
+    pub target: Target,
+    pub message: String,
+    /// The file and line of the first error.
+    pub place: Option<(String, u32)>,
+}
+
+/// The process that tells which of a unit's tests to run. It needs the unit's surroundings.
+pub struct Inquiry {
+    pub program: PathBuf,
+    pub argument: &'static str,
+    pub input: Vec<u8>,
+}
+
+pub struct Session {
+    arguments: Vec<OsString>,
+    options: Options,
+    supervisor: Supervisor,
+    own: Executable,
+    run: report::Run,
+    parts: Vec<(Target, (Binary, Selected))>,
+}
+
+impl Session {
+    /// From here on, interrupts are noticed only by [`Self::go_on`] and by the run.
+    ///
+    /// `arguments` are the harness's, and `cargo_options` the build's. `configured` are variables
+    /// that every test binary will have, and that this process lacks.
+    pub fn new(
+        arguments: Vec<OsString>,
+        cargo_options: &[String],
+        configured: &[(OsString, OsString)],
+    ) -> Result<Self, String> {
+        let variable = &|name: &str| match configured.iter().find(|(set, _)| set == name) {
+            Some((_, value)) => Some(value.clone()),
+            None => env::var_os(name),
+        };
+        let nested = env::var_os(PARENT).is_some();
+        let sources = Sources { defaults: "", arguments: arguments.clone(), variable, nested };
+        let mut options = options::parse(sources)?;
+        if options.action == Action::History {
+            return Err("for --history, use `cargo verdicts history`".into());
+        }
+        if options.running.isolation == Isolation::None {
+            return Err("--isolation none needs a single test binary, so use `cargo test`".into());
+        }
+        let unplaced = |error| format!("cannot find this program or its directory: {error}");
+        if let Some(path) = &mut options.selection.shard_timings {
+            *path = std::path::absolute(&path).map_err(unplaced)?;
+        }
+        Selection::new(&options.selection, None)?;
+        let command = ["cargo", "verdicts", "run"].map(String::from);
+        Ok(Self {
+            supervisor: Supervisor::new(None)
+                .map_err(|error| format!("cannot start workers: {error}"))?,
+            own: Executable::own().map_err(unplaced)?,
+            run: report::Run { command: [&command, cargo_options].concat(), ..Default::default() },
+            parts: Vec::new(),
+            arguments,
+            options,
+        })
+    }
+
+    /// What to print instead of building anything, for `--help` and `--version`.
+    pub fn information(&self) -> Option<String> {
+        match self.options.action {
+            Action::Help => Some(options::help().replace("cargo test", "cargo verdicts run")),
+            Action::Version => Some(format!("verdicts {}\n", Stamp::own().release)),
+            Action::Run | Action::List | Action::History => None,
+        }
+    }
+
+    /// Sleeps until a child process may have ended, or a signal has come.
+    pub fn doze(&mut self) {
+        self.supervisor.doze();
+    }
+
+    /// Fails with an exit code if the run must stop.
+    pub fn go_on(&self) -> Result<(), i32> {
+        let stop = self.supervisor.stop();
+        if stop.is_none() {
+            Ok(())
+        } else {
+            Err(Summary { stop, ..Summary::default() }.exit_code())
+        }
+    }
+
+    /// Says where the workspace is, and marks the `--xml` file as unfinished, so that a run that
+    /// ends before its tests begin does not leave the last one's report.
+    pub fn enter(&mut self, workspace_root: &Path) -> Result<(), String> {
+        self.run.workspace_root = workspace_root.into();
+        if let Some(directory) = &mut self.options.history.directory {
+            *directory = workspace_root.join(&directory);
+        }
+        let Some(path) = &self.options.reports.xml else { return Ok(()) };
+        // The reader of a pipe would take its closing for the end of the report.
+        let is_stream = workspace_root.join(path).metadata().is_ok_and(|file| !file.is_file());
+        if is_stream || self.options.action != Action::Run {
+            return Ok(());
+        }
+        let mut options = Options::default();
+        (options.reports.xml, options.reports.format) = (Some(path.clone()), Format::Junit);
+        let name = String::from("cargo-verdicts");
+        let targets = vec![Target { package: name.clone(), kind: TargetKind::Lib, name }];
+        Reports::open(&options, report::Run { targets, ..self.run.clone() }).map(drop)
+    }
+
+    /// The build is over, so `--run-timeout` begins to count.
+    pub fn start_clock(&mut self) {
+        self.supervisor.start_clock(self.options.running.run_timeout);
+    }
+
+    pub fn inquiry(&self, unit: &Unit) -> Inquiry {
+        let mut input = Vec::new();
+        Stamp::put_own(&mut input);
+        let mut launch = Vec::new();
+        Launch {
+            directory: env::current_dir().unwrap_or_default(),
+            variables: env::vars_os().collect(),
+            arguments: self.run.command.clone(),
+        }
+        .put(&mut launch);
+        let question = Question {
+            target: unit.target.clone(),
+            arguments: self.arguments.clone(),
+            shard_timings: self.options.selection.shard_timings.clone(),
+            history_dir: self.options.history.directory.clone(),
+            doctests: unit.doctests,
+            launch,
+        };
+        question.put(&mut input);
+        let artifact = unit.artifact.clone();
+        let guest = match unit.harness {
+            Harness::Verdicts => return Inquiry { program: artifact, argument: ROLE, input },
+            Harness::Libtest => Some(Foreign::Libtest(LibtestTarget::new(
+                &artifact,
+                libtest_settings(&self.options),
+            ))),
+            Harness::Opaque => Some(Foreign::Opaque(artifact.clone())),
+            Harness::Absent => None,
+        };
+        let keep = |text: &str| &*text.to_owned().leak();
+        let stand_in = StandIn {
+            artifact,
+            guest,
+            manifest_dir: unit.package_dir.clone(),
+            features: unit.features.iter().map(|feature| keep(feature)).collect(),
+            triple: unit.triple.as_deref().map(keep),
+        };
+        stand_in.put(&mut input);
+        Inquiry { program: self.own.path().into(), argument: ROLE, input }
+    }
+
+    /// Takes in how a unit's [`Inquiry`] went. A unit that gave no answer fails as a whole.
+    pub fn add(&mut self, unit: Unit, output: std::io::Result<Output>) {
+        let answer = match &output {
+            Ok(output) => read_answer(output),
+            Err(error) => Err(format!("cannot start {}: {error}", unit.artifact.display())),
+        };
+        let Answer { mut binary, selected, threads } = match answer {
+            Ok(answer) => answer,
+            Err(message) => {
+                let output = output.map(|output| output.stderr).unwrap_or_default();
+                let ending = Ending::SetupFailed(Failure::new(message));
+                return self.fail(unit.target, LISTING, Attempt { output, ..Attempt::new(ending) });
+            }
+        };
+        // A limit other than one cannot be kept exactly, and must not be exceeded.
+        binary.single =
+            threads.is_some_and(|most| most < supervisor::workers(&self.options.running));
+        let program = &mut binary.program;
+        let options: Vec<String> = options::variables().collect();
+        program.variables = unit.variables;
+        program.variables.retain(|(name, _)| !options.iter().any(|option| name == &**option));
+        program.variables.push((PARENT.into(), program.executable.path().into()));
+        program.directory = Some(unit.package_dir);
+        self.parts.push((unit.target, (binary, selected)));
+    }
+
+    /// No filter and no shard leaves it out, since it might hold any test.
+    pub fn add_unbuilt(&mut self, Unbuilt { target, message, place }: Unbuilt) {
+        let failure = match place {
+            Some((file, line)) => Failure::new(message).at(file, line),
+            None => Failure::new(message),
+        };
+        self.fail(target, BUILD, Attempt::new(Ending::CompileFailed(failure)));
+    }
+
+    /// Adds a failed entry to the target's part, or makes a part of that entry alone.
+    fn fail(&mut self, target: Target, name: &str, attempt: Attempt) {
+        let known = self.parts.iter().position(|(known, _)| *known == target);
+        let index = known.unwrap_or_else(|| {
+            let part = (self.idle_binary(&target), Selected::default());
+            self.parts.push((target, part));
+            self.parts.len() - 1
+        });
+        let (_, (binary, selected)) = &mut self.parts[index];
+        // History would take its other tests for removed.
+        binary.memory = None;
+        let key = binary.decided.len() as u32;
+        binary.decided.push(attempt);
+        selected.tests.push(Test { source: Source::Harness, key, ..Test::named(name) });
+    }
+
+    /// A binary that no worker is ever started for.
+    fn idle_binary(&self, target: &Target) -> Binary {
+        Binary {
+            program: survey::program(&self.options, target, &self.own),
+            policy: Policy::default(),
+            shares: false,
+            single: false,
+            lock_dir: None,
+            handling: Vec::new(),
+            decided: Vec::new(),
+            run_setups: Vec::new(),
+            memory: None,
+            has_constructors: false,
+        }
+    }
+
+    /// Runs or lists the tests of all the parts, and returns the exit code.
+    pub fn finish(mut self) -> Result<i32, String> {
+        self.parts.sort_by_cached_key(|(target, _)| target.id());
+        let parts: Vec<_>;
+        (self.run.targets, parts) = self.parts.into_iter().unzip();
+        if self.options.action == Action::List {
+            let whole = verdicts_runner::entry::print_list(&self.options, &self.run, parts)?;
+            return Ok(if whole { 0 } else { FAILURE_CODE });
+        }
+        if parts.iter().all(|(_, selected)| selected.tests.is_empty()) {
+            return Err(match parts.iter().map(|(_, selected)| selected.filtered_out).sum() {
+                0usize => "there are no tests to run".into(),
+                left_out => format!("no test was selected; {left_out} filtered out"),
+            });
+        }
+        verdicts_runner::entry::acknowledge_shards(&self.options)?;
+        let reports = Reports::open(&self.options, self.run)?;
+        site::forget_options();
+        Ok(supervisor::run(&self.options, parts, reports, Venue::Workers(self.supervisor)))
+    }
+}
+
+fn libtest_settings(Options { running, reports, policy, .. }: &Options) -> Option<LibtestSettings> {
+    running.isolation.shares().then(|| LibtestSettings {
+        threads: running.threads,
+        no_capture: running.no_capture,
+        show_output: reports.show_output,
+        // A failure that will be retried may not stop the run.
+        fail_fast: running.fail_fast && policy.retries == 0,
+        max_output: running.max_output,
+        policy: policy.clone(),
+    })
+}
+
+fn read_answer(Output { status, stdout, .. }: &Output) -> Result<Answer, String> {
+    let silent = || format!("the test binary ended with {status} before it listed its tests");
+    let start = stdout.windows(FENCE.len()).position(|bytes| bytes == FENCE);
+    let mut input = &stdout[start.ok_or_else(silent)? + FENCE.len()..];
+    let stamp = Stamp::take(&mut input).ok_or_else(silent)?;
+    let advice = format!(
+        "this target is built with verdicts {}, which this cargo-verdicts (made with {}) \
+         cannot run. Install the two from the same release or commit, or use `cargo test`",
+        stamp.release,
+        Stamp::own().release
+    );
+    if !stamp.is_compatible(&mut input) {
+        return Err(advice);
+    }
+    Wire::take(&mut input).filter(|_| input.starts_with(FENCE)).unwrap_or(Err(advice))
+}

@@ -1,0 +1,59 @@
+//! What a process must be told before it runs tests.
+
+use std::path::PathBuf;
+use std::sync::{PoisonError, RwLock};
+
+use super::panics;
+use crate::lasting::lasting;
+use crate::model::{Ending, Target};
+use crate::registry;
+use crate::wire::wire;
+
+#[derive(Clone)]
+pub struct Settings {
+    /// Tells this run from earlier ones.
+    pub run: u64,
+    pub main_thread: bool,
+    pub display: bool,
+    pub regenerate: bool,
+    /// Under `regenerate`, the mounted tests that are `xfail`. A native test knows that itself.
+    pub known_wrong: Vec<String>,
+    pub user_options: Vec<(String, String)>,
+    /// `target/verdicts`.
+    pub state_dir: PathBuf,
+    pub target: Target,
+    pub manifest_dir: PathBuf,
+    /// What [`start_run_setup`](super::start_run_setup) gave, by key. A per-run setup that is
+    /// not here runs in this process when a test needs it.
+    pub run_values: Vec<(u32, Result<String, Ending>)>,
+}
+wire!(struct Settings {
+    run, main_thread, display, regenerate, user_options, state_dir, target, manifest_dir,
+    run_values, known_wrong,
+});
+
+impl Settings {
+    /// A value for `run`. Each of nextest's retries is a new process, and still the same run.
+    pub fn new_run() -> u64 {
+        match std::env::var("NEXTEST_RUN_ID") {
+            Ok(id) => crate::fingerprint::fingerprint(&id),
+            Err(_) => std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as u64,
+        }
+    }
+}
+
+/// Only read while tests run, so a copy that one of them forks never finds it locked.
+static CURRENT: RwLock<Option<&'static Settings>> = RwLock::new(None);
+
+/// Readies this process to run tests. A later call replaces the settings.
+pub fn init(settings: Settings) {
+    *CURRENT.write().unwrap_or_else(PoisonError::into_inner) =
+        Some(lasting(Box::leak(Box::new(settings))));
+    panics::adopt_hook();
+    // Indexed now, so that processes forked from this one need not each do it.
+    registry::get();
+}
+
+pub fn get() -> &'static Settings {
+    CURRENT.read().unwrap_or_else(PoisonError::into_inner).expect("`init` comes before any test")
+}

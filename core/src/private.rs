@@ -1,0 +1,23 @@
+//! What the macros' expansions name. None of it is stable.
+
+pub use core;
+pub use std::any::TypeId;
+pub use std::mem::size_of_val;
+pub use std::option::Option::{None, Some};
+pub use std::path::{Path, PathBuf};
+pub use std::result::Result::Ok;
+pub use std::string::String;
+pub use std::{
+    compile_error, concat, file, format_args, module_path, option_env, panic, stringify,
+};
+
+pub use crate::case::{Returned, fail, missing, skip, tolerate};
+pub use crate::compare::{
+    Given, Tolerance, check_close, check_null, check_same, check_strings, refute,
+};
+pub use crate::hooks::StdHooks;
+pub use crate::registry::{
+    Build, Entry, Function, Kind, Made, Mount, Note, Per, SetUp, Setup, Teardown, Textual, Time,
+    When, Yielded, entry, mount, plain, registration, type_name,
+};
+pub use crate::sys::startup;

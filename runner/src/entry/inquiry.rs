@@ -1,0 +1,125 @@
+//! How `cargo verdicts run` asks a test binary which of its tests to run, and how to run them.
+//!
+//! The binary gets [`ROLE`] as its argument and a [`Question`] on stdin, and writes its answer to
+//! stdout. The role, and all up to the end of the [`Stamp`] on either side, must never change:
+//! they are how two releases find out that they cannot work together.
+
+use std::env;
+use std::ffi::OsString;
+use std::io::{self, Read, Write};
+use std::path::PathBuf;
+
+use super::site::Site;
+use super::survey::Survey;
+use super::{BuiltIn, Main};
+use crate::event::FAILURE_CODE;
+use crate::model::Target;
+use crate::options::{self, Sources};
+use crate::select;
+use crate::supervisor::{Binary, Selected};
+use crate::wire::{Wire, wire};
+
+/// Only a program that can answer holds this text, which tells it apart without running it.
+pub const ROLE: &str = "verdicts-inquiry:which-tests";
+/// Stands on both sides of the answer, to set it apart from whatever else the binary prints.
+pub const FENCE: &[u8] = b"\0verdicts answer\0";
+/// Goes up with any change to what passes between a supervisor and a test binary, or to history.
+const PROTOCOL: u32 = 2;
+/// A checksum of the types that are sent, which a test keeps true. It follows the [`Stamp`], and
+/// tells apart builds between releases, whose protocols have one number.
+const LAYOUT: u32 = 398272750;
+
+/// Who wrote a question or an answer.
+pub struct Stamp {
+    pub protocol: u32,
+    pub release: String,
+}
+wire!(struct Stamp { protocol, release });
+
+impl Stamp {
+    pub fn own() -> Self {
+        Self { protocol: PROTOCOL, release: env!("CARGO_PKG_VERSION").into() }
+    }
+
+    /// Starts a question or an answer.
+    pub fn put_own(out: &mut Vec<u8>) {
+        (Self::own(), LAYOUT).put(out);
+    }
+
+    /// Whether this build can read what the stamp's writer sent. `rest` follows the stamp.
+    pub fn is_compatible(&self, rest: &mut &[u8]) -> bool {
+        self.protocol == PROTOCOL && u32::take(rest) == Some(LAYOUT)
+    }
+}
+
+pub struct Question {
+    pub target: Target,
+    /// The user's options for the harness.
+    pub arguments: Vec<OsString>,
+    /// These two stand for the options of the same names, as seen from where the user is.
+    pub shard_timings: Option<PathBuf>,
+    pub history_dir: Option<PathBuf>,
+    /// Cargo would run the library's doctests, so they are wanted even if `main!` leaves them.
+    pub doctests: bool,
+    /// How cargo was run, encoded for the driver of doctests.
+    pub launch: Vec<u8>,
+}
+wire!(struct Question { target, arguments, shard_timings, history_dir, doctests, launch });
+
+pub struct Answer {
+    pub binary: Binary,
+    pub selected: Selected,
+    /// The most tests that its options allow at once.
+    pub threads: Option<usize>,
+}
+wire!(struct Answer { binary, selected, threads });
+
+pub fn is_asked(arguments: &[OsString]) -> bool {
+    // The optimiser would compare a few bytes at a time, and leave no text to be found.
+    matches!(arguments, [role] if role == std::hint::black_box(ROLE))
+}
+
+/// Is given the question, and whatever followed it.
+pub type Respondent<'a> = &'a mut dyn FnMut(Question, &[u8]) -> Result<Answer, String>;
+
+/// Returns the exit code.
+pub fn answer(respond: Respondent) -> i32 {
+    let (mut input, mut output) = (Vec::new(), FENCE.to_vec());
+    let _ = io::stdin().read_to_end(&mut input);
+    let mut input = &input[..];
+    Stamp::put_own(&mut output);
+    if Stamp::take(&mut input).is_some_and(|stamp| stamp.is_compatible(&mut input))
+        && let Some(question) = Question::take(&mut input)
+    {
+        respond(question, input).put(&mut output);
+        output.extend(FENCE);
+    }
+    let mut stdout = io::stdout().lock();
+    if stdout.write_all(&output).and_then(|()| stdout.flush()).is_ok() { 0 } else { FAILURE_CODE }
+}
+
+impl Question {
+    pub fn survey<'a>(self, main: &'a Main, site: &'a Site) -> Result<Survey<'a>, String> {
+        let Self { target, arguments, shard_timings, history_dir, doctests, launch } = self;
+        let (variable, nested) = (&|name: &str| env::var_os(name), site.is_nested());
+        let mut options =
+            options::parse(Sources { defaults: main.options, arguments, variable, nested })?;
+        select::strip_prefixes(&mut options.selection, &target);
+        options.selection.shard_timings = shard_timings.or(options.selection.shard_timings);
+        options.history.directory = history_dir.or(options.history.directory);
+
+        let mut survey = Survey::of(target, main, site, options);
+        survey.pooled = true;
+        if doctests || main.doctests {
+            survey.guests = vec![(BuiltIn::get().doctests)(&survey, Some(&launch))];
+        }
+        Ok(survey)
+    }
+}
+
+impl Survey<'_> {
+    pub fn reply(mut self) -> Result<Answer, String> {
+        let (binary, selected) = self.select()?;
+        Ok(Answer { binary, selected, threads: self.options.running.threads })
+    }
+}

@@ -1,0 +1,157 @@
+//! The `main` of a test binary: from its arguments to its exit code.
+
+pub mod catalog;
+pub mod inquiry;
+mod main;
+pub mod site;
+pub mod survey;
+
+use std::env;
+use std::ffi::OsString;
+use std::io::{self, Write};
+
+use crate::event::FAILURE_CODE;
+use crate::model::Source;
+use crate::options::{self, Action, Options, Sources};
+use crate::report::{self, Reports};
+use crate::supervisor::{self, Binary, Selected, Venue};
+use crate::{hooks, sys, worker};
+pub use main::{BuiltIn, Main};
+use site::{Site, Starter};
+use survey::Survey;
+
+/// What `main!` calls.
+pub fn main(mut main: Main, built_in: BuiltIn) -> ! {
+    hooks::provide(main.hooks);
+    let arguments = serve_if_worker(built_in);
+    main.relocate();
+    let code = if inquiry::is_asked(&arguments) {
+        inquiry::answer(&mut |question, _| question.survey(&main, &Site::pooled(&main)?)?.reply())
+    } else {
+        act(&main, arguments).unwrap_or_else(|problem| {
+            let _ = writeln!(io::stderr(), "error: {problem}");
+            FAILURE_CODE
+        })
+    };
+    sys::exit(code)
+}
+
+/// Returns the arguments of a process that is no worker.
+pub fn serve_if_worker(built_in: BuiltIn) -> Vec<OsString> {
+    built_in.install();
+    if let Some(token) = sys::take_token() {
+        worker::serve(&token);
+    }
+    sys::note_original_descriptors();
+    env::args_os().skip(1).collect()
+}
+
+fn act(main: &Main, arguments: Vec<OsString>) -> Result<i32, String> {
+    let site = Site::survey(main)?;
+    if site.starter == Starter::OwnTest {
+        // One of them may be what the test started this process for.
+        sys::startup::run_constructors();
+    }
+    let (variable, nested) = (&|name: &str| env::var_os(name), site.is_nested());
+    let options = options::parse(Sources { defaults: main.options, arguments, variable, nested })?;
+    let print =
+        |text: &str| io::stdout().write_all(text.as_bytes()).map(|()| 0).map_err(unwritable);
+    match options.action {
+        Action::Help => print(&options::help()),
+        Action::Version => print(concat!("verdicts ", env!("CARGO_PKG_VERSION"), "\n")),
+        Action::List => list(Survey::new(main, &site, options)),
+        Action::History => Survey::new(main, &site, options).print_history().map(|()| 0),
+        Action::Run => run(Survey::new(main, &site, options)),
+    }
+}
+
+fn unwritable(error: io::Error) -> String {
+    format!("cannot write to stdout: {error}")
+}
+
+fn list(mut survey: Survey) -> Result<i32, String> {
+    let part = survey.select()?;
+    let run = report::Run { targets: vec![survey.target], ..report::Run::default() };
+    let whole = print_list(&survey.options, &run, vec![part])?;
+    // nextest would run nothing at all. It will run the entry instead, and that fails.
+    Ok(if whole || survey.site.starter == Starter::Nextest { 0 } else { FAILURE_CODE })
+}
+
+/// Returns false if some tests could not be listed.
+pub fn print_list(
+    options: &Options,
+    run: &report::Run,
+    parts: Vec<(Binary, Selected)>,
+) -> Result<bool, String> {
+    let (mut tests, mut complaints) = (Vec::new(), String::new());
+    for (index, (binary, mut selected)) in parts.into_iter().enumerate() {
+        for test in &mut selected.tests {
+            test.target = index as u32;
+            if let Source::Harness = test.source
+                && let attempt = &binary.decided[test.key as usize]
+                && let Some(failure) = attempt.failure()
+            {
+                let name = report::Names::new(run).shown(test);
+                let output = String::from_utf8_lossy(&attempt.output);
+                complaints +=
+                    &format!("error: cannot list `{name}`: {}\n{output}\n", failure.message);
+            }
+        }
+        tests.append(&mut selected.tests);
+    }
+    report::list(options, run, &tests).map_err(unwritable)?;
+    let _ = io::stderr().write_all(complaints.as_bytes());
+    Ok(complaints.is_empty())
+}
+
+/// Tells Bazel that its shards are honoured.
+pub fn acknowledge_shards(options: &Options) -> Result<(), String> {
+    let Some(path) = &options.shard_status_file else { return Ok(()) };
+    std::fs::write(path, "").map_err(|error| format!("cannot write {}: {error}", path.display()))
+}
+
+fn run(mut survey: Survey) -> Result<i32, String> {
+    let Survey { main, site, options, .. } = &survey;
+    let under_nextest = site.starter == Starter::Nextest;
+    acknowledge_shards(options)?;
+    let reports = Reports::open(
+        options,
+        report::Run {
+            targets: vec![survey.target.clone()],
+            workspace_root: if report::needs_workspace_root(options) {
+                site.workspace_root(main)
+            } else {
+                Default::default()
+            },
+            run_id: options.reports.xml.as_ref().and_then(|_| site.run_id()),
+            under_nextest,
+            under_cargo: site.starter == Starter::Cargo,
+            executable: site.executable.path().into(),
+            command: Vec::new(),
+        },
+    )?;
+    if !survey.is_unsupervised() && !survey.site.is_debugged {
+        // From here on an interrupt ends the run in good order.
+        survey.supervisor()?;
+    }
+
+    let (mut binary, selected) = survey.select()?;
+    if under_nextest && survey.options.selection.exact && selected.tests.is_empty() {
+        return Err("the test that nextest listed is no longer there".into());
+    }
+    let venue = if survey.site.starter == Starter::OwnTest {
+        Venue::Nested
+    } else if survey.is_unsupervised() || (survey.site.is_debugged && is_lone_native(&selected)) {
+        // Time spent at a breakpoint is nobody's fault.
+        binary.policy.time_scale = f64::INFINITY;
+        sys::startup::replace_arguments(&binary.program.arguments);
+        Venue::Debugged
+    } else {
+        Venue::Workers(survey.take_supervisor()?)
+    };
+    Ok(supervisor::run(&survey.options, vec![(binary, selected)], reports, venue))
+}
+
+fn is_lone_native(selected: &Selected) -> bool {
+    matches!(&selected.tests[..], [test] if test.source == Source::Native)
+}

@@ -1,0 +1,192 @@
+//! Where this binary finds itself: who started it, and which folders are its own.
+
+use std::env;
+use std::ffi::OsStr;
+use std::hash::{BuildHasher, RandomState};
+use std::path::{Path, PathBuf};
+
+use super::Main;
+use crate::manifest;
+use crate::options;
+use crate::sys::{self, Executable};
+
+/// Holds the path of the test binary, for any process that one of its tests starts.
+pub const PARENT: &str = "VERDICTS_PARENT";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Starter {
+    Cargo,
+    Nextest,
+    /// A test of this same binary.
+    OwnTest,
+    /// A test of some other binary.
+    OtherTest,
+    Unknown,
+}
+
+pub struct Site {
+    pub executable: Executable,
+    pub starter: Starter,
+    pub is_debugged: bool,
+    /// `target/verdicts`, if the binary is where cargo built it.
+    pub state_dir: Option<PathBuf>,
+    /// The folder of the build within `target`, such as `debug`.
+    pub profile: String,
+}
+
+impl Site {
+    pub fn survey(main: &Main) -> Result<Self, String> {
+        let executable =
+            Executable::own().map_err(|error| format!("cannot find this test binary: {error}"))?;
+        // Both variables are inherited, so they prove nothing unless they are about this package.
+        let about_us =
+            env::var_os("CARGO_MANIFEST_DIR").is_some_and(|dir| dir == main.manifest_dir);
+        let starter = match env::var_os(PARENT) {
+            Some(parent) if parent == executable.path() => Starter::OwnTest,
+            None if descends_from(executable.path()) => Starter::OwnTest,
+            _ if env::var_os("NEXTEST_RUN_ID").is_some() && is_nextest_binary(main) => {
+                Starter::Nextest
+            }
+            Some(_) => Starter::OtherTest,
+            None if about_us && env::var_os("CARGO").is_some() => Starter::Cargo,
+            None => Starter::Unknown,
+        };
+        let (state_dir, profile) = folders_of(executable.path(), main.triple);
+        Ok(Self { starter, is_debugged: sys::is_debugged(), state_dir, profile, executable })
+    }
+
+    /// For a binary that `cargo verdicts` started, even if nextest started that.
+    pub fn pooled(main: &Main) -> Result<Self, String> {
+        let site = Self::survey(main)?;
+        Ok(if site.is_nested() { site } else { Self { starter: Starter::Cargo, ..site } })
+    }
+
+    pub fn is_nested(&self) -> bool {
+        matches!(self.starter, Starter::OwnTest | Starter::OtherTest)
+    }
+
+    /// Where temporary folders, attachments and locks go.
+    pub fn scratch_dir(&self) -> PathBuf {
+        (self.state_dir.clone())
+            .or_else(|| Some(PathBuf::from(env::var_os("TEST_TMPDIR")?).join("verdicts")))
+            .or_else(|| sys::private_temp_dir().ok())
+            .unwrap_or_else(|| env::temp_dir().join(format!("verdicts-{}", std::process::id())))
+    }
+
+    /// The same for all the binaries of one `cargo test` or one nextest run.
+    pub fn run_id(&self) -> Option<String> {
+        match self.starter {
+            Starter::Nextest => env::var("NEXTEST_RUN_ID").ok(),
+            Starter::Cargo => {
+                // A target runner may stand between.
+                let cargo = Path::new(&env::var_os("CARGO")?).canonicalize().ok()?;
+                let (pid, _) = sys::find_ancestor(&|program| program == cargo)?;
+                Some(format!("{pid}-{}", sys::start_time(pid)?))
+            }
+            Starter::OwnTest | Starter::OtherTest | Starter::Unknown => None,
+        }
+    }
+
+    /// What a relative report path starts from.
+    pub fn workspace_root(&self, main: &Main) -> PathBuf {
+        let package = main.manifest_dir;
+        let root = match self.starter {
+            Starter::Nextest => env::var_os("NEXTEST_WORKSPACE_ROOT").map(PathBuf::from),
+            // Cargo names a member's sources from the root, or in full if they lie outside it.
+            Starter::Cargo => package.ancestors().map(Path::to_owned).find(|root| {
+                let source = root.join(main.file);
+                source.starts_with(package) && source.exists() && root.join("Cargo.lock").exists()
+            }),
+            Starter::OwnTest | Starter::OtherTest | Starter::Unknown => None,
+        };
+        root.unwrap_or_else(|| env::current_dir().unwrap_or_default())
+    }
+
+    /// insta keeps only the pending inline snapshots of the latest run, and takes each process
+    /// for a run unless this variable joins them. Other crates read it too, so it is set only here.
+    pub fn unite_snapshots(&self, main: &Main) {
+        const RUN_ID: &str = "NEXTEST_RUN_ID";
+        let names_insta = || {
+            let text = manifest::read(main.manifest_dir);
+            text.match_indices("insta").any(|(at, word)| {
+                !text[at + word.len()..].starts_with(|next: char| next.is_alphanumeric())
+            })
+        };
+        if env::var_os(RUN_ID).is_none() && names_insta() {
+            let id = format!("{:016x}", RandomState::new().hash_one(()));
+            sys::set_env(RUN_ID, Some(id.as_ref()));
+        }
+    }
+
+    /// Keeps what was asked of this run from any test binary that its tests start.
+    pub fn shield_tests(&self) {
+        forget_options();
+        sys::set_env(PARENT, Some(self.executable.path().as_os_str()));
+    }
+}
+
+/// Removes the variables that stand for options.
+pub fn forget_options() {
+    if env::vars_os().any(|(name, _)| name.as_encoded_bytes().starts_with(b"VERDICTS_")) {
+        options::variables().for_each(|name| sys::set_env(&name, None));
+    }
+}
+
+/// [`Site::state_dir`] and [`Site::profile`], for something that cargo built.
+pub fn folders_of(artifact: &Path, triple: Option<&str>) -> (Option<PathBuf>, String) {
+    let (target_dir, profile) = build_folders(artifact, triple).unzip();
+    (target_dir.map(|dir| dir.join("verdicts")), profile.unwrap_or_else(|| "default".into()))
+}
+
+/// Whether a process of this program started this one, though it cleared the environment.
+fn descends_from(own: &Path) -> bool {
+    let is_own = |program: &Path| {
+        program.file_name() == own.file_name() && own.canonicalize().is_ok_and(|own| own == program)
+    };
+    let is_runner = |program: &Path| {
+        program.file_stem().is_some_and(|name| name.as_encoded_bytes().starts_with(b"cargo"))
+    };
+    sys::find_ancestor(&|it| is_runner(it) || is_own(it)).is_some_and(|(_, it)| is_own(&it))
+}
+
+fn is_nextest_binary(main: &Main) -> bool {
+    env::var_os("CARGO_PKG_NAME").is_some_and(|name| Some(&*name) == main.package.map(OsStr::new))
+        && env::var_os(PARENT).is_none()
+}
+
+/// Cargo's target directory, and the path within it of this build's folder.
+fn build_folders(executable: &Path, triple: Option<&str>) -> Option<(PathBuf, String)> {
+    let is_named = |folder: &Path, names: &[&str]| {
+        folder.file_name().is_some_and(|name| names.iter().any(|wanted| name == *wanted))
+    };
+    let mut folders = executable.ancestors().skip(1);
+    let build = match folders.next()? {
+        folder if is_named(folder, &["deps", "examples"]) => folder.parent()?,
+        // Newer versions of cargo give each unit a folder under `build`.
+        _ => folders.take(3).find(|folder| is_named(folder, &["build"]))?.parent()?,
+    };
+    let mut target = build.parent()?;
+    if is_named(target, triple.as_slice()) {
+        target = target.parent()?;
+    }
+    let profile = build.strip_prefix(target).ok()?.to_string_lossy().replace(['/', '\\'], "-");
+    Some((target.into(), profile))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_target_directory_is_found_from_the_executable() {
+        let find = |path, triple| build_folders(Path::new(path), triple);
+        let found = |target: &str, profile: &str| Some((target.into(), profile.into()));
+        assert_eq!(find("/w/target/debug/deps/t-1", None), found("/w/target", "debug"));
+        assert_eq!(
+            find("/w/out/x-y/release/examples/t-1", Some("x-y")),
+            found("/w/out", "x-y-release")
+        );
+        assert_eq!(find("/w/target/debug/build/p/1/out/t-1", None), found("/w/target", "debug"));
+        assert_eq!(find("/usr/local/bin/t", None), None);
+    }
+}

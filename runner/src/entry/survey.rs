@@ -1,0 +1,313 @@
+//! From options to the tests that they select, and all else that a run needs of this binary.
+
+use std::env;
+use std::path::PathBuf;
+
+use super::catalog::{Catalog, LISTING};
+use super::site::{Site, Starter};
+use super::{BuiltIn, Main};
+use crate::case::{self, Settings};
+use crate::history::{Past, RunKey, Store};
+use crate::model::{Attempt, Ending, Outcome, Source, Target, Test};
+use crate::options::{Action, Ignored, Isolation, Options};
+use crate::select::Selection;
+use crate::supervisor::{self, Binary, Memory, NativeNames, Program, Selected, Supervisor};
+use crate::sys::Executable;
+use crate::worker::Runner;
+use crate::worker::protocol::{Briefing, Conditions, Guest, Listing, Role};
+use crate::{report, suites, sys};
+
+const DEFAULT_MAX_OUTPUT: usize = 1 << 20;
+
+pub struct Survey<'a> {
+    pub main: &'a Main,
+    pub site: &'a Site,
+    pub options: Options,
+    pub target: Target,
+    pub guests: Vec<Guest>,
+    /// False if this process only stands in for a binary that was not built with verdicts.
+    pub native: bool,
+    /// Whether its tests will share a pool with those of other binaries.
+    pub pooled: bool,
+    /// Made when first needed: running one test, or listing, seldom needs one.
+    supervisor: Option<Supervisor>,
+}
+
+impl<'a> Survey<'a> {
+    pub fn new(main: &'a Main, site: &'a Site, options: Options) -> Self {
+        Self::of(main.target(), main, site, options)
+    }
+
+    pub fn of(target: Target, main: &'a Main, site: &'a Site, mut options: Options) -> Self {
+        options.adapt_to(target.kind);
+        if site.starter == Starter::Nextest && options.action == Action::Run {
+            // These chose the list that nextest works from, and history has moved on since.
+            let selection = &mut options.selection;
+            (selection.only_failed, selection.skip_failed) = (false, false);
+            (selection.max_time, selection.shard) = (None, None);
+        }
+        if let Some(path) = &mut options.selection.shard_timings {
+            *path = site.workspace_root(main).join(&*path);
+        }
+        site.shield_tests();
+        site.unite_snapshots(main);
+        let guests = Vec::new();
+        let mut survey = Self {
+            main,
+            site,
+            options,
+            target,
+            guests,
+            native: true,
+            pooled: false,
+            supervisor: None,
+        };
+        if main.doctests {
+            survey.guests.push((BuiltIn::get().doctests)(&survey, None));
+        }
+        survey
+    }
+
+    /// Whether tests run in this very process.
+    pub fn is_unsupervised(&self) -> bool {
+        let shares = self.options.running.isolation.shares();
+        !self.pooled && (self.site.starter == Starter::OwnTest || (shares && self.site.is_debugged))
+    }
+
+    /// Readies this process to run the user's code.
+    fn prepare_process(&self, program: &Program) {
+        sys::startup::replace_arguments(&program.arguments);
+        supervisor::prepare_process(supervisor::workers(&self.options.running));
+        case::init(program.briefing.settings.clone());
+    }
+
+    pub fn take_supervisor(&mut self) -> Result<Supervisor, String> {
+        let start = || {
+            if self.options.running.isolation == Isolation::None {
+                sys::adopt_descendants();
+            }
+            Supervisor::new(self.options.running.run_timeout)
+        };
+        self.supervisor
+            .take()
+            .map_or_else(start, Ok)
+            .map_err(|error| format!("cannot start workers: {error}"))
+    }
+
+    pub fn supervisor(&mut self) -> Result<&mut Supervisor, String> {
+        let supervisor = self.take_supervisor()?;
+        Ok(self.supervisor.insert(supervisor))
+    }
+
+    pub fn select(&mut self) -> Result<(Binary, Selected), String> {
+        let selection =
+            Selection::new(&self.options.selection, self.main.filter.map(|make| make()))?;
+        let mut program = self.program();
+        let explain = self.options.reports.verbosity >= 3 && self.options.action == Action::Run;
+        let Catalog { tests, decided, handling, passed_over, mounted, unlisted } =
+            self.catalog(&selection, &program, explain)?;
+
+        let store = self.store();
+        let orders = self.options.action == Action::Run
+            && (self.pooled || (tests.len() > 1 && self.options.running.threads != Some(1)));
+        let past = match &store {
+            Some(store) if orders || selection.needs_history() => store.past(),
+            _ => Past::none(),
+        };
+        let records = self.options.action == Action::Run
+            && !self.options.history.no_record
+            && !self.options.running.bench_only
+            && !unlisted.contains(&LISTING);
+        let memory = store.filter(|_| records).map(|store| Memory {
+            recording: store.recording(RunKey {
+                id: (self.site.starter == Starter::Nextest).then(|| self.site.run_id()).flatten(),
+                build: self.site.executable.build(),
+            }),
+            native: NativeNames(Box::new(suites::names)),
+            mounted,
+            unlisted,
+        });
+        let (known, mut considered) = (tests.len() + passed_over, Vec::new());
+        let mut note = |test: &Test, kept, reason: &str| {
+            considered.push((test.clone(), (kept, reason.into())))
+        };
+        let mut tests = selection.apply(tests, &self.target, &past, explain.then_some(&mut note));
+        if self.options.selection.ignored == Ignored::Only {
+            self.keep_ignored(&mut tests, &decided, &program)?;
+        }
+        if self.options.running.regenerate {
+            let is_xfail =
+                |it: &&Test| it.source != Source::Native && it.annotations.xfail.is_some();
+            program.briefing.settings.known_wrong =
+                tests.iter().filter(is_xfail).map(|test| test.name.into()).collect();
+        }
+        let expected = if past.is_empty() { Vec::new() } else { past.expected(&tests) };
+        let runnable = if self.options.running.bench_only { &[] } else { &tests[..] };
+        let binary = Binary {
+            run_setups: suites::run_setups(runnable, program.briefing.run_ignored),
+            policy: self.options.policy.clone(),
+            shares: self.options.running.isolation.shares(),
+            single: self.options.running.threads == Some(1),
+            lock_dir: (!self.site.is_nested())
+                .then(|| program.briefing.settings.state_dir.join("locks")),
+            program,
+            handling,
+            decided,
+            memory,
+            has_constructors: self.native && sys::startup::has_own_constructors(),
+        };
+        Ok((binary, Selected { filtered_out: known - tests.len(), tests, expected, considered }))
+    }
+
+    fn catalog(
+        &mut self,
+        selection: &Selection,
+        program: &Program,
+        explain: bool,
+    ) -> Result<Catalog, String> {
+        let (guests, crate_name) = (&program.briefing.guests, self.main.module);
+        Catalog::gather(selection, self.native, guests, explain, crate_name, &mut |mounts| {
+            self.list(program, mounts)
+        })
+    }
+
+    /// A run that a test started has no history, unless that test gave it a place for one.
+    fn store(&self) -> Option<Store> {
+        let directory = match &self.options.history.directory {
+            Some(directory) => self.site.workspace_root(self.main).join(directory),
+            None => {
+                self.site.state_dir.as_ref().filter(|_| !self.site.is_nested())?.join("history")
+            }
+        };
+        Some(Store::new(&directory, &self.target, &self.site.profile))
+    }
+
+    pub fn print_history(&mut self) -> Result<(), String> {
+        let store = self.store().ok_or(
+            "this binary is not under cargo's target directory, so its history needs --history-dir",
+        )?;
+        let selection = Selection::new(&self.options.selection, None)?;
+        let catalog = self.catalog(&selection, &self.program(), true)?;
+        report::history::print(&self.options, &store, catalog.tests)
+    }
+
+    fn list(
+        &mut self,
+        program: &Program,
+        mounts: &[Test],
+    ) -> Result<Vec<Result<Listing, Attempt>>, String> {
+        let conditions = match (&self.options.action, &self.options.selection.ignored) {
+            (Action::Run, _) => Conditions::Obeyed,
+            (_, Ignored::Only) => Conditions::Shown,
+            _ => Conditions::Left,
+        };
+        if !self.is_unsupervised() {
+            let policy = self.options.policy.clone();
+            return Ok(supervisor::list(self.supervisor()?, program, &policy, mounts, conditions));
+        }
+        self.prepare_process(program);
+        let mut runner = Runner::new(program.briefing.guests.clone(), program.briefing.run_ignored);
+        let mut listings = Vec::new();
+        for mount in mounts {
+            let Source::Suite(key) = mount.source else { unreachable!("only suites are listed") };
+            listings.push(runner.list(key, mount.case, conditions).map_err(Attempt::new));
+        }
+        Ok(listings)
+    }
+
+    /// nextest reports as skipped whatever `--list --ignored` names, so this is where `skip` and
+    /// `missing` keep their meaning. One that is denied, or whose condition panics, must run.
+    fn keep_ignored(
+        &mut self,
+        tests: &mut Vec<Test>,
+        decided: &[Attempt],
+        program: &Program,
+    ) -> Result<(), String> {
+        let is_open = |Test { source, annotations, .. }: &Test| {
+            *source == Source::Native && annotations.unevaluated && annotations.ignore.is_none()
+        };
+        let keys: Vec<u32> = tests.iter().filter(|it| is_open(it)).map(|it| it.key).collect();
+        let excuses = if keys.is_empty() {
+            Vec::new()
+        } else if self.is_unsupervised() {
+            self.prepare_process(program);
+            keys.into_iter().map(suites::excuse).collect()
+        } else {
+            supervisor::excuses(self.supervisor()?, program, &keys)
+        };
+        let (mut excuses, is_run) = (excuses.into_iter(), self.options.action == Action::Run);
+        tests.retain(|test| {
+            if test.annotations.ignore.is_some() || (is_run && test.source == Source::Harness) {
+                return true;
+            }
+            let excuse = match test.source {
+                Source::Harness => Some(decided[test.key as usize].ending.clone()),
+                _ if is_open(test) => excuses.next().flatten(),
+                _ => test.annotations.excuse(),
+            };
+            let outcome = match excuse {
+                Some(Ending::Missing(_)) => Outcome::Missing,
+                Some(Ending::Skipped(_)) => Outcome::Skip,
+                _ => return false,
+            };
+            is_run || !self.options.policy.deny.contains(&outcome)
+        });
+        Ok(())
+    }
+
+    fn first_slot(&self) -> usize {
+        let under_nextest = self.site.starter == Starter::Nextest;
+        let slot = env::var("NEXTEST_TEST_GLOBAL_SLOT").ok().filter(|_| under_nextest);
+        slot.and_then(|slot| slot.parse().ok()).unwrap_or(0)
+    }
+
+    fn program(&self) -> Program {
+        let mut program = program(&self.options, &self.target, &self.site.executable);
+        program.first_slot = self.first_slot();
+        let Briefing { settings, guests, .. } = &mut program.briefing;
+        settings.state_dir = self.site.scratch_dir();
+        settings.manifest_dir = self.main.manifest_dir.into();
+        guests.clone_from(&self.guests);
+        program
+    }
+}
+
+/// How to start workers, as far as the options decide it.
+pub fn program(options: &Options, target: &Target, executable: &Executable) -> Program {
+    let Options { running, selection, .. } = options;
+    let settings = Settings {
+        run: Settings::new_run(),
+        main_thread: running.main_thread,
+        display: running.display,
+        regenerate: running.regenerate,
+        known_wrong: Vec::new(),
+        user_options: running.user_options.clone(),
+        state_dir: PathBuf::new(),
+        target: target.clone(),
+        manifest_dir: PathBuf::new(),
+        run_values: Vec::new(),
+    };
+    Program {
+        executable: executable.clone(),
+        arguments: options.libtest_arguments.clone(),
+        directory: None,
+        variables: Vec::new(),
+        capture: !running.no_capture,
+        attached: running.isolation == Isolation::None,
+        instrumented: sys::is_instrumented(),
+        first_slot: 0,
+        briefing: Briefing {
+            settings,
+            guests: Vec::new(),
+            run_ignored: selection.ignored != Ignored::Skip,
+            isolate: running.isolation == Isolation::Process,
+            cautious: running.fail_fast,
+            max_output: running.max_output.unwrap_or(DEFAULT_MAX_OUTPUT),
+            role: Role::Private,
+            runs_user_code: true,
+            template: false,
+            id: 0,
+            queue: 0,
+        },
+    }
+}

@@ -1,0 +1,214 @@
+//! A store in memory: its table with the journal's parts applied, and the fold that writes it back.
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::time::Duration;
+
+use super::file::{Block, Problem, put_frame, take_frame};
+use super::journal::{Existing, Journal, Part};
+use super::past::Past;
+use super::score::Score;
+use crate::fingerprint::{Index, fingerprint};
+use crate::wire::wire;
+
+pub const MOST_RUNS: usize = 50;
+/// A very large suite keeps fewer runs: as many as hold this many results, at 16 bytes each.
+const MOST_RESULTS: usize = 2_000_000;
+const FEWEST_RUNS: usize = 10;
+
+/// A run, as the table lists it.
+pub struct Entry {
+    /// Counted from 1 over the life of the store.
+    pub number: u32,
+    pub id: Option<String>,
+    pub started: Duration,
+    pub existing: Option<Existing>,
+    /// The number of its file, if it has one yet.
+    file: Option<u64>,
+    results: usize,
+}
+wire!(struct Entry { number, id, started, existing, file, results });
+
+pub struct Run {
+    pub entry: Entry,
+    /// Results that are not yet in its file, part by part: fingerprint, score, fingerprint...
+    unfiled: Vec<Vec<u64>>,
+}
+
+impl Run {
+    /// Fingerprints and scores in turn. A later part's result replaces an earlier one's.
+    pub fn take_results(&mut self, folder: &Path) -> Vec<u64> {
+        let filed = self.entry.file.and_then(|file| Block::Run(file).read(folder).ok());
+        let mut parts = std::mem::take(&mut self.unfiled);
+        parts.splice(..0, filed.map(|(words, _)| words));
+        if parts.len() == 1 {
+            return parts.remove(0);
+        }
+        let mut merged = Vec::new();
+        let mut places = Index::with_capacity(self.entry.results);
+        for pair in parts.concat().as_chunks::<2>().0 {
+            match places.get_or_insert(pair[0], merged.len()) {
+                Some(at) => merged[at + 1] = pair[1],
+                None => merged.extend_from_slice(pair),
+            }
+        }
+        merged
+    }
+}
+
+pub struct Contents {
+    pub past: Past,
+    /// Oldest first.
+    pub runs: Vec<Run>,
+    /// Whether something could not be read, and is left out.
+    pub damaged: bool,
+}
+
+impl Contents {
+    pub fn empty() -> Self {
+        Self { past: Past::none(), runs: Vec::new(), damaged: false }
+    }
+
+    pub fn load(folder: &Path, journal: &mut Journal) -> Result<Self, Problem> {
+        let mut contents = match Self::read_table(folder, journal.head.table) {
+            Err(Problem::Damaged) => Self { damaged: true, ..Self::empty() },
+            table => table?,
+        };
+        let (parts, whole) = journal.parts()?;
+        contents.damaged |= !whole;
+        parts.iter().for_each(|part| contents.apply(part));
+        Ok(contents)
+    }
+
+    fn read_table(folder: &Path, number: u64) -> Result<Self, Problem> {
+        if number == 0 {
+            return Ok(Self::empty());
+        }
+        let (rows, tail) = Block::Table(number).read(folder)?;
+        let mut names = tail.as_slice();
+        let (entries, names_length): (Vec<Entry>, usize) =
+            take_frame(&mut names).ok_or(Problem::Damaged)?;
+        if names.len() != names_length {
+            return Err(Problem::Damaged);
+        }
+        let runs = entries.into_iter().map(|entry| Run { entry, unfiled: Vec::new() }).collect();
+        Ok(Self { past: Past::from_stored(rows, names.to_vec()), runs, damaged: false })
+    }
+
+    pub fn apply(&mut self, part: &Part) {
+        let at = self.run_for(part);
+        let (run, results) = (&mut self.runs[at], part.results.as_slice());
+        match (&mut run.entry.existing, &part.existing) {
+            (Some(existing), Some(more)) => existing.absorb(more),
+            (unknown @ None, existing) => unknown.clone_from(existing),
+            (Some(_), None) => {}
+        }
+
+        self.past.reserve(results.len());
+        let mut places = Index::with_capacity(results.len());
+        let mut pairs = vec![0; results.len() * 2];
+        let (words, mut used, mut rest) = (pairs.as_mut_slice(), 0, results);
+        while let [(name, score), tail @ ..] = rest {
+            let name: &str = name;
+            let (key, mut score) = (fingerprint(name), Score(*score));
+            if let Some(at) = places.get_or_insert(key, used) {
+                // Under `--repeat`, the worst stands.
+                score = score.worse(Score(words[at + 1]));
+                words[at + 1] = score.0;
+            } else {
+                (words[used], words[used + 1]) = (key, score.0);
+                used += 2;
+            }
+            self.past.record(key, name.as_bytes(), score, run.entry.number);
+            rest = tail;
+        }
+        pairs.truncate(used);
+        run.entry.results += used / 2;
+        run.unfiled.push(pairs);
+    }
+
+    /// Where the part's run is among the runs, after adding it if it is new.
+    fn run_for(&mut self, part: &Part) -> usize {
+        if part.run_id.is_some()
+            && let Some(at) = self.runs.iter().rposition(|run| run.entry.id == part.run_id)
+        {
+            return at;
+        }
+        let number = self.runs.last().map_or(1, |run| run.entry.number.saturating_add(1));
+        let (id, started) = (part.run_id.clone(), part.started);
+        let entry = Entry { number, id, started, existing: None, file: None, results: 0 };
+        if self.runs.len() >= MOST_RUNS {
+            self.runs.remove(0);
+        }
+        self.runs.push(Run { entry, unfiled: Vec::new() });
+        self.runs.len() - 1
+    }
+
+    /// Writes everything out as a new table, empties the journal, and removes what is then unused.
+    pub fn fold(mut self, folder: &Path, journal: &mut Journal) -> Result<(), Problem> {
+        let mut results: usize = self.runs.iter().map(|run| run.entry.results).sum();
+        while results > MOST_RESULTS && self.runs.len() > FEWEST_RUNS {
+            results -= self.runs.remove(0).entry.results;
+        }
+        self.forget_removed_tests(folder);
+
+        let table = journal.head.table + 1;
+        let mut keep = vec![Block::Table(table), Block::Roster(journal.head.roster)];
+        let mut entries = Vec::new();
+        for mut run in self.runs {
+            if !run.unfiled.is_empty() {
+                let (pairs, file) =
+                    (run.take_results(folder), table << 32 | run.entry.number as u64);
+                Block::Run(file).write(folder, &pairs, &[])?;
+                (run.entry.file, run.entry.results) = (Some(file), pairs.len() / 2);
+            }
+            keep.extend(run.entry.file.map(Block::Run));
+            for roster in run.entry.existing.iter().flat_map(|existing| &existing.rosters) {
+                keep.push(Block::Roster(*roster));
+            }
+            entries.push(run.entry);
+        }
+        let Past { words, names, .. } = &self.past;
+        let mut frame = Vec::new();
+        put_frame(&(entries, names.len()), &mut frame);
+        journal.restart(table, Block::Table(table).write(folder, words, &[&frame, names])?)?;
+        Block::sweep(folder, &keep);
+        Ok(())
+    }
+
+    /// Drops the tests that are in no kept run and are known to exist no more.
+    fn forget_removed_tests(&mut self, folder: &Path) {
+        let Some(existing) = self.runs.iter().rev().find_map(|run| run.entry.existing.as_ref())
+        else {
+            return;
+        };
+        let mut idle = self.past.idle_since(self.runs[0].entry.number);
+        for roster in &existing.rosters {
+            if idle.is_empty() {
+                return;
+            }
+            let Some(roster) = read_roster(folder, *roster) else { return };
+            idle.retain(|key| roster.get(*key).is_none());
+        }
+        if idle.is_empty() {
+            return;
+        }
+        let idle: HashSet<u64> = idle.into_iter().collect();
+        let mut kept = Past::none();
+        for row in self.past.rows() {
+            if !idle.contains(&row.key) || existing.may_hide(&String::from_utf8_lossy(row.name)) {
+                kept.record(row.key, row.name, row.score, row.run);
+            }
+        }
+        self.past = kept;
+    }
+}
+
+pub fn read_roster(folder: &Path, number: u64) -> Option<Index> {
+    let (keys, _) = Block::Roster(number).read(folder).ok()?;
+    let mut roster = Index::with_capacity(keys.len());
+    for key in keys {
+        roster.get_or_insert(key, 0);
+    }
+    Some(roster)
+}

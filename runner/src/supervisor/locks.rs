@@ -1,0 +1,121 @@
+//! File locks that make `serial` and `exclusive` hold between binaries, and under nextest.
+//!
+//! Every run shares the *room* while it runs ordinary tests, and an exclusive test needs it
+//! alone. Whoever waits for that holds the *gate*, so that no more come in meanwhile.
+//! A folder that cannot be written, or a file system without locks, leaves each run to itself.
+
+use std::collections::HashMap;
+use std::fs::{self, File, TryLockError};
+use std::path::PathBuf;
+
+use crate::fingerprint::fingerprint;
+use crate::slot;
+
+const GATE: &str = "gate";
+const ROOM: &str = "room";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stay {
+    Shared,
+    Alone,
+}
+
+pub struct Locks {
+    directory: Option<PathBuf>,
+    held: HashMap<String, File>,
+    stay: Option<Stay>,
+}
+
+/// What keeps a test from starting.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Busy {
+    Room,
+    /// The group at this position of those asked for.
+    Group(usize),
+}
+
+impl Locks {
+    pub fn new(directory: Option<PathBuf>) -> Self {
+        Self { directory, held: HashMap::new(), stay: None }
+    }
+
+    /// Takes the room and all of `groups`, or none of the groups. Never waits.
+    pub fn enter(&mut self, exclusive: bool, groups: &[&str]) -> Result<(), Busy> {
+        let wanted = if exclusive { Stay::Alone } else { Stay::Shared };
+        if self.stay != Some(wanted) {
+            self.stay = None;
+            self.release(ROOM);
+            let entered = self.take(GATE, wanted) && self.take(ROOM, wanted);
+            if entered || !exclusive {
+                self.release(GATE);
+            }
+            if !entered {
+                return Err(Busy::Room);
+            }
+            self.stay = Some(wanted);
+        }
+        for (position, group) in groups.iter().enumerate() {
+            if !self.take(&file_name(group), Stay::Alone) {
+                self.leave_groups(&groups[..position]);
+                return Err(Busy::Group(position));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn is_free(&mut self, group: &str) -> bool {
+        let free = self.take(&file_name(group), Stay::Alone);
+        self.leave_groups(&[group]);
+        free
+    }
+
+    pub fn leave_groups(&mut self, groups: &[&str]) {
+        for group in groups {
+            self.release(&file_name(group));
+        }
+    }
+
+    /// For the end of the run.
+    pub fn leave(&mut self) {
+        self.stay = None;
+        for (_, file) in self.held.drain() {
+            let _ = file.unlock();
+            if slot::is_shared() {
+                // A test in this process may have closed it, and then dropping it would abort.
+                std::mem::forget(file);
+            }
+        }
+    }
+
+    /// False only if somebody else holds it.
+    fn take(&mut self, name: &str, stay: Stay) -> bool {
+        let Some(directory) = &self.directory else { return true };
+        if self.held.contains_key(name) {
+            return true;
+        }
+        let open =
+            || File::options().read(true).append(true).create(true).open(directory.join(name));
+        let Ok(file) = open().or_else(|_| fs::create_dir_all(directory).and_then(|()| open()))
+        else {
+            return true;
+        };
+        let locked = if stay == Stay::Alone { file.try_lock() } else { file.try_lock_shared() };
+        if let Err(TryLockError::WouldBlock) = locked {
+            return false;
+        }
+        self.held.insert(name.into(), file);
+        true
+    }
+
+    fn release(&mut self, name: &str) {
+        // Closing is not enough: a forked process may still have the file open.
+        if let Some(file) = self.held.remove(name) {
+            let _ = file.unlock();
+        }
+    }
+}
+
+/// A group's name may hold anything, and differ from another's only in case.
+fn file_name(group: &str) -> String {
+    format!("group-{:016x}", fingerprint(group))
+}
