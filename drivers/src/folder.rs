@@ -8,7 +8,9 @@ use crate::glob::matches_node;
 use crate::model::{Annotations, Ending, Failure, is_within};
 
 /// The extensions of the files that go with a test, and are none themselves.
-const SIBLINGS: [&str; 3] = [".stdin", ".stdout", ".stderr"];
+pub const SIBLINGS: [&str; 3] = [".stdin", ".stdout", ".stderr"];
+/// The key of a node that [`Folder::nodes_and`] added.
+pub const EXTRA: u32 = 1;
 
 #[derive(Clone, Debug)]
 pub struct Folder {
@@ -27,6 +29,16 @@ impl Folder {
 
     /// A node for each file at, above or below the name `only`; for all, if that is empty.
     pub fn nodes(&self, only: &str) -> Result<Vec<Node>, Ending> {
+        self.nodes_and(only, &mut |_| false)
+    }
+
+    /// Also a node, named with its extension and marked [`EXTRA`], for each file that `is_extra`
+    /// picks. That is not asked about the programs that a glob names.
+    pub fn nodes_and(
+        &self,
+        only: &str,
+        is_extra: &mut dyn FnMut(&Path) -> bool,
+    ) -> Result<Vec<Node>, Ending> {
         let failed = |problem| Ending::SetupFailed(Failure::new(problem));
         if let Some(glob) =
             self.globs.iter().chain(&self.excludes).find(|it| it.contains(['{', '[']))
@@ -36,6 +48,7 @@ impl Folder {
         let mut walk = Walk {
             folder: self,
             only,
+            is_extra,
             globs: self.globs.iter().map(|glob| Glob::new(&glob.to_ascii_lowercase())).collect(),
             excludes: self.excludes.iter().map(|glob| Glob::new(glob)).collect(),
             parts: Vec::new(),
@@ -50,19 +63,15 @@ impl Folder {
         }
         Ok(walk.nodes)
     }
+}
 
-    /// Those nodes, each with the annotations that `driver` gives it.
-    pub fn leaves(
-        &self,
-        only: &str,
-        driver: &dyn Driver,
-    ) -> Result<Vec<(Node, Annotations)>, Ending> {
-        let annotate = |node| {
-            let annotations = driver.annotations(&node);
-            (node, annotations)
-        };
-        Ok(self.nodes(only)?.into_iter().map(annotate).collect())
-    }
+/// Each of `nodes`, with the annotations that `driver` gives it.
+pub fn annotated(nodes: Vec<Node>, driver: &dyn Driver) -> Vec<(Node, Annotations)> {
+    let annotate = |node| {
+        let annotations = driver.annotations(&node);
+        (node, annotations)
+    };
+    nodes.into_iter().map(annotate).collect()
 }
 
 /// The builder methods of a driver that has a field `folder`.
@@ -95,6 +104,7 @@ pub fn file_of(node: &Node) -> &Path {
 struct Walk<'a> {
     folder: &'a Folder,
     only: &'a str,
+    is_extra: &'a mut dyn FnMut(&Path) -> bool,
     /// In lower case: `A.JSON` would otherwise be passed over in silence.
     globs: Vec<Glob>,
     excludes: Vec<Glob>,
@@ -137,18 +147,28 @@ impl Walk<'_> {
         let whole = is_folder || self.folder.keeps_extensions;
         let (stem, extension) = part.split_at(part.rfind('.').unwrap_or(part.len()));
         let name = prefix.to_owned() + if whole { part } else { stem };
-        if !(self.only.is_empty() || is_within(&name, self.only) || is_within(self.only, &name)) {
+        let is_related = |name: &str| {
+            self.only.is_empty() || is_within(name, self.only) || is_within(self.only, name)
+        };
+        if !is_related(&name) && self.only.strip_prefix(prefix) != Some(part) {
             return Ok(());
         }
+        let path = entry.path();
         if is_folder {
-            return self.enter(&entry.path(), &(name + "::"));
+            return self.enter(&path, &(name + "::"));
         }
-        if !SIBLINGS.contains(&extension) && self.is_wanted() {
-            let file = entry.path().into_os_string().into_string();
-            let file =
-                file.map_err(|path| format!("{path:?} is not UTF-8; rename or exclude it"))?;
-            self.nodes.push(Node::new(name).at(file, 1).with_subtests());
-        }
+        let is_test = !SIBLINGS.contains(&extension) && self.is_wanted();
+        let is_named = is_test && !self.globs.is_empty();
+        let node = if !is_named && (self.is_extra)(&path) {
+            Node::new(prefix.to_owned() + part).with_key(EXTRA)
+        } else if is_test {
+            Node::new(name).with_subtests()
+        } else {
+            return Ok(());
+        };
+        let file = path.into_os_string().into_string();
+        let file = file.map_err(|path| format!("{path:?} is not UTF-8; rename or exclude it"))?;
+        self.nodes.push(node.at(file, 1));
         Ok(())
     }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::folder::{Folder, file_of, folder_methods};
+use super::folder::{Folder, annotated, file_of, folder_methods};
 use crate::case::{self, Context, Returns};
 use crate::driver::{Driver, Node, Recorder};
 use crate::model::{Annotations, Ending, Failure};
@@ -84,7 +84,7 @@ impl Driver for Files {
     }
 
     fn matching(&self, name: &str) -> Result<Vec<(Node, Annotations)>, Ending> {
-        self.folder.leaves(name, self)
+        Ok(annotated(self.folder.nodes(name)?, self))
     }
 
     fn run(&self, node: &Node, recorder: &mut Recorder) {

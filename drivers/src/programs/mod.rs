@@ -7,15 +7,16 @@ mod siblings;
 mod source;
 mod summary;
 mod trial;
+mod unused;
 
 use std::ffi::OsStr;
 use std::path::Path;
 
-use super::folder::{Folder, file_of, folder_methods};
+use super::folder::{EXTRA, Folder, annotated, file_of, folder_methods};
 use super::launcher::{Launcher, cannot, launcher_methods};
 use crate::case;
 use crate::driver::{Driver, Node, Recorder};
-use crate::model::{Annotations, Ending};
+use crate::model::{Annotations, Ending, Failure};
 use command::Template;
 use directives::{Marked, Syntax};
 use source::Source;
@@ -123,6 +124,12 @@ impl Programs {
         [&self.compile, &self.run, &self.eval].into_iter().flatten()
     }
 
+    fn nodes(&self, only: &str) -> Result<Vec<Node>, Ending> {
+        self.check_commands()?;
+        let mut unused = unused::Finder::default();
+        self.folder.nodes_and(only, &mut |file| unused.problem(file).is_some())
+    }
+
     /// An interpreter that is never given the file may well read its empty stdin, and succeed.
     fn check_commands(&self) -> Result<(), Ending> {
         let Self { compile, run, eval, syntax: Syntax { entry, markers, comments }, .. } = self;
@@ -157,15 +164,15 @@ impl Driver for Programs {
     }
 
     fn roots(&self) -> Result<Vec<Node>, Ending> {
-        self.check_commands()?;
-        self.folder.nodes("")
+        self.nodes("")
     }
 
     /// A file with a mistake has none of its own, so that it runs and the mistake is told.
     fn annotations(&self, node: &Node) -> Annotations {
         let file = file_of(node);
-        let declared = source::read_directives(file, &self.syntax).map(|found| found.annotations);
-        declared.unwrap_or_default().tag(source::kind(file))
+        let is_program = node.key() != EXTRA;
+        let found = is_program.then(|| source::read_directives(file, &self.syntax).ok()).flatten();
+        found.unwrap_or_default().annotations.tag(source::kind(file))
     }
 
     fn leaves(&self) -> Result<Vec<(Node, Annotations)>, Ending> {
@@ -173,11 +180,17 @@ impl Driver for Programs {
     }
 
     fn matching(&self, name: &str) -> Result<Vec<(Node, Annotations)>, Ending> {
-        self.check_commands()?;
-        self.folder.leaves(name, self)
+        Ok(annotated(self.nodes(name)?, self))
     }
 
     fn run(&self, node: &Node, recorder: &mut Recorder) {
+        if node.key() == EXTRA {
+            let problem = unused::Finder::default().problem(file_of(node));
+            let failure =
+                Failure::new(problem.unwrap_or("the file has changed since it was listed".into()));
+            return recorder
+                .finish(Ending::SetupFailed(failure.at(file_of(node).to_string_lossy(), 1)));
+        }
         let (source, readable) = Source::read(file_of(node), self);
         // This stands if the test never gets to say more.
         summary::count(&source, Some(summary::Miss::Other));

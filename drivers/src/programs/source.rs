@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::Programs;
 use super::command::decode;
-use super::directives::{self, Directives, Syntax};
+use super::directives::{self, Directives, Mistake, Syntax};
 use super::siblings::Siblings;
 use crate::model::{Ending, Failure};
 
@@ -32,6 +32,14 @@ impl<'a> Source<'a> {
             Self { file, should_fail, expects_only_a_code: false, directives, siblings };
         source.expects_only_a_code =
             readable.is_ok() && !source.expects_output() && source.directives.subtests.is_empty();
+        if let Some(Mistake { line, message }) = &source.directives.near_miss
+            && source.expects_only_a_code
+            && source.directives.exit.is_none()
+        {
+            let message = format!("{message} If it is no expectation, add `#exit 0`");
+            let ending = source.mistake(*line, &message);
+            return (source, Err(ending));
+        }
         (source, readable)
     }
 

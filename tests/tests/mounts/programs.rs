@@ -80,6 +80,48 @@ fn directives_annotate_a_program_and_a_misspelt_one_fails_it() {
 }
 
 #[test]
+fn an_expectation_that_is_nearly_right_fails_its_program() {
+    let near = [
+        "// # return 43",
+        "// # Return nothing much",
+        "//! #return 43",
+        "/* #return 43 */",
+        " * #test out 1 #return 2",
+        "out 42 // #return 43",
+        "// #return:43",
+        "// # exit 3",
+        "# return 43",
+    ];
+    for suite in ["", "any-comment"] {
+        let folder = Folder::new(&[]);
+        for (number, line) in near.iter().enumerate() {
+            folder.write(&format!("{number}.x"), format!("out 42\n{line}"));
+        }
+        let run = folder.json(suite);
+        for (number, line) in near.iter().enumerate() {
+            let message = run.field(&format!("p::{number}"), "message");
+            assert!(message.starts_with(&format!("{number}.x:2: ")), "{line}: {message:?}");
+        }
+    }
+    judge(
+        "any-comment",
+        &[
+            ("prose.x", "# return early\n// return 1\n# exit the loop", "PASS", ""),
+            ("code.x", "n = a % #test\nprint(\"// #return 1\")", "PASS", ""),
+            ("settled.x", "// #exit 0\n# return 0", "PASS", ""),
+        ],
+    );
+    judge(
+        "marked",
+        &[
+            ("a.x", "out 1 // expected: 2", "SETUP-FAIL", "did you mean `// expect:`?"),
+            ("b.x", "out 1 // expect 2", "SETUP-FAIL", "did you mean `// expect:`?"),
+            ("c.x", "out 1 // expect no trouble", "PASS", ""),
+        ],
+    );
+}
+
+#[test]
 fn a_file_means_the_same_however_it_was_saved() {
     let saved = |value| format!("\u{feff}//\t#RETURN\té\r\n\r\nout é;out 2\r\n  //#Return {value}");
     let (folder, _) =

@@ -22,6 +22,34 @@ fn siblings_give_the_input_and_the_whole_output() {
 }
 
 #[test]
+fn a_sibling_that_no_program_reads_fails() {
+    let unused = [
+        ("a.STDOUT", "rename it to a.stdout"),
+        ("b.stdout.txt", "rename it to b.stdout"),
+        ("b.x.sdterr", "rename it to b.x.stderr"),
+        ("c.x.stdout", "c.stdout is read in its place"),
+        ("old.stdout", "no program is named old"),
+        ("moved/d.stdin", "no program is named d"),
+    ];
+    let folder = Folder::new(&[("a.x", ""), ("b.x", ""), ("c.x", ""), ("c.stdout", "")]);
+    unused.iter().for_each(|(file, _)| folder.write(file, "expected"));
+    for suite in ["any-comment", ""] {
+        let run = folder.json(suite);
+        assert_eq!(run.expect_code(101).outcomes().len(), 3 + unused.len(), "{run}");
+        for (file, cause) in unused {
+            let message = run.field(&format!("p::{}", file.replace('/', "::")), "message");
+            assert!(message.contains(cause), "{file}: {message}");
+        }
+    }
+    folder.run("", &["--exact", "p::b.stdout.txt"]).expect_code(101);
+
+    let files = ["a.x", "a.stdout", "a.stdout.orig", "a.stderr.x", "other.y", "other.stdout"];
+    Folder::new(&files.map(|file| (file, "")))
+        .json("any-comment")
+        .expect_outcomes(&[("p::a", "PASS"), ("p::a.stderr", "PASS")]);
+}
+
+#[test]
 fn regenerate_writes_the_siblings_of_selected_programs_that_are_otherwise_right() {
     let folder = Folder::new(&[
         ("new.x", "out a;byte 255"),

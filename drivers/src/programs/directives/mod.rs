@@ -6,8 +6,11 @@ use crate::value::{Value, comma_separated, nearest};
 
 #[cfg(any(test, fuzzing))]
 pub mod check;
+mod near_miss;
 #[cfg(test)]
 mod tests;
+
+use near_miss::NearMiss;
 
 const NAMES: [&str; 12] = [
     "desc", "return", "test", "flags", "exit", "xfail", "flaky", "skip", "missing", "wip",
@@ -59,6 +62,8 @@ pub struct Directives {
     /// The code, and the line that demands it.
     pub exit: Option<(i32, u32)>,
     pub annotations: Annotations,
+    /// The first line that may have been meant as an expectation.
+    pub near_miss: Option<Mistake>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -82,6 +87,14 @@ pub fn read(text: &str, syntax: &Syntax) -> Result<Directives, Mistake> {
             match marked {
                 Marked::Output => found.outputs.push(expected(rest)),
                 Marked::Error => found.errors.push(expected(rest)),
+            }
+        } else {
+            match syntax.near_miss(source) {
+                Some(NearMiss::Certain(advice)) => return Err(mistake(advice)),
+                Some(NearMiss::Possible(advice)) => {
+                    _ = found.near_miss.get_or_insert(mistake(advice))
+                }
+                None => {}
             }
         }
     }
@@ -124,8 +137,7 @@ impl Syntax {
             return None;
         }
         let is_declared = !self.comments.is_empty();
-        let declared = self.comments.iter().map(String::as_str);
-        declared.chain(USUAL_COMMENTS.into_iter().filter(|_| !is_declared)).find_map(|comment| {
+        self.comments().find_map(|comment| {
             let rest = line.strip_prefix(comment)?.trim_start_matches(comment.chars().last()?);
             match rest.trim_start().strip_prefix('#') {
                 Some(body) => Some((body, is_declared)),
