@@ -152,6 +152,14 @@ impl Function {
         attributes.chain(last).chain(self.tokens.iter().cloned()).collect()
     }
 
+    /// A private copy under another name.
+    pub fn renamed(&self, name: Ident) -> Self {
+        let mut copy = Self::parse(self.emit(TokenStream::new())).expect("it was parsed before");
+        copy.make_private();
+        copy.tokens[copy.keyword + 1] = name.clone().into();
+        Self { name, ..copy }
+    }
+
     pub fn make_private(&mut self) {
         if self.is("pub") {
             let length = 1 + usize::from(matches!(self.tokens[1], TokenTree::Group(_)));

@@ -12,6 +12,7 @@ mod fixture;
 mod function;
 mod main_function;
 mod serial;
+mod snapshots;
 mod stacking;
 mod test;
 mod tokens;

@@ -8,7 +8,7 @@ use crate::annotations::Annotations;
 use crate::function::{Function, Parameter};
 use crate::stacking::{self, Stack};
 use crate::tokens::{Errors, code, comma_separated, flatten, is_punct, optional, single, string};
-use crate::{arguments, compiler, entry, main_function, serial};
+use crate::{arguments, compiler, entry, main_function, serial, snapshots};
 
 pub fn expand(mut stack: Stack, item: TokenStream) -> TokenStream {
     let mut errors = Errors::default();
@@ -149,7 +149,7 @@ fn register(
     let type_name = is_for_libtest.then(|| code("@type_name($)", &[single(function.name.clone())]));
     let (type_name, may_branch) = (optional(type_name), may_branch(function));
     let template = format!(
-        "@Kind::Test(&@Function {{ notes: &[$ $], run: $, type_name: $, may_branch: {may_branch} }})"
+        "@Kind::Test(&@Function {{ notes: &[$ $], run: |__fixtures| $, type_name: $, may_branch: {may_branch} }})"
     );
 
     let mut cases = Vec::new();
@@ -161,18 +161,18 @@ fn register(
         }
     }
     let common = comma_separated(common);
-    let entry = |leaf: &str, span, own: Vec<TokenStream>, arguments| {
-        let parts =
-            [comma_separated(own), common.clone(), body(function, arguments), type_name.clone()];
+    let entry = |leaf: &str, span, own: Vec<TokenStream>, run| {
+        let parts = [comma_separated(own), common.clone(), run, type_name.clone()];
         entry::register(leaf, span, code(&template, &parts))
     };
     let name = function.name.to_string();
     if cases.is_empty() {
         let fixtures = function.parameters.iter().map(Parameter::fixture).collect();
-        return entry(&name, function.name.span(), Vec::new(), fixtures);
+        return entry(&name, function.name.span(), Vec::new(), body(function, fixtures));
     }
 
     let (mut entries, mut names) = (Vec::new(), HashSet::new());
+    let has_snapshots = snapshots::are_in(function.body());
     for (index, (case, span)) in cases.into_iter().enumerate() {
         let (own_name, name_span) = case.name.unwrap_or((format!("case_{}", index + 1), span));
         let leaf = format!("{name}::{own_name}");
@@ -180,7 +180,20 @@ fn register(
             errors.add(name_span, format!("`{name}` has two cases named `{own_name}`"));
         }
         match interleave(function, case.args.map_or(Vec::new(), |(values, _)| values)) {
-            Ok(arguments) => entries.push(entry(&leaf, span, case.notes, arguments)),
+            Ok(arguments) if has_snapshots => {
+                let copy = snapshots::copy(function, &own_name, index + 1);
+                // The original is named so that it is not dead code, and never called.
+                let parts = [
+                    copy.emit(TokenStream::new()),
+                    body(function, arguments.clone()),
+                    body(&copy, arguments),
+                ];
+                let run = code("{ $ if false { $ } else { $ } }", &parts);
+                entries.push(entry(&leaf, span, case.notes, run));
+            }
+            Ok(arguments) => {
+                entries.push(entry(&leaf, span, case.notes, body(function, arguments)))
+            }
             Err(message) => errors.add(span, message),
         }
     }
@@ -217,9 +230,9 @@ fn body(function: &Function, arguments: Vec<TokenStream>) -> TokenStream {
     let call = function.call(comma_separated(arguments), "block_on");
     // Anything after a call that never returns would be reported as unreachable.
     let template = if matches!(&function.output[..], [never] if is_punct(never, '!')) {
-        "|__fixtures| $"
+        "$"
     } else {
-        "|__fixtures| { let __returned = $; @Ok(@Returned::of(&__returned).ending(__returned)) }"
+        "{ let __returned = $; @Ok(@Returned::of(&__returned).ending(__returned)) }"
     };
     code(template, &[call])
 }

@@ -66,7 +66,12 @@ fn insta_keeps_every_pending_snapshot_under_its_own_name() {
 
         let files = fs::read_dir(folder.join("snapshots")).unwrap().flatten();
         let names: BTreeSet<_> = files.map(|file| file.file_name()).collect();
-        let expected = ["snapshots__named.snap.new", "snapshots__retried.snap.new"];
+        let expected = [
+            "snapshots__named.snap.new",
+            "snapshots__retried.snap.new",
+            "snapshots__unnamed__case_1.snap.new",
+            "snapshots__unnamed__two_words_2.snap.new",
+        ];
         assert_eq!(names, expected.map(Into::into).into());
 
         // `cargo insta review` shows the entries that have the last one's id.
