@@ -4,10 +4,11 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, OnceLock};
-use std::{env, fmt, fs, io, mem, process};
+use std::{fmt, mem};
 
-use super::attachments::{Attachments, file_name};
+use super::attachments::Attachments;
 use super::settings::{self, Settings};
+use super::temp_dir::TempDir;
 use super::{Returns, marks, say, subtests};
 use crate::files;
 use crate::locking::lock;
@@ -40,7 +41,7 @@ struct State {
     settings: &'static Settings,
     /// Whose it is, whichever thread uses it.
     owner: Option<Owner>,
-    temp_dir: OnceLock<PathBuf>,
+    temp_dir: OnceLock<TempDir>,
     /// False for that of a per-worker or per-run setup.
     is_test: bool,
     is_xfail: bool,
@@ -77,20 +78,25 @@ impl Context {
         &self.0.name
     }
 
-    /// An empty folder for this test alone. It is kept if the test fails, and removed otherwise.
+    /// An empty folder for this test alone, which no other user can enter.
+    ///
+    /// It is removed unless the test fails, and then it stays until the test next runs.
     #[track_caller]
     pub fn temp_dir(&self) -> &Path {
         if let Some(folder) = self.0.temp_dir.get() {
-            return folder;
+            return &folder.path;
         }
-        let made = match make_temp_dir(self.name()) {
+        let made = match TempDir::make(self.settings(), self.name()) {
             Ok(folder) => folder,
             Err(error) => marks::fail(format_args!("cannot make a temporary folder: {error}")),
         };
-        match self.0.temp_dir.set(made.clone()) {
+        match self.0.temp_dir.set(made) {
             // Said now, since a test that crashes gets no later chance.
-            Ok(()) => say(format_args!("temporary folder, kept on failure: {}", made.display())),
-            Err(lost_the_race) => drop(fs::remove_dir(lost_the_race)),
+            Ok(()) => say(format_args!(
+                "temporary folder, kept on failure: {}",
+                self.temp_dir().display()
+            )),
+            Err(lost_the_race) => lost_the_race.remove(),
         }
         self.temp_dir()
     }
@@ -193,10 +199,11 @@ impl Context {
         Ok(())
     }
 
-    /// A folder that cannot be removed is only litter, and no fault of the code under test.
-    pub(super) fn remove_temp_dir(&self) {
-        if let Some(folder) = self.0.temp_dir.get() {
-            let _ = fs::remove_dir_all(folder);
+    pub(super) fn close_temp_dir(&self, has_failed: bool) {
+        match self.0.temp_dir.get() {
+            Some(folder) if has_failed => folder.keep(),
+            Some(folder) => folder.remove(),
+            None => {}
         }
     }
 }
@@ -204,25 +211,5 @@ impl Context {
 impl fmt::Debug for Context {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.debug_struct("Context").field("name", &self.name()).finish_non_exhaustive()
-    }
-}
-
-/// Outside `target/`, whose path may be too long for a socket's and lies inside a workspace.
-fn make_temp_dir(test: &str) -> io::Result<PathBuf> {
-    let root = env::var_os("TEST_TMPDIR").map_or_else(env::temp_dir, PathBuf::from);
-    let root = std::path::absolute(root)?;
-    let mut random = fastrand::Rng::with_seed(std::hash::BuildHasher::hash_one(
-        &std::hash::RandomState::new(),
-        process::id(),
-    ));
-    loop {
-        let folder = root.join(format!("verdicts-{}-{:08x}", file_name(test), random.u32(..)));
-        match fs::create_dir(&folder) {
-            Ok(()) => return Ok(folder),
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
-            Err(error) => {
-                return Err(io::Error::new(error.kind(), format!("{}: {error}", root.display())));
-            }
-        }
     }
 }

@@ -12,6 +12,7 @@ mod run;
 mod settings;
 mod shared;
 mod subtests;
+mod temp_dir;
 mod waiting;
 
 use std::sync::atomic::AtomicBool;

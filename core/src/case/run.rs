@@ -112,9 +112,7 @@ impl Case<'_> {
         {
             attempt.ending = Ending::Failed(failure);
         }
-        if attempt.failure().is_none() {
-            context.remove_temp_dir();
-        }
+        context.close_temp_dir(attempt.failure().is_some());
         attempt
     }
 

@@ -153,9 +153,7 @@ pub fn tear_down_shared(announce: &dyn Fn(&str)) -> Vec<(String, Failure)> {
             failures.extend(context.reach_end().err().map(|why| (context.name().into(), why)));
         }
         let setup_failed = result.is_err_and(|ending| ending.failure().is_some());
-        if !setup_failed && failures.len() == earlier_failures {
-            context.remove_temp_dir();
-        }
+        context.close_temp_dir(setup_failed || failures.len() > earlier_failures);
     }
     failures
 }

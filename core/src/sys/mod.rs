@@ -28,7 +28,7 @@ pub use environment::{PROFILE_STARTED, set_env};
 pub use executable::is_executable;
 pub use exit::Exit;
 pub use launch::{Executable, Launch, take_token};
-pub use paths::{is_device_name, is_refusal, real_path};
+pub use paths::{create_private_dir, is_device_name, is_refusal, real_path};
 pub use platform::*;
 pub use print_buffer::PrintBuffer;
 pub use shared_memory::{Flags, Ring, as_bytes, as_bytes_mut};

@@ -21,6 +21,14 @@ pub fn real_path(path: &Path) -> io::Result<PathBuf> {
     })
 }
 
+/// Makes a folder that no other user can enter. On Windows, the temporary folder is so already.
+pub fn create_private_dir(path: &Path) -> io::Result<()> {
+    let builder = &mut std::fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(builder, 0o700);
+    builder.create(path)
+}
+
 /// Whether Windows takes a file of this name for a device. Reports travel, so this is asked anywhere.
 pub fn is_device_name(name: &str) -> bool {
     let stem = name.split('.').next().unwrap_or_default().to_ascii_lowercase();
