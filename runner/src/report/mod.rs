@@ -57,7 +57,8 @@ pub struct Run {
 
 pub fn needs_workspace_root(options: &Options) -> bool {
     let reports = &options.reports;
-    reports.xml.as_ref().is_some_and(|path| path.is_relative())
+    reports.xml.is_some()
+        || reports.format == Format::Junit
         || reports.github_annotations
         || Style::of_stdout(reports.color, Path::new("")).has_links()
 }
@@ -69,6 +70,8 @@ struct Surroundings {
     style: Style,
     on_github: bool,
     github_checkout: Option<PathBuf>,
+    /// What the paths of attachments in JUnit start from, if they are not to be absolute.
+    project: Option<PathBuf>,
     is_nextest_retry: bool,
     /// Which round of `cargo nextest run --stress-count` this is.
     stress_round: Option<u32>,
@@ -113,6 +116,10 @@ impl Reports {
             style: Style::of_stdout(options.reports.color, &run.workspace_root),
             on_github: env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true"),
             github_checkout: env::var_os("GITHUB_WORKSPACE").map(PathBuf::from),
+            // GitLab wants paths from its checkout, and Jenkins takes absolute ones.
+            project: env::var_os("CI_PROJECT_DIR").map(PathBuf::from).or_else(|| {
+                env::var_os("JENKINS_URL").is_none().then(|| run.workspace_root.clone())
+            }),
             is_nextest_retry: from_nextest("NEXTEST_ATTEMPT").is_some_and(|attempt| attempt > 1),
             stress_round: from_nextest("NEXTEST_STRESS_CURRENT"),
         };
@@ -128,7 +135,9 @@ impl Reports {
         let mut junit = None;
         if file.is_some() || chosen.format == Format::Junit {
             let ids = junit::suite_names(&run.targets, around.stress_round);
-            junit.insert(Junit::new(options, &ids, file.transpose()?)).begin(options, &ids)?;
+            let junit = junit.insert(Junit::new(options, &ids, file.transpose()?));
+            junit.project = around.project;
+            junit.begin(options, &ids)?;
         }
         let has_bar = style.interactive
             && chosen.format == Format::Pretty

@@ -29,6 +29,53 @@ fn only_a_failed_test_keeps_its_folder_and_says_where() {
 }
 
 #[test]
+fn a_test_keeps_only_the_folder_of_its_latest_failure() {
+    let context = context();
+    let temp = context.path("temp");
+    fs::create_dir(&temp).unwrap();
+    let kept_after = |rounds: &str| {
+        let mut command = context.command();
+        command.args(["litters", "--option=tries=ffcffpccp", "--repeat", rounds]);
+        Run::of(command.env("TEST_TMPDIR", &temp).env("TMPDIR", context.path("")));
+        let folders = fs::read_dir(&temp).unwrap().map(|entry| entry.unwrap().path());
+        let read = |folder: std::path::PathBuf| {
+            #[cfg(unix)]
+            assert_eq!(
+                std::os::unix::fs::MetadataExt::mode(&folder.metadata().unwrap()) & 0o077,
+                0
+            );
+            fs::read_to_string(folder.join("try")).unwrap()
+        };
+        folders.map(read).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(
+        ["1", "1", "1", "3", "1", "1", "1"].map(kept_after),
+        ["1", "2", "3", "5", "7", "8", ""]
+    );
+}
+
+#[test]
+fn junit_links_attachments_from_the_root_of_the_project() {
+    let context = context();
+    let link = |directory: &std::path::Path, project: Option<&std::path::Path>| {
+        let mut command = context.command();
+        command.current_dir(directory).env_remove("CI_PROJECT_DIR").env_remove("JENKINS_URL");
+        command.envs(project.map(|project| ("CI_PROJECT_DIR", project)));
+        let run = Run::of(command.args(["links", "--format=junit"]));
+        let link = run.stdout.split_once("[[ATTACHMENT|").and_then(|(_, it)| it.split_once("]]"));
+        std::path::PathBuf::from(link.unwrap_or_else(|| panic!("{run}")).0)
+    };
+    let (target, elsewhere) = (tests::target_dir(), context.path(""));
+    let project = target.parent().unwrap();
+    for (checkout, root) in [(None, &*target), (Some(project), project)] {
+        let link = link(&target, checkout);
+        assert!(link.is_relative() && root.join(&link).is_file(), "{link:?}");
+    }
+    let outside = link(&elsewhere, None);
+    assert!(outside.is_absolute() && outside.is_file(), "{outside:?}");
+}
+
+#[test]
 fn running_tests_have_different_slots() {
     context().run(&["slots", "--test-threads=3"]).expect_code(0).expect_text("3 passed");
 }

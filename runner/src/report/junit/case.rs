@@ -1,5 +1,7 @@
 //! What stands inside one `<testcase>`, in the order that Surefire's schema asks for.
 
+use std::path::{self, Path};
+
 use super::xml::{self, Totals};
 use crate::model::{Attempt, Failure, Outcome, Verdict};
 use crate::report::describe;
@@ -14,6 +16,8 @@ pub struct Case<'a> {
     /// The suite that an earlier process wrote for the same test, which nextest now retries.
     pub earlier_suite: Option<&'a str>,
     pub show_output: bool,
+    /// The paths of attachments start here, if they are inside it.
+    pub project: Option<&'a Path>,
     /// The most bytes to keep of any one text.
     pub limit: usize,
 }
@@ -107,13 +111,32 @@ impl Case<'_> {
             text::end_line(out);
         }
         for file in &attempt.attachments {
-            let path = text::inline(&file.path.to_string_lossy());
+            let path = text::inline(&self.link(&file.path));
             put!(out, "[[ATTACHMENT|{}]]\n", xml::escape_text(&path));
         }
         if self.show_output || !describe::is_plain_pass(self.verdict) {
             out.push_str(&xml::escape_text(&text::excerpt(&attempt.output, self.limit)));
         }
         out.push_str("</system-out>\n");
+    }
+
+    fn link(&self, file: &Path) -> String {
+        let inside = |project: &Path| {
+            let real = || {
+                Some(
+                    file.canonicalize()
+                        .ok()?
+                        .strip_prefix(project.canonicalize().ok()?)
+                        .ok()?
+                        .into(),
+                )
+            };
+            file.strip_prefix(project).ok().map(Path::to_owned).or_else(real)
+        };
+        match self.project.and_then(inside) {
+            Some(relative) => relative.to_string_lossy().replace(path::MAIN_SEPARATOR, "/"),
+            None => file.to_string_lossy().into_owned(),
+        }
     }
 
     fn text(&self, bytes: &[u8]) -> String {

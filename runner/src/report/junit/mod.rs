@@ -13,6 +13,7 @@ mod file;
 mod xml;
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use self::case::Case;
@@ -72,6 +73,7 @@ pub struct Junit {
     /// Bytes of text so far, with those that other binaries put in the same file.
     used: usize,
     pub file: Option<XmlFile>,
+    pub project: Option<PathBuf>,
 }
 
 impl Junit {
@@ -89,6 +91,7 @@ impl Junit {
             started: SystemTime::now(),
             used: 0,
             file,
+            project: None,
         }
     }
 
@@ -153,6 +156,7 @@ impl Junit {
             excused: false,
             earlier_suite,
             show_output: self.show_output,
+            project: self.project.as_deref(),
             limit: 0,
         };
         suite.finish_case(&mut case, &mut self.used);

@@ -60,6 +60,7 @@ impl Stage {
             stderr: Box::new(stderr.clone()),
             style: Style::default(),
             on_github: false,
+            project: None,
             github_checkout: None,
             is_nextest_retry: false,
             stress_round: None,
