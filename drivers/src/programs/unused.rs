@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::drivers::folder::SIBLINGS;
+use crate::folder::SIBLINGS;
 
 #[derive(Default)]
 pub struct Finder {
