@@ -9,7 +9,7 @@ use super::journal::Existing;
 use super::past::Past;
 use super::score::{Latest, Score};
 use super::store::Store;
-use crate::fingerprint::{Index, fingerprint};
+use crate::fingerprint::{Index, fingerprint, index_with_capacity};
 use crate::model::{Outcome, Tally};
 use crate::sorting;
 
@@ -99,23 +99,23 @@ impl History {
     /// A line for each of these distinct names, whether or not it has ever run.
     pub fn lines<'a>(&self, names: &[&'a str]) -> Vec<Line<'a>> {
         let keys: Vec<u64> = names.iter().map(|name| fingerprint(name)).collect();
-        let mut places = Index::with_capacity(keys.len());
+        let mut places = index_with_capacity(keys.len());
         let mut lines = Vec::with_capacity(keys.len());
         for (&name, &key) in names.iter().zip(&keys) {
-            places.get_or_insert(key, lines.len());
+            places.insert(key, lines.len());
             let scores = vec![FILTERED_OUT; self.runs.len()];
             lines.push(Line { name, latest: self.past.latest_named(name), scores });
         }
         for (column, run) in self.runs.iter().enumerate() {
             for [key, score] in run.results.as_chunks().0 {
-                if let Some(at) = places.get(*key) {
+                if let Some(&at) = places.get(key) {
                     lines[at].scores[column] = *score;
                 }
             }
             let Some((existing, rosters)) = self.rosters_of(run) else { continue };
             for (line, key) in lines.iter_mut().zip(&keys) {
                 if line.scores[column] == FILTERED_OUT
-                    && rosters.iter().all(|roster| roster.get(*key).is_none())
+                    && rosters.iter().all(|roster| !roster.contains_key(key))
                     && !existing.may_hide(line.name)
                 {
                     line.scores[column] = UNAVAILABLE;
