@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::history::{Known, RunKey, Store};
+use crate::history::{Known, Reason, RunKey, Store};
 use crate::model::{Attempt, Ending, Outcome, Target, TargetKind, Test, Verdict};
 use crate::options::{self, Options, Sources};
 
@@ -51,7 +51,11 @@ pub fn record_run(
     let build = crate::fingerprint::fingerprint(&existing.join(" "));
     let mut recording = store.recording(RunKey { id: None, build });
     for &(name, outcome, millis) in results {
-        recording.add(&Test::named(name), &verdict_of(outcome, millis));
+        let reason = outcome.is_red().then(|| Reason {
+            message: format!("broke after\n{millis} ms"),
+            location: Some("src/lib.rs:1:5".into()),
+        });
+        recording.add(&Test::named(name), &verdict_of(outcome, millis), reason);
     }
     recording.save(Known { native: &|| existing.to_vec(), mounted: &[], unlisted: &[] })
 }

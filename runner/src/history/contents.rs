@@ -6,13 +6,15 @@ use std::time::Duration;
 use super::file::{Block, Problem, put_frame, take_frame};
 use super::journal::{Existing, Journal, Part};
 use super::past::Past;
+use super::reason::Reasons;
 use super::score::Score;
 use crate::fingerprint::{Index, fingerprint, index_with_capacity};
 use crate::wire::wire;
 
 pub const MOST_RUNS: usize = 50;
-/// A very large suite keeps fewer runs: as many as hold this many results, at 16 bytes each.
+/// A very large suite keeps fewer runs: as many as take the room of this many results.
 const MOST_RESULTS: usize = 2_000_000;
+const RESULT_BYTES: usize = 16;
 const FEWEST_RUNS: usize = 10;
 
 /// A run, as the table lists it.
@@ -24,27 +26,43 @@ pub struct Entry {
     pub existing: Option<Existing>,
     /// The number of its file, if it has one yet.
     file: Option<u64>,
-    results: usize,
+    /// The room that it takes, reasons included, in results.
+    size: usize,
 }
-wire!(struct Entry { number, id, started, existing, file, results });
+wire!(struct Entry { number, id, started, existing, file, size });
 
 pub struct Run {
     pub entry: Entry,
     /// Results that are not yet in its file, part by part: fingerprint, score, fingerprint...
     unfiled: Vec<Vec<u64>>,
+    unfiled_reasons: Reasons,
 }
 
 impl Run {
-    /// Fingerprints and scores in turn. A later part's result replaces an earlier one's.
-    pub fn take_results(&mut self, folder: &Path) -> Vec<u64> {
-        let filed = self.entry.file.and_then(|file| Block::Run(file).read(folder).ok());
+    fn new(entry: Entry) -> Self {
+        Self { entry, unfiled: Vec::new(), unfiled_reasons: Reasons::default() }
+    }
+
+    /// Fingerprints and scores in turn, and the reasons for those that have one.
+    pub fn take_results(&mut self, folder: &Path) -> (Vec<u64>, Reasons) {
         let mut parts = std::mem::take(&mut self.unfiled);
-        parts.splice(..0, filed.map(|(words, _)| words));
+        let mut reasons = std::mem::take(&mut self.unfiled_reasons);
+        if let Some(Ok((words, tail))) = self.entry.file.map(|file| Block::Run(file).read(folder)) {
+            parts.insert(0, words);
+            reasons.0.splice(..0, Reasons::from_tail(&tail).0);
+        }
+        let results = Self::merge(parts);
+        reasons.keep_for(&results);
+        (results, reasons)
+    }
+
+    /// A later part's result replaces an earlier one's.
+    fn merge(mut parts: Vec<Vec<u64>>) -> Vec<u64> {
         if parts.len() == 1 {
             return parts.remove(0);
         }
         let mut merged = Vec::new();
-        let mut places = index_with_capacity(self.entry.results);
+        let mut places = Index::default();
         for pair in parts.concat().as_chunks::<2>().0 {
             match *places.entry(pair[0]).or_insert(merged.len()) {
                 at if at == merged.len() => merged.extend_from_slice(pair),
@@ -90,7 +108,7 @@ impl Contents {
         if names.len() != names_length {
             return Err(Problem::Damaged);
         }
-        let runs = entries.into_iter().map(|entry| Run { entry, unfiled: Vec::new() }).collect();
+        let runs = entries.into_iter().map(Run::new).collect();
         Ok(Self { past: Past::from_stored(rows, names.to_vec()), runs, damaged: false })
     }
 
@@ -123,7 +141,8 @@ impl Contents {
             rest = tail;
         }
         pairs.truncate(used);
-        run.entry.results += used / 2;
+        run.entry.size += used / 2 + part.reasons.bytes() / RESULT_BYTES;
+        run.unfiled_reasons.0.extend_from_slice(&part.reasons.0);
         run.unfiled.push(pairs);
     }
 
@@ -136,19 +155,19 @@ impl Contents {
         }
         let number = self.runs.last().map_or(1, |run| run.entry.number.saturating_add(1));
         let (id, started) = (part.run_id.clone(), part.started);
-        let entry = Entry { number, id, started, existing: None, file: None, results: 0 };
+        let entry = Entry { number, id, started, existing: None, file: None, size: 0 };
         if self.runs.len() >= MOST_RUNS {
             self.runs.remove(0);
         }
-        self.runs.push(Run { entry, unfiled: Vec::new() });
+        self.runs.push(Run::new(entry));
         self.runs.len() - 1
     }
 
     /// Writes everything out as a new table, empties the journal, and removes what is then unused.
     pub fn fold(mut self, folder: &Path, journal: &mut Journal) -> Result<(), Problem> {
-        let mut results: usize = self.runs.iter().map(|run| run.entry.results).sum();
-        while results > MOST_RESULTS && self.runs.len() > FEWEST_RUNS {
-            results -= self.runs.remove(0).entry.results;
+        let mut size: usize = self.runs.iter().map(|run| run.entry.size).sum();
+        while size > MOST_RESULTS && self.runs.len() > FEWEST_RUNS {
+            size -= self.runs.remove(0).entry.size;
         }
         self.forget_removed_tests(folder);
 
@@ -157,10 +176,10 @@ impl Contents {
         let mut entries = Vec::new();
         for mut run in self.runs {
             if !run.unfiled.is_empty() {
-                let (pairs, file) =
-                    (run.take_results(folder), table << 32 | run.entry.number as u64);
-                Block::Run(file).write(folder, &pairs, &[])?;
-                (run.entry.file, run.entry.results) = (Some(file), pairs.len() / 2);
+                let (pairs, reasons) = run.take_results(folder);
+                let file = table << 32 | run.entry.number as u64;
+                let bytes = Block::Run(file).write(folder, &pairs, &[&reasons.to_tail()])?;
+                (run.entry.file, run.entry.size) = (Some(file), bytes / RESULT_BYTES);
             }
             keep.extend(run.entry.file.map(Block::Run));
             for roster in run.entry.existing.iter().flat_map(|existing| &existing.rosters) {

@@ -10,7 +10,7 @@ use crate::wire::Wire;
 
 /// The first byte is the format's version. Every version keeps the rest, so that an older release
 /// can tell a newer store from a damaged one.
-pub const PREAMBLE: &[u8; 16] = b"\x01verdicts store\n";
+pub const PREAMBLE: &[u8; 16] = b"\x02verdicts store\n";
 
 pub enum Problem {
     Damaged,
@@ -42,9 +42,8 @@ impl fmt::Display for Problem {
 /// What follows the preamble.
 pub fn past_preamble(bytes: &[u8]) -> Result<&[u8], Problem> {
     match bytes.split_first_chunk::<16>() {
-        Some((preamble, rest)) if preamble == PREAMBLE => Ok(rest),
-        Some(([version, mark @ ..], _)) if *version > PREAMBLE[0] && *mark == PREAMBLE[1..] => {
-            Err(Problem::Newer(*version))
+        Some(([version @ 1..=u8::MAX, mark @ ..], rest)) if *mark == PREAMBLE[1..] => {
+            if *version > PREAMBLE[0] { Err(Problem::Newer(*version)) } else { Ok(rest) }
         }
         _ => Err(Problem::Damaged),
     }

@@ -7,6 +7,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::file::{PREAMBLE, Problem, past_preamble, put_frame, take_frame};
+use super::reason::Reasons;
 use crate::model::Target;
 use crate::wire::wire;
 
@@ -45,8 +46,15 @@ pub struct Part {
     pub existing: Option<Existing>,
     /// Names and scores, in the order they came.
     pub results: Vec<(Cow<'static, str>, u64)>,
+    pub reasons: Reasons,
 }
-wire!(struct Part { run_id, started, existing, results });
+wire!(struct Part { run_id, started, existing, results, reasons });
+
+impl Part {
+    pub fn new(run_id: Option<String>, started: Duration) -> Self {
+        Self { run_id, started, existing: None, results: Vec::new(), reasons: Reasons::default() }
+    }
+}
 
 /// The tests that there were during a run.
 #[derive(Clone)]

@@ -7,10 +7,11 @@ use super::contents::read_roster;
 use super::file::Problem;
 use super::journal::Existing;
 use super::past::Past;
+use super::reason::{Reason, Reasons};
 use super::score::{Latest, Score};
 use super::store::Store;
 use crate::fingerprint::{Index, fingerprint, index_with_capacity};
-use crate::model::{Outcome, Tally};
+use crate::model::Tally;
 use crate::sorting;
 
 /// A test has slowed down when it takes this many times its usual time, and this much longer.
@@ -31,6 +32,7 @@ pub struct Run {
     pub started: SystemTime,
     /// Fingerprints and scores in turn.
     results: Vec<u64>,
+    reasons: Reasons,
     existing: Option<Existing>,
 }
 
@@ -51,6 +53,8 @@ pub struct Line<'a> {
     pub latest: Option<Latest>,
     /// One for each run; a word takes a third of the room of a [`Cell`].
     scores: Vec<u64>,
+    /// Each with the index of its run, oldest first.
+    pub reasons: Vec<(usize, &'a Reason)>,
 }
 
 const UNAVAILABLE: u64 = 0;
@@ -74,14 +78,16 @@ impl Store {
         }
         let (mut runs, mut rosters) = (Vec::new(), HashMap::new());
         for mut run in contents.runs {
-            let (results, entry) = (run.take_results(&self.folder), run.entry);
+            let ((results, mut reasons), entry) = (run.take_results(&self.folder), run.entry);
+            reasons.add_crashes(&results);
             for &roster in entry.existing.iter().flat_map(|existing| &existing.rosters) {
                 rosters.entry(roster).or_insert_with(|| read_roster(&self.folder, roster));
             }
             // A run has results unless its file is damaged, and then its tests would seem filtered out.
             if !results.is_empty() {
                 let started = SystemTime::UNIX_EPOCH + entry.started;
-                runs.push(Run { number: entry.number, started, results, existing: entry.existing });
+                let (number, existing) = (entry.number, entry.existing);
+                runs.push(Run { number, started, results, reasons, existing });
             }
         }
         Ok(History { runs, past: contents.past, rosters })
@@ -97,19 +103,25 @@ impl History {
     }
 
     /// A line for each of these distinct names, whether or not it has ever run.
-    pub fn lines<'a>(&self, names: &[&'a str]) -> Vec<Line<'a>> {
+    pub fn lines<'a>(&'a self, names: &[&'a str]) -> Vec<Line<'a>> {
         let keys: Vec<u64> = names.iter().map(|name| fingerprint(name)).collect();
         let mut places = index_with_capacity(keys.len());
         let mut lines = Vec::with_capacity(keys.len());
         for (&name, &key) in names.iter().zip(&keys) {
             places.insert(key, lines.len());
             let scores = vec![FILTERED_OUT; self.runs.len()];
-            lines.push(Line { name, latest: self.past.latest_named(name), scores });
+            let latest = self.past.latest_named(name);
+            lines.push(Line { name, latest, scores, reasons: Vec::new() });
         }
         for (column, run) in self.runs.iter().enumerate() {
             for [key, score] in run.results.as_chunks().0 {
                 if let Some(&at) = places.get(key) {
                     lines[at].scores[column] = *score;
+                }
+            }
+            for ((key, _), reason) in &run.reasons.0 {
+                if let Some(&at) = places.get(key) {
+                    lines[at].reasons.push((column, reason));
                 }
             }
             let Some((existing, rosters)) = self.rosters_of(run) else { continue };
@@ -143,10 +155,17 @@ impl Line<'_> {
         })
     }
 
-    /// The results of the runs in which it ran to an end.
-    fn verdicts(&self) -> impl Iterator<Item = Latest> {
-        self.cells().filter_map(|cell| match cell {
-            Cell::Ran(result) if result.outcome.tally() != Tally::Ignored => Some(result),
+    /// Why it failed in the run of this index.
+    pub fn reason(&self, run: usize) -> Option<&Reason> {
+        self.reasons.iter().find(|(index, _)| *index == run).map(|(_, reason)| *reason)
+    }
+
+    /// The results of the runs in which it ran to an end, each with the index of its run.
+    pub fn verdicts(&self) -> impl Iterator<Item = (usize, Latest)> {
+        self.cells().enumerate().filter_map(|(run, cell)| match cell {
+            Cell::Ran(result) if result.failed || result.outcome.tally() != Tally::Ignored => {
+                Some((run, result))
+            }
             _ => None,
         })
     }
@@ -154,14 +173,17 @@ impl Line<'_> {
     /// How often it went from passing to failing, or back, whatever its annotations made of that.
     pub fn flips(&self) -> usize {
         let mut previous = None;
-        let failed = self.verdicts().map(|it| it.outcome.is_red() && it.outcome != Outcome::Upass);
+        let ran = self.verdicts().filter(|(_, it)| it.outcome.tally() != Tally::Ignored);
+        let failed = ran.map(|(_, it)| it.has_failure());
         failed.filter(|now| previous.replace(*now).is_some_and(|before| before != *now)).count()
     }
 
     /// Present if its latest pass took much longer than those before.
     pub fn slowdown(&self) -> Option<Slowdown> {
-        let passes = self.verdicts().filter(|result| !result.outcome.is_red());
-        let mut times: Vec<Duration> = passes.map(|result| result.wall).collect();
+        let passes = self
+            .verdicts()
+            .filter(|(_, it)| it.outcome.tally() == Tally::Passed && !it.outcome.is_red());
+        let mut times: Vec<Duration> = passes.map(|(_, result)| result.wall).collect();
         let latest = times.pop().filter(|latest| *latest >= SLOWER_BY)?;
         sorting::sort(&mut times);
         let usual = *times.get(times.len() / 2)?;

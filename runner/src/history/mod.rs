@@ -4,7 +4,7 @@
 //! |---|---|
 //! | `journal` | the lock, a head that names the current table, and the small runs since that table |
 //! | `table-N` | every test's name and latest result, and the list of recent runs |
-//! | `run-N` | one run's results, by fingerprint |
+//! | `run-N` | one run's results by fingerprint, and the reasons for its failures |
 //! | `roster-N` | the fingerprints of the tests that existed; runs with the same tests share one |
 //!
 //! A small run only appends to the journal, so its cost does not depend on the size of the suite.
@@ -14,12 +14,16 @@
 //!
 //! Every file starts with the format's version. The bulk is arrays of 64-bit words, which
 //! unoptimised code can check and index in nanoseconds each.
+//!
+//! Format 2 added reasons at the end of a run's file and of a journal's part. So format 1 reads as
+//! format 2 with no reasons, and a store is migrated by the next write of its head.
 
 mod contents;
 mod file;
 mod journal;
 mod matrix;
 mod past;
+mod reason;
 mod recording;
 mod score;
 mod store;
@@ -28,5 +32,6 @@ mod tests;
 
 pub use matrix::{Cell, History, Line, Slowdown};
 pub use past::Past;
+pub use reason::Reason;
 pub use recording::{Known, Recording, RunKey};
 pub use store::Store;

@@ -2,11 +2,12 @@
 
 use std::borrow::Cow;
 use std::sync::atomic::Ordering;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use super::contents::Contents;
 use super::file::{Block, Problem};
 use super::journal::{Existing, Head, Journal, Part};
+use super::reason::Reason;
 use super::score::Score;
 use super::store::Store;
 use crate::fingerprint::{fingerprint, mix};
@@ -52,15 +53,18 @@ impl Store {
     /// Touches no file.
     pub fn recording(&self, key: RunKey) -> Recording {
         let started = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        let part = Part { run_id: key.id, started, existing: None, results: Vec::new() };
+        let part = Part::new(key.id, started);
         Recording { store: self.clone(), build: key.build, part }
     }
 }
 
 impl Recording {
-    pub fn add(&mut self, test: &Test, verdict: &Verdict) {
+    pub fn add(&mut self, test: &Test, verdict: &Verdict, reason: Option<Reason>) {
         let score = Score::new(verdict.outcome, verdict.fails_run(), verdict.attempt.wall);
         self.part.results.push((Cow::Borrowed(test.name), score.0));
+        if let Some(reason) = reason {
+            self.part.reasons.0.push(((fingerprint(test.name), score.0), reason));
+        }
     }
 
     /// Marks the results so far as failed, for an entry that is no test: those of its module, as for
@@ -71,8 +75,12 @@ impl Recording {
         let module =
             module.filter(|module| results.iter().any(|(name, _)| is_within(name, module)));
         for (name, score) in results {
-            if module.is_none_or(|module| is_within(name, module)) {
-                *score = Score(*score).as_failed().0;
+            let failed = Score(*score).as_failed().0;
+            if *score != failed && module.is_none_or(|module| is_within(name, module)) {
+                *score = failed;
+                let message = format!("involved in the failure of {entry}");
+                let reason = Reason { message, location: None };
+                self.part.reasons.0.push(((fingerprint(name), failed), reason));
             }
         }
     }
@@ -85,7 +93,7 @@ impl Recording {
         let run_id = Some(self.part.run_id.get_or_insert_with(own_id).clone());
         let results = vec![(Cow::Borrowed(test.name), Score::presumed_crash().0)];
         // `save` meets any other problem again, and reports it.
-        if let Ok(true) = self.write(Part { run_id, started, existing: None, results }, None) {
+        if let Ok(true) = self.write(Part { results, ..Part::new(run_id, started) }, None) {
             self.store.seen_damaged.store(true, Ordering::Relaxed);
         }
     }
@@ -95,8 +103,7 @@ impl Recording {
         if self.part.results.is_empty() {
             return None;
         }
-        let (run_id, results) = (self.part.run_id.take(), std::mem::take(&mut self.part.results));
-        let part = Part { run_id, started: self.part.started, existing: None, results };
+        let part = std::mem::replace(&mut self.part, Part::new(None, Duration::ZERO));
         let folder = self.store.folder.display();
         match self.write(part, Some(known)) {
             Ok(false) => None,
@@ -115,7 +122,8 @@ impl Recording {
         let damaged = seen_damaged.swap(false, Ordering::Relaxed) || started_afresh;
         let Head { table_bytes, appended_bytes, new_rosters, .. } = journal.head;
         let room = (table_bytes / JOURNAL_SHARE).max(SMALLEST_FULL_JOURNAL);
-        let fits = appended_bytes + part.results.len() * RESULT_BYTES <= room;
+        let fits =
+            appended_bytes + part.results.len() * RESULT_BYTES + part.reasons.bytes() <= room;
         if fits && !damaged && new_rosters <= MOST_NEW_ROSTERS {
             journal.append(&part)?;
             return Ok(false);

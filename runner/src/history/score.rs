@@ -20,6 +20,11 @@ impl Latest {
         (self.failed && self.outcome != Outcome::Pass) || self.outcome.is_red()
     }
 
+    /// Whether the test itself failed, whatever its annotations or `--deny` made of that.
+    pub fn has_failure(self) -> bool {
+        self.outcome.is_red() && self.outcome != Outcome::Upass
+    }
+
     /// Whether `wall` says how long the test takes: it has run, now or before.
     pub fn is_timed(self) -> bool {
         !self.wall.is_zero() || self.outcome.tally() == Tally::Passed

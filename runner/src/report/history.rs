@@ -1,4 +1,5 @@
-//! `--history`: tests against recent runs, as a table or as one line of JSON.
+//! `--history`: tests against recent runs, as a table or as one line of JSON; and the words
+//! that history keeps of a failure.
 
 #[cfg(test)]
 mod tests;
@@ -8,15 +9,35 @@ use std::io;
 
 use nojson::Json as Encoded;
 
+use super::describe;
 use super::sink::Sink;
 use super::text::{self, put};
-use crate::history::{Cell, History, Line, Slowdown, Store};
-use crate::model::{Outcome, Test};
+use crate::history::{Cell, History, Line, Reason, Slowdown, Store};
+use crate::model::{Outcome, Test, Verdict};
 use crate::options::{Format, Options};
 use crate::select::{Selection, sort_by_name};
 
 /// Longer names push their own line out, rather than every line.
 const WIDEST_NAME: usize = 60;
+
+/// Enough for the two values of an `assert_eq!`.
+const REASON_LINES: usize = 3;
+
+/// What history keeps of a failure, be it an expected one or one that a retry mended.
+pub fn reason(test: &Test, verdict: &Verdict) -> Option<Reason> {
+    if describe::is_plain_pass(verdict) {
+        return None;
+    }
+    let (message, location) = if verdict.fails_run() || verdict.outcome.is_red() {
+        (describe::message(verdict)?, describe::location(test, verdict))
+    } else {
+        let failure = verdict.earlier.last()?.failure()?;
+        (failure.message.clone(), failure.location.as_ref())
+    };
+    let lines = message.lines().filter(|line| !line.trim().is_empty()).take(REASON_LINES);
+    let message = lines.map(text::headline).collect::<Vec<_>>().join("\n");
+    Some(Reason { message, location: location.map(ToString::to_string) })
+}
 
 /// Prints the history of the tests that the options select. `current` are the tests that exist
 /// now, before any filter; the store adds those that no longer do.
@@ -123,7 +144,23 @@ fn table(store: &Store, history: &History, lines: &[Line<'_>]) -> String {
         .filter_map(|(meaning, letter)| Some(format!("{} {}", letter as char, (*meaning)?)))
         .collect();
     put!(out, "\n{}\n\n", legend.join("   "));
+    for (line, name) in lines.iter().zip(&names) {
+        push_failure(&mut out, line, name);
+    }
     out
+}
+
+/// Says why a test is failing now.
+fn push_failure(out: &mut String, line: &Line<'_>, name: &str) {
+    let Some((run, result)) = line.verdicts().last() else { return };
+    let is_failing = result.failed && line.latest.is_some_and(|latest| latest.failed);
+    let is_gone = line.cells().next_back() == Some(Cell::Unavailable);
+    let Some(reason) = line.reason(run).filter(|_| is_failing && !is_gone) else { return };
+    put!(out, "{name}: {}", result.outcome);
+    if let Some(location) = &reason.location {
+        put!(out, " at {}", text::inline(location));
+    }
+    put!(out, "\n    {}\n\n", reason.message.replace('\n', "\n    "));
 }
 
 fn notes(line: &Line<'_>) -> String {
@@ -154,9 +191,10 @@ fn json(store: &Store, history: &History, lines: &[Line<'_>]) -> String {
 
 fn push_line(out: &mut String, line: &Line<'_>) {
     put!(out, r#"{{ "name": {}, "results": "#, Encoded(line.name));
-    push_array(out, line.cells(), push_cell);
+    let cells = line.cells().enumerate().map(|(run, cell)| (cell, line.reason(run)));
+    push_array(out, cells, |out, (cell, reason)| push_cell(out, cell, reason));
     out.push_str(r#", "latest": "#);
-    push_cell(out, line.latest.map_or(Cell::FilteredOut, Cell::Ran));
+    push_cell(out, line.latest.map_or(Cell::FilteredOut, Cell::Ran), None);
     put!(out, r#", "flips": {}, "slowdown": "#, line.flips());
     match line.slowdown() {
         Some(Slowdown { usual, latest }) => {
@@ -168,7 +206,7 @@ fn push_line(out: &mut String, line: &Line<'_>) {
 }
 
 /// A test that was filtered out has no outcome, so its result is `null`.
-fn push_cell(out: &mut String, cell: Cell) {
+fn push_cell(out: &mut String, cell: Cell, reason: Option<&Reason>) {
     match cell {
         Cell::FilteredOut => out.push_str("null"),
         Cell::Unavailable => put!(out, r#"{{ "outcome": "{}" }}"#, Outcome::Unavailable),
@@ -176,6 +214,14 @@ fn push_cell(out: &mut String, cell: Cell) {
             let (outcome, failed) = (result.outcome, result.failed);
             put!(out, r#"{{ "outcome": "{outcome}", "failed": {failed}, "exec_time": "#);
             text::push_seconds(out, result.wall);
+            if let Some(Reason { message, location }) = reason {
+                put!(
+                    out,
+                    r#", "message": {}, "location": {}"#,
+                    Encoded(message),
+                    Encoded(location)
+                );
+            }
             out.push_str(" }");
         }
     }

@@ -12,7 +12,7 @@ use crate::lasting::lasting;
 use crate::model::{Annotations, Attempt, Ending, Failure, Policy, Source, Test, Verdict};
 use crate::options::RunOptions;
 use crate::output;
-use crate::report::Reports;
+use crate::report::{Reports, history};
 
 /// A failure's message is cut down to this, or to `--max-output` if that is more.
 const LONG_MESSAGE: usize = 1 << 20;
@@ -236,7 +236,7 @@ impl Results {
         self.stages[rank] = Stage::Done;
         let test = &self.tests[rank];
         if let Some(memory) = &mut self.memories[test.target as usize] {
-            memory.recording.add(test, verdict);
+            memory.recording.add(test, verdict, history::reason(test, verdict));
         }
         self.count(test, verdict);
     }

@@ -55,6 +55,59 @@ fn a_test_that_takes_its_process_with_it_is_remembered_as_failed() {
     assert_eq!(listed(&fixture, &["--only-failed"]), "b");
 }
 
+fn recorded(fixture: &Fixture) -> Value {
+    fixture.json(&["--history"]).expect_code(0).events().remove(0)
+}
+
+#[test]
+fn each_failure_is_kept_with_its_reason_and_place() {
+    let fixture = fixture();
+    run(&fixture, "a,b", &["--exact", "a", "b", "known"]).expect_code(101);
+    run(&fixture, "", &["--exact", "b"]).expect_code(0);
+    let history = recorded(&fixture);
+    let [a, b, known] = [0, 1, 2].map(|test| &history["tests"][test]["results"]);
+    assert_eq!(a[0]["message"], r#"assertion failed: !is_broken("a")"#);
+    assert!(a[0]["location"].as_str().unwrap().contains("remembered.rs:"), "{a}");
+    assert!(b[0]["message"].is_string() && b[1].get("message").is_none(), "{b}");
+    assert_eq!(known[0]["message"], "explicit panic");
+
+    let table = fixture.run(&["--history"]);
+    table.expect_text("\na: FAIL at ").expect_text("\n    assertion failed: !is_broken");
+    assert!(!table.stdout.contains("\nb: ") && !table.stdout.contains("\nknown: "), "{table}");
+}
+
+/// Release 0.1.0 wrote the store, three runs to its table and two to its journal, and printed
+/// `history.json` from it. Neither is ever rewritten.
+#[test]
+fn a_store_of_the_first_release_opens_whole_and_is_migrated_by_the_next_run() {
+    const STORE: &str = "basics-remembered-debug-8ccf2e97";
+    let (fixture, released) = (fixture(), tests::root().join("tests/fixtures/history-0.1.0"));
+    let store = fixture.path("history").join(STORE);
+    fs::create_dir_all(&store).unwrap();
+    for file in fs::read_dir(released.join(STORE)).unwrap().map(Result::unwrap) {
+        fs::copy(file.path(), store.join(file.file_name())).unwrap();
+    }
+    let format = || fs::read(store.join("journal")).unwrap()[0];
+    let old: Value =
+        serde_json::from_slice(&fs::read(released.join("history.json")).unwrap()).unwrap();
+    assert_eq!(recorded(&fixture), old);
+    assert_eq!((listed(&fixture, &["--only-failed"]).as_str(), format()), ("a", 1));
+
+    // The first run is appended to the journal. The second is too long for it.
+    for (index, rounds) in [(5, "--repeat=1"), (6, "--repeat=600")] {
+        run(&fixture, "a", &["--exact", "a", rounds]).expect_code(101);
+        let new = recorded(&fixture);
+        let first_five = |list: &Value| list.as_array().unwrap()[..5].to_vec();
+        assert_eq!((first_five(&new["runs"]), format()), (first_five(&old["runs"]), 2));
+        for test in 0..6 {
+            let results = |history: &Value| first_five(&history["tests"][test]["results"]);
+            assert_eq!(results(&new), results(&old));
+        }
+        assert!(new["tests"][0]["results"][index]["message"].is_string(), "{new}");
+    }
+    assert!(!store.join("table-1").exists());
+}
+
 #[test]
 fn a_failure_that_belongs_to_no_test_brings_back_those_involved() {
     let all = "db::reads leaves_an_exit_handler";
@@ -63,6 +116,7 @@ fn a_failure_that_belongs_to_no_test_brings_back_those_involved() {
         run(&fixture, broken, &[]).expect_code(101);
         assert_eq!(listed(&fixture, &["--only-failed"]), involved);
         assert_eq!(listed(&fixture, &["--skip-failed"]), all);
+        fixture.run(&["--history"]).expect_text("db::reads: PASS\n    involved in the failure of ");
         run(&fixture, broken, &["--only-failed"]).expect_code(101);
         run(&fixture, "", &["--only-failed"]).expect_code(0);
         assert_eq!(listed(&fixture, &["--only-failed"]), "");

@@ -58,7 +58,7 @@ fn a_newer_store_is_left_as_it_is() {
     let before = files(&store);
     assert!(store.past().is_empty());
     assert!(record_run(&store, &names, &passes(&names)).unwrap().contains("newer release"));
-    assert!(store.history().is_err_and(|why| why.contains("format 2")));
+    assert!(store.history().is_err_and(|why| why.contains("format 3")));
     assert!(files(&store) == before);
 }
 

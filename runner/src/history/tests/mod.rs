@@ -80,7 +80,11 @@ fn the_worst_repeat_stands_and_a_cancelled_test_keeps_its_time() {
     assert_eq!(latest(&store, "a"), Some((Cancelled, 90)));
 
     let mut recording = store.recording(RunKey::default());
-    recording.add(&Test::named("a"), &Verdict { tally: Tally::Failed, ..verdict_of(Slow, 5) });
+    recording.add(
+        &Test::named("a"),
+        &Verdict { tally: Tally::Failed, ..verdict_of(Slow, 5) },
+        None,
+    );
     recording.save(Known { native: &|| vec!["a"], mounted: &[], unlisted: &[] });
     assert!(store.past().needs_rerun(&Test::named("a")));
 }
@@ -110,7 +114,7 @@ fn unavailable_differs_from_filtered_out() {
     let build = crate::fingerprint::fingerprint("kept new");
     for (mounted, unlisted) in [(&["py::a"][..], &[][..]), (&[], &["py"]), (&["py::b"], &[])] {
         let mut recording = store.recording(RunKey { id: None, build });
-        recording.add(&Test::named("kept"), &verdict_of(Pass, 1));
+        recording.add(&Test::named("kept"), &verdict_of(Pass, 1), None);
         recording.save(Known { native: &|| panic!("this build is known"), mounted, unlisted });
     }
     assert!(cells(&store, "py::a").ends_with("UNAVAILABLE - - UNAVAILABLE"));
@@ -125,7 +129,7 @@ fn processes_with_one_id_are_one_run_and_a_crash_stays_a_failure() {
         let test = Test::named(*name);
         recording.presume_crash(&test);
         if *name != names[5] {
-            recording.add(&test, &verdict_of(Pass, 1));
+            recording.add(&test, &verdict_of(Pass, 1), None);
             recording.save(Known { native: &|| names.clone(), mounted: &[], unlisted: &[] });
         }
     }
@@ -138,7 +142,7 @@ fn processes_with_one_id_are_one_run_and_a_crash_stays_a_failure() {
 
     let mut alone = store.recording(RunKey::default());
     alone.presume_crash(&Test::named(names[5]));
-    alone.add(&Test::named(names[5]), &verdict_of(Pass, 1));
+    alone.add(&Test::named(names[5]), &verdict_of(Pass, 1), None);
     alone.save(Known { native: &|| names.clone(), mounted: &[], unlisted: &[] });
     assert_eq!(cells(&store, names[5]), "FAIL PASS");
 }
@@ -168,6 +172,32 @@ fn a_latest_result_outlives_any_number_of_filtered_runs() {
     assert!(bytes_in(&store) < 40_000);
 }
 
+fn reasons(store: &Store, name: &str) -> Vec<(usize, String)> {
+    let history = store.history().unwrap();
+    let lines = history.lines(&[name]);
+    lines[0].reasons.iter().map(|(run, reason)| (*run, reason.message.clone())).collect()
+}
+
+#[test]
+fn a_reason_stays_with_its_own_result_in_the_journal_and_after_a_fold() {
+    let (folder, names) = (Folder::new(), names(MANY));
+    let (store, name) = (store_in(&folder.0), names[0]);
+    record_run(&store, &names, &[(name, Fail, 1), (name, Timeout, 2), (name, Fail, 3)]);
+    for outcome in [Fail, Pass] {
+        let mut recording = store.recording(RunKey { id: Some("retried".into()), build: 1 });
+        let reason = Reason { message: "first try".into(), location: None };
+        let reason = (outcome == Fail).then_some(reason);
+        recording.add(&Test::named(name), &verdict_of(outcome, 1), reason);
+        recording.save(Known { native: &|| names.clone(), mounted: &[], unlisted: &[] });
+    }
+    store.recording(RunKey::default()).presume_crash(&Test::named(name));
+    let crashed = "its process ended while it was running";
+    let expected = [(0, "broke after\n2 ms".to_owned()), (2, crashed.to_owned())];
+    assert_eq!(reasons(&store, name), expected);
+    record_run(&store, &names, &passes(&names));
+    assert_eq!(reasons(&store, name), expected);
+}
+
 #[test]
 fn flips_and_slowdowns_stand_out() {
     let folder = Folder::new();
@@ -176,7 +206,8 @@ fn flips_and_slowdowns_stand_out() {
         let results = [("flips", outcome, 1), ("slows", Pass, slows), ("jitters", Pass, jitters)];
         record_run(&store, &names, &results);
     }
-    let lines = store.history().unwrap().lines(&names);
+    let history = store.history().unwrap();
+    let lines = history.lines(&names);
     let slowed = Slowdown { usual: Duration::from_millis(45), latest: Duration::from_millis(200) };
     let found: Vec<_> = lines.iter().map(|line| (line.flips(), line.slowdown())).collect();
     assert_eq!(found, [(2, None), (0, Some(slowed)), (0, None)]);
