@@ -1,5 +1,6 @@
 //! `history`: what earlier runs found, for every target of a workspace.
 
+mod findings;
 mod page;
 mod view;
 

@@ -1,6 +1,9 @@
 //! `run`, `merge`, `history` and `completions`, on workspaces that the tests write.
 
 mod broken;
+#[cfg(target_os = "linux")]
+mod browser;
+#[cfg(target_os = "linux")]
 mod history;
 #[cfg(unix)]
 mod interrupts;
