@@ -29,8 +29,6 @@ use crate::model::{Annotations, Ending, Failure, is_within};
 pub struct Generated {
     entries: Vec<Entry>,
     has_mounts: bool,
-    /// Whether a mounted driver wants its tests in batches.
-    has_batches: bool,
     /// The first entry of each name. Most nodes are found by their key, without it.
     index: OnceCell<HashMap<String, usize>>,
 }
@@ -78,7 +76,6 @@ impl Generated {
     /// Adds a node whose children are the roots of another driver.
     pub fn mount(mut self, name: impl Into<String>, driver: impl Driver + 'static) -> Self {
         self.has_mounts = true;
-        self.has_batches |= driver.batching() != Batching::OneByOne;
         self.add(name.into(), Content::Mount(Box::new(driver)))
     }
 
@@ -243,7 +240,11 @@ impl Driver for Generated {
     }
 
     fn batching(&self) -> Batching {
-        if self.has_batches { Batching::Split } else { Batching::OneByOne }
+        let is_wanted = |batching: &Batching| {
+            let wants = |entry: &Entry| matches!(&entry.content, Content::Mount(it) if it.batching() == *batching);
+            self.has_mounts && self.entries.iter().any(wants)
+        };
+        [Batching::Whole, Batching::Split].into_iter().find(is_wanted).unwrap_or(Batching::OneByOne)
     }
 
     fn run(&self, node: &Node, recorder: &mut Recorder) {
@@ -281,7 +282,9 @@ impl Driver for Generated {
                     .filter_map(|at| Some((at, entry.inward(&nodes[at])?)))
                     .unzip();
                 positions.iter().for_each(|&at| taken[at] = true);
+                recorder.scope.inner.push(entry.annotations());
                 recorder.within(&entry.name, &positions, &mut |it| driver.run_all(&inner, it));
+                recorder.scope.inner.pop();
             } else {
                 recorder.start(position);
                 self.run(node, recorder);

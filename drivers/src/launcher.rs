@@ -7,7 +7,6 @@ use std::process::{Command, Stdio};
 use super::excerpt::Excerpt;
 use super::program::{Running, Stream};
 use crate::model::{Ending, Failure};
-use crate::wire::wire;
 
 /// These are meant for this run. A framework that obeyed them too would select twice, or write
 /// over our report.
@@ -38,7 +37,6 @@ pub struct Launcher {
     pub directory: Option<PathBuf>,
     pub variables: Vec<(String, String)>,
 }
-wire!(struct Launcher { path, arguments, directory, variables });
 
 impl Launcher {
     pub fn new(path: PathBuf) -> Self {

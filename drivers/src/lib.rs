@@ -25,7 +25,6 @@ pub use doctests::{Doctests, Launch};
 pub use generated::Generated;
 pub use googletest::GoogleTest;
 pub use libtest::Libtest;
-pub use libtest::{LibtestSettings, LibtestTarget};
 pub use opaque::Opaque;
 pub use per_file::Files;
 pub use programs::Programs;

@@ -42,20 +42,13 @@ impl<'a> Transcript<'a> {
         Self { program, recorder, text, read: 0, shown: 0, ended: false, recent, since }
     }
 
-    /// The next line with its ending, or as much of it as ends in `prompt`. It is as long as the
-    /// bytes it stands for.
-    pub fn line(&mut self, prompt: Option<&str>) -> Option<String> {
+    /// The next line with its ending. It is as long as the bytes it stands for.
+    pub fn line(&mut self) -> Option<String> {
         let mut searched: usize = 0;
         loop {
             let unread = &self.text[self.read..];
             let mut length = searched + (&unread[searched..]).skip_until(b'\n').unwrap_or(0);
             let mut whole = self.ended || unread[..length].ends_with(b"\n");
-            if let Some(prompt) = prompt {
-                let from = searched.saturating_sub(prompt.len());
-                if let Some(at) = as_text(&unread[from..length]).find(prompt) {
-                    (length, whole) = (from + at + prompt.len(), true);
-                }
-            }
             if !whole && length > LONGEST_LINE {
                 // The end may be the start of an announcement.
                 (length, whole) = (length - RECENT, true);

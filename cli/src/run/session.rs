@@ -10,7 +10,7 @@ use verdicts_core::event::{FAILURE_CODE, Summary};
 use verdicts_core::model::{Attempt, Ending, Failure, Policy, Source, Target, TargetKind, Test};
 use verdicts_core::sys::Executable;
 use verdicts_core::wire::Wire;
-use verdicts_drivers::{Launch, LibtestSettings, LibtestTarget};
+use verdicts_drivers::Launch;
 use verdicts_runner::entry::catalog::LISTING;
 use verdicts_runner::entry::inquiry::{Answer, FENCE, Question, ROLE, Stamp};
 use verdicts_runner::entry::site::{self, PARENT};
@@ -184,10 +184,7 @@ impl Session {
         let artifact = unit.artifact.clone();
         let guest = match unit.harness {
             Harness::Verdicts => return Inquiry { program: artifact, argument: ROLE, input },
-            Harness::Libtest => Some(Foreign::Libtest(LibtestTarget::new(
-                &artifact,
-                libtest_settings(&self.options),
-            ))),
+            Harness::Libtest => Some(Foreign::Libtest(artifact.clone())),
             Harness::Opaque => Some(Foreign::Opaque(artifact.clone())),
             Harness::Absent => None,
         };
@@ -290,18 +287,6 @@ impl Session {
         site::forget_options();
         Ok(supervisor::run(&self.options, parts, reports, Venue::Workers(self.supervisor)))
     }
-}
-
-fn libtest_settings(Options { running, reports, policy, .. }: &Options) -> Option<LibtestSettings> {
-    running.isolation.shares().then(|| LibtestSettings {
-        threads: running.threads,
-        no_capture: running.no_capture,
-        show_output: reports.show_output,
-        // A failure that will be retried may not stop the run.
-        fail_fast: running.fail_fast && policy.retries == 0,
-        max_output: running.max_output,
-        policy: policy.clone(),
-    })
 }
 
 fn read_answer(Output { status, stdout, .. }: &Output) -> Result<Answer, String> {

@@ -8,7 +8,7 @@ use verdicts_core::lasting::lasting;
 use verdicts_core::model::Source;
 use verdicts_core::registry::Build;
 use verdicts_core::wire::{Wire, wire};
-use verdicts_drivers::{Doctests, LibtestTarget, Opaque};
+use verdicts_drivers::{Doctests, Libtest, Opaque};
 use verdicts_runner::entry::inquiry::{self, Answer, Question};
 use verdicts_runner::entry::site::{self, Site};
 use verdicts_runner::entry::{BuiltIn, Main};
@@ -17,18 +17,18 @@ use verdicts_runner::worker::protocol::Guest;
 /// A test binary that was not built with verdicts.
 pub enum Foreign {
     /// One that takes libtest's flags.
-    Libtest(LibtestTarget),
+    Libtest(PathBuf),
     /// One that is a single test, judged by its exit code.
     Opaque(PathBuf),
 }
-wire!(enum Foreign { 0 => Libtest(target), 1 => Opaque(path) });
+wire!(enum Foreign { 0 => Libtest(path), 1 => Opaque(path) });
 
 fn open(guest: &Guest) -> Box<dyn Driver> {
     if guest.source() != Source::FOREIGN {
         return (BUILT_IN.open)(guest);
     }
     match guest.settings() {
-        Foreign::Libtest(target) => Box::new(target),
+        Foreign::Libtest(path) => Box::new(Libtest::new(path)),
         Foreign::Opaque(path) => Box::new(Opaque(path)),
     }
 }

@@ -24,7 +24,7 @@ pub use marks::{fail, missing, skip, tolerate};
 pub use panics::{catch, is_hook_replaced};
 pub use returns::{Returned, Returns};
 pub use run::{Case, Closure, ExpectedPanic, run_closure, run_plain};
-pub use settings::{Settings, init};
+pub use settings::{LibtestOptions, Settings, init, libtest_options};
 pub use shared::{prepare as prepare_shared, start_run_setup, tear_down_shared};
 pub use subtests::open_name as open_subtest;
 

@@ -5,7 +5,7 @@ use std::sync::{PoisonError, RwLock};
 
 use super::panics;
 use crate::lasting::lasting;
-use crate::model::{Ending, Target};
+use crate::model::{Ending, Policy, Target};
 use crate::registry;
 use crate::wire::wire;
 
@@ -26,11 +26,27 @@ pub struct Settings {
     /// What [`start_run_setup`](super::start_run_setup) gave, by key. A per-run setup that is
     /// not here runs in this process when a test needs it.
     pub run_values: Vec<(u32, Result<String, Ending>)>,
+    pub libtest: LibtestOptions,
 }
 wire!(struct Settings {
     run, main_thread, display, regenerate, user_options, state_dir, target, manifest_dir,
-    run_values, known_wrong,
+    run_values, known_wrong, libtest,
 });
+
+/// The options that a libtest binary, or its driver, must apply: the supervisor sees its tests
+/// only once they have ended.
+#[derive(Clone, Default)]
+pub struct LibtestOptions {
+    /// Whether tests may run at once in one process.
+    pub shares: bool,
+    pub threads: Option<usize>,
+    pub no_capture: bool,
+    pub show_output: bool,
+    pub fail_fast: bool,
+    pub max_output: Option<usize>,
+    pub policy: Policy,
+}
+wire!(struct LibtestOptions { shares, threads, no_capture, show_output, fail_fast, max_output, policy });
 
 impl Settings {
     /// A value for `run`. Each of nextest's retries is a new process, and still the same run.
@@ -56,4 +72,9 @@ pub fn init(settings: Settings) {
 
 pub fn get() -> &'static Settings {
     CURRENT.read().unwrap_or_else(PoisonError::into_inner).expect("`init` comes before any test")
+}
+
+/// `None` for a driver that is used outside a run.
+pub fn libtest_options() -> Option<&'static LibtestOptions> {
+    CURRENT.read().unwrap_or_else(PoisonError::into_inner).map(|settings| &settings.libtest)
 }

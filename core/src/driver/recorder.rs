@@ -37,9 +37,24 @@ pub struct Scope {
     /// When the rest of the batch should go back, for other workers to share.
     pub deadline: Option<Instant>,
     pub has_started: bool,
+    /// The suite's key, and what evaluates its annotations. Few drivers need them.
+    pub mount: Option<(u32, Evaluate)>,
+    /// For a driver inside others: its annotations in each, outermost first.
+    pub inner: Vec<Annotations>,
 }
 
+type Evaluate = fn(u32) -> Annotations;
+
 impl Scope {
+    /// What all the driver's tests inherit.
+    pub fn annotations(&self) -> Annotations {
+        let outermost = self.mount.map(|(key, evaluate)| evaluate(key)).unwrap_or_default();
+        self.inner.iter().cloned().fold(outermost, |outer, mut inner| {
+            inner.inherit(&outer);
+            inner
+        })
+    }
+
     fn position_in_batch(&self, position: usize) -> usize {
         match &self.positions {
             Some(positions) => positions.get(position).copied().unwrap_or(u32::MAX as usize),

@@ -30,7 +30,7 @@ pub fn follow(transcript: &mut Transcript, tests: &[(usize, &str)]) -> Result<us
     // has a failure that nothing has yet accounted for.
     let (mut environment, mut suite, mut complained) = (None, None, false);
     transcript.start(tests[0].0);
-    while let Some(line) = transcript.line(None) {
+    while let Some(line) = transcript.line() {
         let Some((length, tag, text)) = announcement(&line) else {
             complained |= heading(line.trim_end()).is_some_and(|heading| heading.failed);
             if (line == "\n" && !matches!(phase, Phase::Body))

@@ -3,7 +3,6 @@
 
 use nojson::RawJson;
 
-use super::never_began;
 use crate::libtest_output::failure_in;
 use crate::model::{Ending, Failure};
 use crate::transcript::Transcript;
@@ -20,7 +19,7 @@ pub fn follow(transcript: &mut Transcript, tests: &[(usize, &str)]) -> Result<us
     let (mut begun, mut any_failed, mut closed) = (0, false, false);
     // The last word stands, so a test gains nothing by printing a result for itself.
     let mut result = None;
-    while let Some(line) = transcript.line(None) {
+    while let Some(line) = transcript.line() {
         let Some(at) = line.rfind(OPENING) else { continue };
         let Ok(json) = RawJson::parse(&line[at..]) else { continue };
         let field = |name| {
@@ -74,4 +73,15 @@ fn failure(output: &str, reported: Option<&str>) -> Failure {
     let message = message.unwrap_or("the test failed without a message");
     let panic = message.starts_with("test panicked").then(|| failure_in(output));
     panic.flatten().unwrap_or_else(|| Failure::new(message))
+}
+
+/// The ending of the tests of a binary that began none of them.
+fn never_began(transcript: &mut Transcript) -> Ending {
+    let mut failure = transcript
+        .program
+        .end()
+        .err()
+        .unwrap_or_else(|| Failure::new("the binary lists this test, but does not run it"));
+    failure.message.insert_str(0, "no test began: ");
+    Ending::SetupFailed(failure)
 }

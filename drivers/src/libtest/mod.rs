@@ -1,20 +1,27 @@
 //! A test binary built with Rust's own harness, or with one that takes the same arguments.
+//!
+//! Under stock libtest its tests share one process, with libtest's own threads and capture, as they
+//! do under `cargo test`. Other harnesses run one test at a time.
 
 mod mimic;
-mod pretty;
-mod shared;
+mod process;
+mod progress;
+mod reporter;
+mod run;
+mod selection;
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::OnceLock;
 
 use super::launcher::{Launcher, fitting, launcher_methods, read_listing};
 use super::libtest_output::{Reader, Status, listed_name};
 use super::transcript::{Transcript, end_all, in_listed_order};
+use crate::case;
 use crate::driver::{Batching, Driver, Node, Recorder};
-use crate::model::{Annotations, Ending, Failure};
-use crate::wire::wire;
-pub use shared::{LibtestTarget, Settings as LibtestSettings};
+use crate::model::{Annotations, Ending};
+use run::Run;
 
 /// Runs a test binary built with libtest or libtest-mimic.
 ///
@@ -27,19 +34,23 @@ pub use shared::{LibtestTarget, Settings as LibtestSettings};
 ///     Libtest::new("vendor/parser/tests.bin").current_dir("vendor/parser").env("TZ", "UTC")
 /// }
 /// ```
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Libtest {
     launcher: Launcher,
+    /// Known once the binary has been listed.
+    batching: OnceLock<Batching>,
 }
-wire!(struct Libtest { launcher });
 
-/// Which harness the binary has. A node's key is its place in the list, this, and [`IGNORED`].
+/// Which harness the binary has. A node's key is this, its flags, and its place in the list.
 const LIBTEST: u32 = 0;
 const MIMIC: u32 = 1;
 const UNKNOWN: u32 = 2;
 const HARNESS: u32 = 3;
 const IGNORED: u32 = 4;
-const PLACE: u32 = 8;
+/// Under stock libtest the tests that are not ignored have the first places, and the last of them
+/// this flag. That shows whether a batch has them all, without listing the binary again.
+const LAST: u32 = 8;
+const PLACE: u32 = 16;
 
 /// One at a time, so that a crash has one suspect, and uncaptured, so that it loses no output.
 const IN_TURN: [&str; 5] =
@@ -48,7 +59,7 @@ const IN_TURN: [&str; 5] =
 impl Libtest {
     /// The tests of this binary.
     pub fn new(binary: impl Into<PathBuf>) -> Self {
-        Self { launcher: Launcher::new(binary.into()) }
+        Self { launcher: Launcher::new(binary.into()), batching: OnceLock::new() }
     }
 
     launcher_methods! {
@@ -101,7 +112,8 @@ impl Libtest {
         reasons
     }
 
-    /// Runs the first of `waiting`, as many as one process can be asked for, and says how many.
+    /// For a harness other than libtest. Runs the first of `waiting`, as many as one process can
+    /// be asked for, and says how many.
     fn run_round(
         &self,
         nodes: &[Node],
@@ -116,12 +128,6 @@ impl Libtest {
         }
         let mut command = self.command(&[])?;
         match first.key() & HARNESS {
-            LIBTEST => {
-                let names: Vec<_> = tests.iter().map(|test| test.1).collect();
-                let count = fitting(&names).max(1);
-                command.args(IN_TURN).args(&names[..count]);
-                pretty::follow(&mut Transcript::of(command, recorder)?, &tests[..count])
-            }
             MIMIC => {
                 command.args(IN_TURN).arg("--format=json");
                 match skipped {
@@ -136,7 +142,7 @@ impl Libtest {
                 command.args((first.key() & IGNORED != 0).then_some("--ignored"));
                 let mut transcript = Transcript::of(command, recorder)?;
                 transcript.start(waiting[0]);
-                while transcript.line(None).is_some() {}
+                while transcript.line().is_some() {}
                 let ending =
                     transcript.program.end().map_or_else(Ending::Failed, |()| Ending::Passed);
                 transcript.finish(ending);
@@ -188,20 +194,29 @@ impl Driver for Libtest {
         };
         let ignored: HashSet<_> = ignored.into_iter().collect();
         let mut leaves = Vec::with_capacity(names.len());
+        let runnable = names.iter().filter(|name| !ignored.contains(name.as_str())).count() as u32;
+        let mut next = [0, runnable];
         for name in names {
-            let (mut key, mut annotations) =
-                (leaves.len() as u32 * PLACE + harness, Annotations::new());
-            if !ignored.is_empty() && ignored.contains(name.as_str()) {
+            let is_ignored = !ignored.is_empty() && ignored.contains(name.as_str());
+            let place = &mut next[usize::from(is_ignored && harness == LIBTEST)];
+            let (mut key, mut annotations) = (*place * PLACE + harness, Annotations::new());
+            *place += 1;
+            if is_ignored {
                 key |= IGNORED;
                 annotations = annotations.ignore(reasons.remove(&name).unwrap_or_default());
+            } else if *place == runnable {
+                key |= LAST;
             }
             leaves.push((Node::new(name).with_key(key), annotations));
+        }
+        if harness == LIBTEST && case::libtest_options().is_none_or(|options| options.shares) {
+            self.batching.get_or_init(|| Batching::Whole);
         }
         Ok(leaves)
     }
 
     fn batching(&self) -> Batching {
-        Batching::Split
+        self.batching.get().copied().unwrap_or(Batching::Split)
     }
 
     fn run(&self, node: &Node, recorder: &mut Recorder) {
@@ -210,6 +225,14 @@ impl Driver for Libtest {
 
     fn run_all(&self, nodes: &[Node], recorder: &mut Recorder) {
         let order = in_listed_order(nodes);
+        if let Some(last) = order.last().map(|&last| nodes[last].key())
+            && last & HARNESS == LIBTEST
+        {
+            // The user's arguments may change which tests run when none is named.
+            let is_whole = last == (order.len() as u32 - 1) * PLACE + LAST
+                && self.launcher.arguments.is_empty();
+            return Run::new(self, nodes, recorder).all(order, is_whole);
+        }
         let mut waiting = &order[..];
         let mut can_skip = true;
         while let [first, later @ ..] = waiting {
@@ -222,15 +245,4 @@ impl Driver for Libtest {
             }
         }
     }
-}
-
-/// The ending of the tests of a binary that began none of them.
-fn never_began(transcript: &mut Transcript) -> Ending {
-    let mut failure = transcript
-        .program
-        .end()
-        .err()
-        .unwrap_or_else(|| Failure::new("the binary lists this test, but does not run it"));
-    failure.message.insert_str(0, "no test began: ");
-    Ending::SetupFailed(failure)
 }

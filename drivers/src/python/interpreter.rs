@@ -41,7 +41,7 @@ impl Drop for Kept {
         *program.stdin() = None;
         let mut recorder = Recorder::new(false);
         let mut transcript = Transcript::new(program, &mut recorder);
-        while transcript.line(None).is_some() {}
+        while transcript.line().is_some() {}
         if let Err(mut failure) = transcript.program.end() {
             failure.message += &format!(", after its last test\n{}", transcript.output());
             transcript.finish(Ending::Failed(failure));
@@ -119,7 +119,7 @@ fn follow(mut transcript: Transcript) -> Result<Option<Kept>, Ending> {
     let (mut begun, mut ending) = (false, Ending::Passed);
     // Known only of a test that is expected to fail, where it matters.
     let mut has_body_ended = false;
-    while let Some(line) = transcript.line(None) {
+    while let Some(line) = transcript.line() {
         let Some((length, mut fields)) = Fields::of(&line) else { continue };
         transcript.hide(length);
         match fields.raw() {

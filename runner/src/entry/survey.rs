@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::catalog::{Catalog, LISTING};
 use super::site::{Site, Starter};
 use super::{BuiltIn, Main};
-use crate::case::{self, Settings};
+use crate::case::{self, LibtestOptions, Settings};
 use crate::history::{Past, RunKey, Store};
 use crate::model::{Attempt, Ending, Outcome, Source, Target, Test};
 use crate::options::{Action, Ignored, Isolation, Options};
@@ -286,6 +286,15 @@ pub fn program(options: &Options, target: &Target, executable: &Executable) -> P
         target: target.clone(),
         manifest_dir: PathBuf::new(),
         run_values: Vec::new(),
+        libtest: LibtestOptions {
+            shares: running.isolation.shares(),
+            threads: if running.isolation == Isolation::None { Some(1) } else { running.threads },
+            no_capture: running.no_capture,
+            show_output: options.reports.show_output,
+            fail_fast: running.fail_fast,
+            max_output: running.max_output,
+            policy: options.policy.clone(),
+        },
     };
     Program {
         executable: executable.clone(),

@@ -78,6 +78,7 @@ pub fn enter(mount: u32) -> Result<Scope, Ending> {
         prefix: format!("{}::", registry.name(entry)),
         levels,
         main_thread: declared(mount).main_thread,
+        mount: Some((mount, |mount| evaluate(Source::Suite(mount), mount).unwrap_or_default())),
         ..Scope::default()
     })
 }

@@ -8,7 +8,9 @@ fn mounted(binary: &str) -> Mounted {
 
 #[test]
 fn each_test_keeps_its_result_and_its_output() {
-    for threads in ["--test-threads=1", "--test-threads=3"] {
+    for threads in
+        ["--test-threads=1", "--test-threads=3", "--isolation=worker", "--isolation=process"]
+    {
         let run = mounted("plain").run(&[threads, "--skip", "slow"]);
         run.expect_code(101).expect_outcomes(&[
             ("rust::a_passes", "PASS"),
@@ -31,10 +33,33 @@ fn each_test_keeps_its_result_and_its_output() {
         expect_message(&run, "rust::g_is_ignored", "too slow");
         expect_message(&run, "rust::i_does_not_panic", "did not panic");
         expect_message(&run, "rust::l_fails_last", "at the end");
-        assert!(run.field("rust::a_passes", "stdout").starts_with("from a, with no line end"));
         assert!(run.field("rust::b_panics", "stdout").starts_with("from b\nok\ntest c_"));
         assert!(run.field("rust::d_aborts", "stdout").starts_with("last words"));
     }
+    let run = mounted("plain").run(&["--skip=slow", "passes"]);
+    assert!(run.field("rust::a_passes", "stdout").starts_with("from a, with no line end"));
+}
+
+#[test]
+fn tests_share_their_statics_as_under_libtest() {
+    for mount in ["rust", "nested"] {
+        let mounted = Mounted::new(mount, Fixture::new("foreign", "statics").executable);
+        for selection in [&[][..], &["--include-ignored"]] {
+            let run = mounted.run(&[&["--test-threads=3", "--timeout=10s"], selection].concat());
+            assert_eq!(run.expect_code(0).outcomes().len(), 4);
+        }
+    }
+}
+
+#[test]
+fn the_limit_the_group_and_the_arguments_of_the_mount_apply() {
+    let limited = |binary| Mounted::new("limited", Fixture::new("foreign", binary).executable);
+    let run = limited("plain").run(&["slow", "--test-threads=3"]);
+    run.expect_outcomes(&[
+        ("limited::slow::a_passes", "PASS"),
+        ("limited::slow::b_hangs", "TIMEOUT"),
+    ]);
+    limited("statics").run(&["--ignored", "--test-threads=3"]).expect_text("on 1 threads");
 }
 
 #[test]

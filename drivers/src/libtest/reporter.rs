@@ -31,11 +31,15 @@ pub struct Reporter<'a> {
     open: Option<usize>,
     deferred: Vec<(usize, TestResult)>,
     kept_alive: Instant,
+    longest_silence: Duration,
 }
 
 impl<'a> Reporter<'a> {
-    pub fn new(recorder: &'a mut Recorder) -> Self {
-        Self { recorder, open: None, deferred: Vec::new(), kept_alive: Instant::now() }
+    pub fn new(recorder: &'a mut Recorder, limit: Option<Duration>) -> Self {
+        // Under `Driver::run` the one test has been started already.
+        let open = recorder.is_running().then_some(0);
+        let longest_silence = limit.map_or(KEEP_ALIVE, |limit| KEEP_ALIVE.min(limit / 4));
+        Self { recorder, open, deferred: Vec::new(), kept_alive: Instant::now(), longest_silence }
     }
 
     pub fn report(&mut self, position: usize, result: TestResult) {
@@ -69,7 +73,7 @@ impl<'a> Reporter<'a> {
     /// Under a limit the supervisor kills a worker that is silent for long, and results can be
     /// longer in coming. A pass outside any test is a sign of life, and nothing more.
     pub fn keep_alive(&mut self) {
-        if self.open.is_none() && self.kept_alive.elapsed() > KEEP_ALIVE {
+        if self.open.is_none() && self.kept_alive.elapsed() > self.longest_silence {
             self.kept_alive = Instant::now();
             self.recorder.finish(Ending::Passed);
         }

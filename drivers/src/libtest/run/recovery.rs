@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::super::process::{End, Limits, watch};
 use super::super::progress::{Status, Test};
 use super::super::reporter::TestResult;
-use super::{Run, SHORTEST_LIMIT, is_ignored};
+use super::{Run, SHORTEST_LIMIT};
 use crate::model::{Cause, Ending, Failure};
 
 /// Without `--timeout`, a test that runs alone gets this many times as long as it had run.
@@ -93,9 +93,7 @@ impl Run<'_> {
     }
 
     fn alone(&mut self, position: usize, earlier: &Test, uncaptured: bool) -> TestResult {
-        let mut selection = vec!["--exact".into(), earlier.name.into()];
-        selection.extend(is_ignored(&self.nodes[position]).then(|| "--ignored".into()));
-        let program = match self.start(&selection, uncaptured) {
+        let program = match self.start(&self.exactly(position), uncaptured) {
             Ok(program) => program,
             Err(ending) => {
                 return TestResult { ending, time: Duration::ZERO, output: String::new() };

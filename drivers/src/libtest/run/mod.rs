@@ -8,10 +8,11 @@ use std::time::Duration;
 use super::process::{End, Limits, watch};
 use super::progress::{Progress, Status, Test};
 use super::reporter::{Reporter, TestResult};
-use super::{IGNORED, Libtest, Settings, selection};
+use super::{IGNORED, Libtest, selection};
+use crate::case::{self, LibtestOptions};
 use crate::driver::{Node, Recorder};
 use crate::libtest_output::failure_of;
-use crate::model::{Cause, Ending, Failure};
+use crate::model::{self, Cause, Ending, Failure};
 use crate::program::Running;
 
 const THREADS: &str = "RUST_TEST_THREADS";
@@ -29,7 +30,7 @@ const STALLED: Duration = Duration::from_secs(30);
 
 pub struct Run<'a> {
     binary: &'a Libtest,
-    settings: &'a Settings,
+    settings: LibtestOptions,
     nodes: &'a [Node],
     reporter: Reporter<'a>,
     threads: usize,
@@ -43,22 +44,30 @@ pub struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub fn new(
-        binary: &'a Libtest,
-        settings: &'a Settings,
-        nodes: &'a [Node],
-        recorder: &'a mut Recorder,
-    ) -> Self {
+    pub fn new(binary: &'a Libtest, nodes: &'a [Node], recorder: &'a mut Recorder) -> Self {
+        let mut settings = case::libtest_options().cloned().unwrap_or_default();
+        let mount = recorder.scope.annotations();
+        let mut variables = binary.launcher.variables.iter();
+        let own = variables.rfind(|(name, _)| name == THREADS).and_then(|it| it.1.parse().ok());
+        let in_turn = !settings.shares || mount.exclusive || !mount.serial.is_empty();
+        settings.threads =
+            [settings.threads, own, in_turn.then_some(1)].into_iter().flatten().min();
         // A build script can set the variable for its package alone.
         let threads = (settings.threads.or_else(|| std::env::var(THREADS).ok()?.parse().ok()))
             .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
         let policy = &settings.policy;
+        let limit = model::Limits::of(&mount, policy).wall;
+        // A failure that is expected, or will be retried, may not stop the run.
+        let may_go_on = mount.retries.unwrap_or(policy.retries) > 0
+            || mount.xfail.is_some()
+            || mount.flaky.is_some();
         let limits = Limits {
-            test: policy.timeout.map(|limit| policy.scale(limit)),
-            outside: policy.timeout.map(|limit| policy.scale(limit.max(SHORTEST_LIMIT))),
-            fail_fast: settings.fail_fast,
+            test: limit,
+            outside: limit.map(|limit| limit.max(policy.scale(SHORTEST_LIMIT))),
+            fail_fast: settings.fail_fast && !may_go_on,
         };
-        let (reporter, listing, unattributed) = (Reporter::new(recorder), Vec::new(), Vec::new());
+        let reporter = Reporter::new(recorder, limit);
+        let (listing, unattributed) = (Vec::new(), Vec::new());
         Self {
             binary,
             settings,
@@ -93,7 +102,7 @@ impl<'a> Run<'a> {
     }
 
     fn start(&self, selection: &[String], uncaptured: bool) -> Result<Running, Ending> {
-        let Settings { threads, no_capture, show_output, .. } = *self.settings;
+        let LibtestOptions { threads, no_capture, show_output, .. } = self.settings;
         let mut command = self.binary.command(&[])?;
         command.args(selection).args((no_capture || uncaptured).then_some("--nocapture"));
         command.args(show_output.then_some("--show-output"));
@@ -103,6 +112,9 @@ impl<'a> Run<'a> {
 
     /// Puts `positions` in libtest's order, and starts as many as the system lets a command name.
     fn start_some(&mut self, positions: &mut [usize]) -> Result<(Running, usize), Ending> {
+        if let [only] = *positions {
+            return self.start(&self.exactly(only), false).map(|program| (program, 1));
+        }
         if self.listing.is_empty() {
             let ignored: HashSet<_> =
                 self.binary.list(&["--list", "--ignored"])?.0.into_iter().collect();
@@ -121,6 +133,13 @@ impl<'a> Run<'a> {
         }
     }
 
+    fn exactly(&self, position: usize) -> Vec<String> {
+        let node = &self.nodes[position];
+        let words =
+            ["--exact", node.name()].into_iter().chain(is_ignored(node).then_some("--ignored"));
+        words.map(String::from).collect()
+    }
+
     fn selection(&self, positions: &[usize]) -> Vec<String> {
         let nodes = || positions.iter().map(|&position| &self.nodes[position]);
         let has = [false, true].map(|ignored| nodes().any(|node| is_ignored(node) == ignored));
@@ -131,7 +150,12 @@ impl<'a> Run<'a> {
             let words: Vec<_> = arguments.iter().map(String::as_str).chain(["--list"]).collect();
             self.binary.list(&words).map(|(names, _)| names).unwrap_or_default()
         };
-        let mut arguments = selection::arguments(&all, &nodes().map(Node::name).collect(), &list);
+        let mut arguments = if self.binary.launcher.arguments.is_empty() {
+            selection::arguments(&all, &nodes().map(Node::name).collect(), &list)
+        } else {
+            // The user's own filters would widen any other form.
+            ["--exact"].into_iter().chain(nodes().map(Node::name)).map(String::from).collect()
+        };
         arguments.extend(flag.map(String::from));
         arguments
     }
