@@ -3,19 +3,33 @@
 //! The shortest edit script of two huge texts takes long to find and nobody reads it, so this skips what agrees,
 //! aligns a window of lines at each disagreement, and stops when the screen is full.
 
-use std::fmt::Write;
-
+mod layout;
 #[cfg(test)]
 mod tests;
 
+use std::ops::Range;
+
+use layout::Layout;
+
 /// How many rows are shown.
 const ROWS: usize = 30;
-/// How many bytes of a line are shown.
-const WIDTH: usize = 100;
+/// How many bytes of a line are shown, of a text and of a value. The second fits 80 columns.
+const TEXT_WIDTH: usize = 100;
+const VALUE_WIDTH: usize = 62;
+/// A changed line is marked only if this many bytes of it, white space apart, are unchanged.
+const FEWEST_UNCHANGED: usize = 4;
 /// How many unchanged lines are shown on each side of a change.
 const CONTEXT: usize = 2;
 /// How many lines ahead the texts may come to agree again.
 const WINDOW: usize = 150;
+
+/// One row of a diff.
+pub struct Row {
+    /// It starts with `-`, `+` or a space if it is a line of either side.
+    pub text: String,
+    /// The bytes that differ from the row that it replaces, or that replaces it. Often empty.
+    pub changed: Range<usize>,
+}
 
 /// The lines to take out of `expected` (`-`) and put in (`+`) to get `actual`, with no line end after the last.
 /// Empty if the texts are equal.
@@ -23,11 +37,28 @@ pub fn lines(expected: &str, actual: &str) -> String {
     if expected == actual {
         return String::new();
     }
-    let mut screen = Screen {
-        text: String::from("--- expected\n+++ actual"),
-        rows: 0,
-        show_last_line_end: expected.ends_with('\n') != actual.ends_with('\n'),
+    let rows = rows(expected, actual, TEXT_WIDTH, &|shown, _| format!("line {shown}"));
+    rows.iter().fold("--- expected\n+++ actual".into(), |text, row| text + "\n" + &row.text)
+}
+
+/// How the `Debug` texts of two values differ. Empty if they do not, but for spaces and commas.
+pub fn values(left: &str, right: &str) -> Vec<Row> {
+    let has_lines = left.contains('\n') || right.contains('\n');
+    let lay_out = if has_lines { Layout::unchanged } else { Layout::of };
+    let (left, right) = (lay_out(left), lay_out(right));
+    let heading = |shown, changed: usize| match has_lines {
+        true => format!("line {shown}"),
+        false => left.path(changed - 1),
     };
+    rows(&left.text, &right.text, VALUE_WIDTH, &heading)
+}
+
+/// Names a stretch of a diff, from the numbers of its first line and of its first changed line.
+type Heading<'a> = &'a dyn Fn(usize, usize) -> String;
+
+fn rows(expected: &str, actual: &str, width: usize, heading: Heading<'_>) -> Vec<Row> {
+    let show_last_line_end = expected.ends_with('\n') != actual.ends_with('\n');
+    let mut screen = Screen { rows: Vec::new(), width, heading, show_last_line_end };
     let (mut old, mut new, mut line) = (expected, actual, 1);
     loop {
         let same = shared_lines(old, new);
@@ -35,10 +66,11 @@ pub fn lines(expected: &str, actual: &str) -> String {
         let done = old.is_empty() && new.is_empty();
         line = screen.unchanged(same, line, done);
         if done {
-            return screen.text;
+            return screen.rows;
         }
-        if screen.rows >= ROWS {
-            return screen.text + "\n(the differences that follow are not shown)";
+        if screen.rows.len() >= ROWS {
+            screen.note("(the differences that follow are not shown)".into());
+            return screen.rows;
         }
         let (removed, added) = change(old, new);
         screen.changed(&removed, &added);
@@ -98,74 +130,114 @@ fn change<'a>(old: &'a str, new: &'a str) -> (Vec<&'a str>, Vec<&'a str>) {
     (old, new)
 }
 
-struct Screen {
-    text: String,
-    rows: usize,
+/// The bytes of `line` between what it shares with `other` at the start and at the end.
+fn differing(line: &str, other: &str) -> Range<usize> {
+    let start = boundary(line, shared_bytes(line.as_bytes(), other.as_bytes()));
+    let ends = line[start..].chars().rev().zip(other[start..].chars().rev());
+    let shared: usize =
+        ends.take_while(|(one, other)| one == other).map(|it| it.0.len_utf8()).sum();
+    start..line.len() - shared
+}
+
+/// The start of the character that holds a byte.
+fn boundary(text: &str, at: usize) -> usize {
+    (0..=at.min(text.len())).rfind(|&at| text.is_char_boundary(at)).unwrap_or(0)
+}
+
+/// Appends text with what cannot be seen spelled out.
+fn push_visible(out: &mut String, text: &str) {
+    for character in text.chars() {
+        match character {
+            '\t' | '\\' | '"' | '\'' => out.push(character),
+            _ => out.extend(character.escape_debug()),
+        }
+    }
+}
+
+struct Screen<'a> {
+    rows: Vec<Row>,
+    width: usize,
+    heading: Heading<'a>,
     /// Only one of the texts ends with a line end.
     show_last_line_end: bool,
 }
 
-impl Screen {
+impl Screen<'_> {
     /// Shows the ends of a run of unchanged lines that starts at `line`, and returns the line after it.
     fn unchanged(&mut self, same: &str, line: usize, is_last: bool) -> usize {
         let lines = || same.split_inclusive('\n');
-        let is_first = self.rows == 0;
+        let is_first = self.rows.is_empty();
         let head = if is_first { 0 } else { CONTEXT };
-        lines().take(head).for_each(|text| self.row(' ', text, 0));
-        if is_last || self.rows >= ROWS {
+        lines().take(head).for_each(|text| self.row(' ', text, 0..0));
+        if is_last || self.rows.len() >= ROWS {
             return line;
         }
         let count = same.matches('\n').count();
         let tail = count.saturating_sub(head).min(CONTEXT);
         if is_first || count > head + tail {
-            let _ = write!(self.text, "\n@@ line {} @@", line + count - tail);
-            self.rows += 1;
+            match (self.heading)(line + count - tail, line + count).as_str() {
+                "" if is_first && count == tail => {}
+                "" => self.note("@@".into()),
+                heading => {
+                    let mut text = String::from("@@ ");
+                    push_visible(&mut text, heading);
+                    self.note(text + " @@");
+                }
+            }
         }
         let tail: Vec<&str> = lines().rev().take(tail).collect();
-        tail.iter().rev().for_each(|text| self.row(' ', text, 0));
+        tail.iter().rev().for_each(|text| self.row(' ', text, 0..0));
         line + count
     }
 
     fn changed(&mut self, removed: &[&str], added: &[&str]) {
-        let room = (ROWS.saturating_sub(self.rows) / 2).max(2);
+        let room = (ROWS.saturating_sub(self.rows.len()) / 2).max(2);
         for (sign, lines, others) in [('-', removed, added), ('+', added, removed)] {
             let room = room + room.saturating_sub(others.len());
             for (index, line) in lines.iter().enumerate().take(room) {
-                let other = others.get(index).unwrap_or(&"");
-                self.row(sign, line, shared_bytes(line.as_bytes(), other.as_bytes()));
+                let mut changed = differing(line, others.get(index).unwrap_or(&""));
+                let unchanged =
+                    line[..changed.start].trim().len() + line[changed.end..].trim().len();
+                if lines.len() != others.len() || unchanged < FEWEST_UNCHANGED {
+                    changed.end = changed.start;
+                }
+                self.row(sign, line, changed);
             }
             if lines.len() > room {
                 let at_least = if lines.len() == WINDOW { "at least " } else { "" };
-                let _ = write!(self.text, "\n{sign}({at_least}{} more lines)", lines.len() - room);
-                self.rows += 1;
+                self.note(format!("{sign}({at_least}{} more lines)", lines.len() - room));
             }
         }
     }
 
-    /// Shows as much of a line as fits around the byte `focus`, with what cannot be seen spelled out.
-    fn row(&mut self, sign: char, line: &str, focus: usize) {
+    fn note(&mut self, text: String) {
+        self.rows.push(Row { text, changed: 0..0 });
+    }
+
+    /// Shows as much of a line as fits around the start of its change.
+    fn row(&mut self, sign: char, line: &str, changed: Range<usize>) {
+        /// A line is not cut to save less than it takes to say so.
+        const CUT_MARK: usize = 16;
         let body = line.strip_suffix('\n').unwrap_or(line);
-        let boundary = |at: usize| (0..=at).rfind(|&at| body.is_char_boundary(at)).unwrap_or(0);
-        let start = boundary(focus.saturating_sub(WIDTH / 2).min(body.len().saturating_sub(WIDTH)));
-        let end = boundary(body.len().min(start + WIDTH));
-        self.rows += 1;
-        self.text.extend(['\n', sign]);
-        if start > 0 {
-            let _ = write!(self.text, "({start} bytes)…");
-        }
-        for character in body[start..end].chars() {
-            match character {
-                '\t' | '\\' | '"' | '\'' => self.text.push(character),
-                _ => self.text.extend(character.escape_debug()),
-            }
-        }
+        let width = if body.len() <= self.width + CUT_MARK { body.len() } else { self.width };
+        let start = boundary(body, changed.start.saturating_sub(width / 2).min(body.len() - width));
+        let end =
+            if start + width + 4 > body.len() { body.len() } else { boundary(body, start + width) };
+        let mut text = if start > 0 { format!("{sign}({start} bytes)…") } else { sign.into() };
+        let (from, to) = (changed.start.clamp(start, end), changed.end.clamp(start, end));
+        push_visible(&mut text, &body[start..from]);
+        let marked_from = text.len();
+        push_visible(&mut text, &body[from..to]);
+        let changed = marked_from..text.len();
+        push_visible(&mut text, &body[to..end]);
         if end < body.len() {
-            self.text.push('…');
+            text.push('…');
         } else if sign != ' ' && body.ends_with([' ', '\t']) {
-            self.text.push('¶');
+            text.push('¶');
         }
+        self.rows.push(Row { text, changed });
         if self.show_last_line_end && sign != ' ' && body.len() == line.len() {
-            self.text.push_str("\n\\ no line end");
+            self.note("\\ no line end".into());
         }
     }
 }

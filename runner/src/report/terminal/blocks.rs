@@ -2,6 +2,7 @@
 
 use termcolor::Color as Hue;
 
+use super::assertion;
 use crate::model::{Location, Outcome, Test, Verdict};
 use crate::report::describe;
 use crate::report::style::Style;
@@ -71,7 +72,7 @@ pub fn of_failure(
     rerun: &str,
 ) -> String {
     let mut block = String::new();
-    push_echo(&mut block, style, &describe::transcript(&verdict.attempt));
+    push_echo(&mut block, style, &assertion::transcript(style, &verdict.attempt));
     if !block.is_empty() {
         block.push('\n');
     }
@@ -79,7 +80,9 @@ pub fn of_failure(
         put!(block, "subtest {}: ", text::inline(name));
         let at = verdict.failure().and_then(|failure| failure.location.as_ref());
         push_verdict(&mut block, style, verdict, at);
-        for line in text::printable(&describe::transcript(&verdict.attempt), style.colour).lines() {
+        for line in
+            text::printable(&assertion::transcript(style, &verdict.attempt), style.colour).lines()
+        {
             put!(block, "    {line}\n");
         }
     }

@@ -1,5 +1,6 @@
 //! The report that people read. It keeps libtest's lines, so tools that scrape those still work.
 
+mod assertion;
 mod blocks;
 mod closing;
 mod dots;
