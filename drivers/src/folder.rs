@@ -157,7 +157,8 @@ impl Walk<'_> {
         if is_folder {
             return self.enter(&path, &(name + "::"));
         }
-        let is_test = !SIBLINGS.contains(&extension) && self.is_wanted();
+        let is_asked_for = || self.folder.globs.iter().any(|glob| glob.ends_with(extension));
+        let is_test = (!SIBLINGS.contains(&extension) || is_asked_for()) && self.is_wanted();
         let is_named = is_test && !self.globs.is_empty();
         let node = if !is_named && (self.is_extra)(&path) {
             Node::new(prefix.to_owned() + part).with_key(EXTRA)

@@ -184,7 +184,9 @@ impl Driver for Libtest {
     fn leaves(&self) -> Result<Vec<(Node, Annotations)>, Ending> {
         let (names, counted) = self.list(&["--list"])?;
         if names.is_empty() {
-            return Ok(Vec::new());
+            // Any program that ignores its arguments lists nothing.
+            let is_harness = counted || self.is_mimic();
+            return if is_harness { Ok(Vec::new()) } else { Err(self.launcher.no_tests()) };
         }
         let (ignored, _) = self.list(&["--list", "--ignored"])?;
         let ignored: Vec<_> = ignored.iter().map(String::as_str).collect();

@@ -1,9 +1,14 @@
 //! Whether an exit code and some output are what a program's comments expect. Nothing here has an
 //! effect.
 
+use std::ops::RangeInclusive;
+
 use super::directives::Expected;
 use crate::diff;
 use crate::event::FAILURE_CODE as PANIC;
+
+/// What a shell in between exits with after SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGKILL or SIGSEGV.
+const SHELL_CRASHES: RangeInclusive<i32> = 132..=139;
 
 /// The line of the program that was not met, and how.
 pub type Complaint = (u32, String);
@@ -13,12 +18,18 @@ pub fn exit(code: i32, demanded: Option<(i32, u32)>, should_fail: bool) -> Resul
         Some((demanded, _)) if code == demanded => return Ok(()),
         Some((demanded, line)) => (line, format!("exit code {demanded}")),
         // Windows gives a crash a negative code.
-        None if should_fail && code > 0 && code != PANIC => return Ok(()),
+        None if should_fail && code > 0 && code != PANIC && !SHELL_CRASHES.contains(&code) => {
+            return Ok(());
+        }
         None if should_fail => (1, "an orderly failure".into()),
         None if code == 0 => return Ok(()),
         None => (1, "exit code 0".into()),
     };
-    let note = if code == PANIC { ", as after a Rust panic" } else { "" };
+    let note = match code {
+        PANIC => ", as after a Rust panic",
+        _ if SHELL_CRASHES.contains(&code) => ", as from a shell after a crash",
+        _ => "",
+    };
     Err((line, beside("the exit code is wrong", &expected, &format!("exit code {code}{note}"))))
 }
 

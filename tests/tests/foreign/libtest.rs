@@ -120,3 +120,14 @@ fn an_unknown_harness_is_judged_by_its_exit_codes() {
     run.expect_outcomes(&[("rust::a", "PASS"), ("rust::b", "FAIL"), ("rust::c", "PASS")]);
     assert!(run.field("rust::b", "stdout").starts_with("no b"));
 }
+
+#[cfg(unix)]
+#[test]
+fn a_program_that_is_no_test_binary_fails() {
+    let folder = tempfile::tempdir().unwrap();
+    let program = folder.path().join("program");
+    for (text, outcome) in [("echo hello", "SETUP-FAIL"), ("echo 0 tests, 0 benchmarks", "SKIP")] {
+        crate::script(&program, text);
+        Mounted::new("rust", &program).run(&[]).expect_outcomes(&[("rust", outcome)]);
+    }
+}

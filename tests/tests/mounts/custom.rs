@@ -16,6 +16,10 @@ fn expect(fault: &str, expected: &[(&str, &str)]) -> Run {
     if fault.ends_with("hangs") {
         command.args(["--timeout=2s"]);
     }
+    if fault == "end aborts" {
+        // Otherwise the entry may be named after the native test, which runs beside these.
+        command.arg("--test-threads=1");
+    }
     let run = Run::of(&mut command);
     println!("with the fault `{fault}`");
     run.expect_outcomes(&[expected, &[("native", "PASS")]].concat());
@@ -85,7 +89,7 @@ fn a_fault_outside_any_test_still_fails_the_run() {
     for (fault, entry) in [
         ("end panics", "running faulty"),
         ("second thoughts", "running faulty"),
-        ("end aborts", "worker after native"),
+        ("end aborts", "worker after faulty.c"),
     ] {
         expect(fault, &[each(["PASS"; 3]), vec![(entry, "FAIL")]].concat());
     }

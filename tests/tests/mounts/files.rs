@@ -46,3 +46,10 @@ fn files_that_differ_only_in_extension_need_it_in_their_names() {
     let run = Run::of(folder.0.command().env("EXTENSIONS", "1").args(["--list", "--under=files"]));
     assert_eq!(run.listed(), ["files::raw::a.1", "files::raw::a.2"]);
 }
+
+#[test]
+fn a_glob_can_ask_for_files_that_are_otherwise_siblings() {
+    let folder = Folder::new(&[("a.json", "files::a"), ("b.stderr", ""), ("raw/c.stdout", "")]);
+    let run = folder.0.json(&["--under", "files"]);
+    run.expect_outcomes(&[("files::a", "PASS"), ("files::b", "FAIL")]);
+}

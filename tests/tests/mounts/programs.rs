@@ -34,6 +34,7 @@ fn a_program_must_exit_as_its_folder_says_and_print_what_it_promises() {
                 "once more",
             ),
             ("should-fail/panics.x", "// #return bad\nerr bad;exit 101", "FAIL", "Rust panic"),
+            ("should-fail/wrapped.x", "// #return bad\nerr bad;exit 139", "FAIL", "after a crash"),
             ("should-fail/aborts.x", "// #return bad\nerr bad;abort", "FAIL", ""),
             (
                 "should-fail/code.x",
