@@ -139,6 +139,37 @@ pub fn comma_separated(text: &str) -> Vec<String> {
     text.split(',').map(str::trim).filter(|part| !part.is_empty()).map(String::from).collect()
 }
 
+/// Splits a list of names or patterns. A comma is part of a name if it is written `\,`, or stands
+/// between a pair of brackets, as in `Map<K, V>`.
+pub fn comma_separated_names(text: &str) -> Vec<String> {
+    // Each open bracket, with the number of separators before it.
+    let (mut open, mut separators) = (Vec::new(), Vec::new());
+    for (at, byte) in text.bytes().enumerate() {
+        match (text.as_bytes()[..at].last(), byte, open.last()) {
+            (Some(b'\\'), b',', _) | (Some(b'-'), b'>', _) => {}
+            (_, b',', _) => separators.push(at),
+            (_, b'<' | b'(' | b'[', _) => open.push((byte, separators.len())),
+            (_, b'>', Some(&(b'<', before)))
+            | (_, b')', Some(&(b'(', before)))
+            | (_, b']', Some(&(b'[', before))) => {
+                separators.truncate(before);
+                open.pop();
+            }
+            _ => {}
+        }
+    }
+    let (mut names, mut start) = (Vec::new(), 0);
+    separators.push(text.len());
+    for end in separators {
+        let name = text[start..end].trim();
+        if !name.is_empty() {
+            names.push(name.replace("\\,", ","));
+        }
+        start = end + 1;
+    }
+    names
+}
+
 /// Splits `a=1,b=2,3` into `a=1` and `b=2,3`.
 pub fn comma_separated_pairs(text: &str) -> Vec<String> {
     let mut pairs: Vec<String> = Vec::new();

@@ -83,6 +83,21 @@ fn the_page_says_what_is_failing_since_when_and_why() {
         check_table_is_accessible(browser);
     }
     check_search(browser, &scratch);
+    check_every_row_of_a_long_page_is_in_reach(browser, &scratch);
+}
+
+fn check_every_row_of_a_long_page_is_in_reach(browser: &mut Browser, scratch: &Scratch) {
+    let more: String = (0..250).map(|n| format!("#[test] fn t{n:03}() {{}}")).collect();
+    scratch.write("tests/it.rs", &source(&more));
+    verdicts(scratch, &["run", "--", "--include=t???"]).expect_code(0);
+    verdicts(scratch, &["history", "--html", "long.html"]).expect_code(0);
+    browser.open(&scratch.path("long.html"));
+    assert_eq!(browser.texts("#rows .name").len(), 200);
+    expect_all(&row(browser, "z_broken"), &["FAIL", "failing since run 22", "wrong total"]);
+    browser.evaluate("document.querySelector('#more').focus()");
+    browser.press("Enter", 13);
+    assert_eq!((browser.texts("#rows .name").len(), browser.texts("#more").len()), (261, 0));
+    assert_eq!(search(browser, "t249"), ["t249"]);
 }
 
 fn check_rows(browser: &mut Browser) {

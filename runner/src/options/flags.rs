@@ -1,7 +1,7 @@
 //! The table of options. A row here is a flag, its variable and its entry in `--help`.
 
 use super::{Action, Color, CriticalTimes, Format, Ignored, Isolation, MaxTime, Options, Shard};
-use crate::value::{Value, comma_separated, comma_separated_pairs};
+use crate::value::{Value, comma_separated_names, comma_separated_pairs};
 
 pub struct Flag {
     /// Without dashes.
@@ -114,12 +114,14 @@ const BY_NAME: &[Flag] = &[
     flag!("exact", Nothing, "Match FILTER and --skip against whole names",
         |o, _| o.selection.exact = true),
     flag!("skip", Many("FILTER"), "Leave out tests whose names hold FILTER",
-        |o, v| o.selection.skip.push(v.text()?.into())).split_variable(comma_separated),
+        |o, v| o.selection.skip.push(v.text()?.into())).split_variable(comma_separated_names),
     flag!("include", Many("EXPR,..."),
         "Keep tests that match suite:case, suite:, :case or a bare pattern; * and ? are wildcards",
-        |o, v| o.selection.include.push(v.text()?.into())),
+        |o, v| o.selection.include.extend(comma_separated_names(v.text()?))),
     flag!("exclude", Many("EXPR,..."), "Leave out tests that match",
-        |o, v| o.selection.exclude.push(v.text()?.into())),
+        |o, v| o.selection.exclude.extend(comma_separated_names(v.text()?))),
+    flag!("regex", Many("REGEX"), "Keep tests whose names hold a match; needs the feature regex",
+        |o, v| o.selection.regexes.push(super::Regex::new(v.text()?).map_err(|why| why.to_string())?)),
     flag!("under", One("NAME"), "Keep this node and all below it",
         |o, v| o.selection.under = Some(v.text()?.into())),
 ];

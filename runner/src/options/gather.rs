@@ -212,7 +212,7 @@ pub fn foreign_variables(
         if filter.replace("::", "").contains(['*', '?', ':']) {
             give(foreign, "TESTBRIDGE_TEST_ONLY", "include", filter.as_ref().into());
         } else {
-            for part in crate::value::comma_separated(&filter) {
+            for part in crate::value::comma_separated_names(&filter) {
                 give(foreign, "TESTBRIDGE_TEST_ONLY", flags::POSITIONAL.name, part.into());
             }
         }

@@ -7,6 +7,7 @@ mod flags;
 mod gather;
 mod help;
 mod libtest;
+mod regex;
 #[cfg(test)]
 mod tests;
 mod values;
@@ -20,6 +21,7 @@ use crate::value::Value;
 use flags::{Flag, Takes};
 use gather::{Given, Level};
 pub use help::help;
+pub use regex::Regex;
 pub use values::*;
 
 /// Everywhere that an option can come from.

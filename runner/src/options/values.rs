@@ -50,9 +50,10 @@ pub struct SelectionOptions {
     pub exact: bool,
     pub ignored: Ignored,
     pub exclude_should_panic: bool,
-    /// As typed: each may hold several expressions.
+    /// One expression each.
     pub include: Vec<String>,
     pub exclude: Vec<String>,
+    pub regexes: Vec<super::Regex>,
     pub under: Option<String>,
     pub tags: Vec<String>,
     pub skip_tags: Vec<String>,

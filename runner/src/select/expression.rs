@@ -4,7 +4,6 @@ use super::names::ancestors;
 use super::trie::Trie;
 use crate::glob::matches_node;
 use crate::model::Test;
-use crate::value::comma_separated;
 
 const WILDCARDS: [char; 2] = ['*', '?'];
 
@@ -89,8 +88,8 @@ impl Expression {
 impl Expressions {
     /// `None` if the options hold no expression.
     pub fn parse(options: &[String]) -> Option<Self> {
-        let texts = options.iter().flat_map(|option| comma_separated(option));
-        let list: Vec<_> = texts.filter(|text| text != ":").map(Expression::parse).collect();
+        let texts = options.iter().filter(|text| !matches!(text.as_str(), "" | ":"));
+        let list: Vec<_> = texts.cloned().map(Expression::parse).collect();
         if list.is_empty() {
             return None;
         }

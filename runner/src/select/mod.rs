@@ -46,6 +46,7 @@ impl Selection {
                 selection.rules.push((flag, rule));
             }
         };
+        add(!options.regexes.is_empty(), "--regex", Rule::Regex(options.regexes.clone()));
         add(options.ignored == Ignored::Only, "--ignored", Rule::Ignored);
         if options.exclude_should_panic {
             add(true, "--exclude-should-panic", Rule::Untagged(vec!["should_panic".into()]));

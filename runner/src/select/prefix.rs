@@ -5,7 +5,6 @@
 use crate::glob::matches_node;
 use crate::model::{Target, is_within};
 use crate::options::SelectionOptions;
-use crate::value::comma_separated;
 
 const EVERYTHING: &str = "*";
 
@@ -21,9 +20,11 @@ pub fn strip_prefixes(options: &mut SelectionOptions, target: &Target) {
     };
 
     for expressions in [&mut options.include, &mut options.exclude] {
-        for expression in comma_separated(&expressions.join(",")) {
+        for expression in expressions.clone() {
             match expression.split_once(' ') {
-                Some((prefix, rest)) if matches_node(prefix, &id) => expressions.push(rest.into()),
+                Some((prefix, rest)) if matches_node(prefix, &id) => {
+                    expressions.push(rest.trim().into())
+                }
                 None if names_target(&expression) => expressions.push(EVERYTHING.into()),
                 _ => {}
             }

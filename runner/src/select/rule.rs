@@ -10,7 +10,7 @@ use super::names::Names;
 use super::shard::Shards;
 use crate::history::Past;
 use crate::model::{Target, Test, is_within};
-use crate::options::MaxTime;
+use crate::options::{MaxTime, Regex};
 use crate::sorting;
 
 pub enum Rule {
@@ -19,6 +19,7 @@ pub enum Rule {
     Under(String),
     Include(Expressions),
     Exclude(Expressions),
+    Regex(Vec<Regex>),
     Ignored,
     Tagged(Vec<String>),
     Untagged(Vec<String>),
@@ -80,6 +81,7 @@ impl Rule {
             }
             Rule::Include(expressions) => expressions.selecting(test).is_some(),
             Rule::Exclude(expressions) => expressions.matching(test).is_none(),
+            Rule::Regex(regexes) => first_regex(regexes, test).is_some(),
             Rule::Ignored => {
                 annotations.ignore.is_some()
                     || annotations.skip.is_some()
@@ -107,6 +109,7 @@ impl Rule {
             // A suite's tests inherit its tags, but may have any others of their own.
             Rule::Untagged(tags) => first_tag(tags, mount).is_none(),
             Rule::Tagged(_)
+            | Rule::Regex(_)
             | Rule::Ignored
             | Rule::Failed
             | Rule::NotRed
@@ -129,6 +132,7 @@ impl Rule {
             (Rule::Under(node), _) => matches(kept().then_some(node)),
             (Rule::Include(expressions), _) => matches(expressions.selecting(test)),
             (Rule::Exclude(expressions), _) => matches(expressions.matching(test)),
+            (Rule::Regex(regexes), _) => matches(first_regex(regexes, test)),
             (Rule::Ignored, _) => if kept() { "is ignored" } else { "is not ignored" }.into(),
             (Rule::Tagged(tags) | Rule::Untagged(tags), _) => match first_tag(tags, test) {
                 Some(tag) => format!("is tagged {tag}"),
@@ -154,6 +158,10 @@ impl Rule {
             }
         }
     }
+}
+
+fn first_regex<'a>(regexes: &'a [Regex], test: &Test) -> Option<&'a str> {
+    regexes.iter().find(|regex| regex.is_match(test.name)).map(Regex::as_str)
 }
 
 fn first_tag<'a>(tags: &'a [String], test: &Test) -> Option<&'a String> {

@@ -121,3 +121,9 @@ fn shards_hold_every_test_once_for_us_and_for_bazel() {
     assert_eq!(all.join(" "), ALL);
     assert!(status.exists());
 }
+
+#[test]
+fn a_regex_without_its_feature_is_refused_with_the_cure() {
+    let run = Fixture::new("basics", "names").run(&["--regex", "read$"]);
+    run.expect_code(101).expect_text(r#"add features = ["regex"] to verdicts"#);
+}

@@ -82,6 +82,35 @@ fn libtest_filters_and_under_combine_by_and() {
 }
 
 #[test]
+fn a_comma_in_brackets_or_after_a_backslash_is_part_of_the_expression() {
+    check(
+        "m|Map<K,V> m|Map<K> m|f<fn(A)->B,C> m|[1,2] m|a,b m|a m|b m|x<1",
+        &[
+            ("--include 'Map<K,V>,b'", "m::Map<K,V> m::b"),
+            ("--include 'f<fn(A)->B,*>,[?,2]'", "m::f<fn(A)->B,C> m::[1,2]"),
+            ("--include a,b", "m::a m::b"),
+            (r"--include 'a\,b' --include 'Map<K\,*'", "m::Map<K,V> m::a,b"),
+            ("--include 'x<1,Map<K,V>,a'", "m::Map<K,V> m::a m::x<1"),
+            ("--exclude '*<*,*>,:?,[*'", "m::Map<K> m::a,b m::x<1"),
+        ],
+    );
+}
+
+#[test]
+fn any_list_of_expressions_survives_the_escaping_of_its_commas() {
+    let mut random = fastrand::Rng::with_seed(2);
+    for _ in 0..2000 {
+        let mut name = |_| -> String {
+            let pieces = ["é", ",", "\\é", "<é,(,)>", "[,]", ">", "->"];
+            (0..random.usize(1..6)).map(|_| pieces[random.usize(..pieces.len())]).collect()
+        };
+        let names = [0; 3].map(&mut name);
+        let list = names.each_ref().map(|name| name.replace(',', "\\,")).join(" , ");
+        assert_eq!(crate::value::comma_separated_names(&list), names);
+    }
+}
+
+#[test]
 fn naming_a_subtest_selects_its_parent_but_never_excludes_it() {
     check(
         "m|p+ m|q m::p|listed",
@@ -275,5 +304,5 @@ fn a_filter_may_start_with_its_target() {
     assert_eq!(kept(|it| (it.skip, it.exact) = (vec!["app".into()], true)), both);
     assert_eq!(kept(|it| it.include.push("app".into())), both);
     assert_eq!(kept(|it| it.include.push("a* :read".into())), "db::read");
-    assert_eq!(kept(|it| it.exclude.push("other :read,other".into())), both);
+    assert_eq!(kept(|it| it.exclude.extend(["other :read".into(), "other".into()])), both);
 }
