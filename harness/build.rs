@@ -2,6 +2,8 @@
 //!
 //! It needs two unstable functions of std, so it is a crate of its own: `RUSTC_BOOTSTRAP` is set for
 //! that one call of rustc, and for no other code. If the call fails, verdicts does without.
+//!
+//! It also notes whether the compiler is a nightly one, which alone accepts `#[bench]`.
 
 use std::env;
 use std::process::{Command, Stdio};
@@ -10,6 +12,12 @@ fn main() {
     println!("cargo::rustc-check-cfg=cfg(std_hooks)");
     println!("cargo::rerun-if-changed=std_hooks.rs");
     let variable = |name| env::var(name).unwrap_or_default();
+    println!("cargo::rustc-check-cfg=cfg(nightly)");
+    let version = Command::new(variable("RUSTC")).arg("-V").output().map(|it| it.stdout);
+    let version = String::from_utf8(version.unwrap_or_default()).unwrap_or_default();
+    if version.contains("-nightly") || version.contains("-dev") {
+        println!("cargo::rustc-cfg=nightly");
+    }
     if variable("RUSTC_BOOTSTRAP") == "-1" {
         // Asked only here: editors set the variable to 1, and must not cause a rebuild by that.
         return println!("cargo::rerun-if-env-changed=RUSTC_BOOTSTRAP");

@@ -133,7 +133,8 @@ fn a_target_that_would_lose_a_test_stays_while_the_rest_are_converted() {
         .expect_code(0)
         .expect_text("--test broken: stays on libtest: its tests cannot be listed")
         .expect_text("--test calls: stays on libtest: tests/calls.rs calls `main`")
-        .expect_text("--test escaping: stays on libtest: it would lose `hidden`")
+        .expect_text("--test escaping: stays on libtest: it would fail")
+        .expect_text("cannot list `hidden`")
         .expect_text("--test plain: converted")
         .expect_text("+verdicts::main!();");
     assert_eq!(fs::read_to_string(scratch.path("tests/escaping.rs")).unwrap(), escaping);

@@ -18,6 +18,7 @@ pub mod fingerprint;
 pub mod glob;
 pub mod hooks;
 pub mod lasting;
+pub mod launch;
 pub mod locking;
 pub mod manifest;
 pub mod message;

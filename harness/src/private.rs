@@ -12,6 +12,8 @@ use verdicts_runner::entry::survey::Survey;
 use verdicts_runner::entry::{self, BuiltIn};
 use verdicts_runner::worker::protocol::Guest;
 
+pub const IS_NIGHTLY: bool = cfg!(nightly);
+
 /// The runner does not know the drivers, so they are joined here.
 pub const BUILT_IN: BuiltIn = BuiltIn {
     doctests: |survey, launch| Guest::new(Source::DOCTESTS, &doctests(survey, launch)),

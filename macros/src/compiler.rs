@@ -20,6 +20,15 @@ pub fn is_clippy_on_tests() -> bool {
     *ANSWER
 }
 
+/// The variables that cargo sets only while it compiles. Others could be secrets.
+pub fn build_variables() -> impl Iterator<Item = (String, String)> {
+    const PREFIXES: [&str; 4] =
+        ["CARGO_BIN_", "CARGO_CRATE_NAME", "CARGO_PRIMARY_PACKAGE", "CARGO_TARGET_TMPDIR"];
+    let text = env::vars_os()
+        .filter_map(|(name, it)| Some((name.into_string().ok()?, it.into_string().ok()?)));
+    text.filter(|(name, _)| PREFIXES.iter().any(|prefix| name.starts_with(prefix)))
+}
+
 /// rustc's command line. Nothing else tells a macro which features are on.
 pub struct CommandLine(Vec<String>);
 

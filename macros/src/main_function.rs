@@ -56,7 +56,14 @@ const MAIN: &str = r#"
             features: &[$],
             triple: $,
             manifest_dir: @Path::new(@option_env!("CARGO_MANIFEST_DIR").unwrap_or(".")),
-            build: @Build { directory: $, out_dir: $, command: $ },
+            build: @Build {
+                directory: $,
+                manifest_dir: @option_env!("CARGO_MANIFEST_DIR").unwrap_or("."),
+                out_dir: $,
+                command: $,
+                variables: &[$],
+                is_nightly: @IS_NIGHTLY,
+            },
             builtin_tests: $,
             package: @option_env!("CARGO_PKG_NAME"),
             bin_name: @option_env!("CARGO_BIN_NAME"),
@@ -124,6 +131,10 @@ pub fn expand(list: TokenStream) -> TokenStream {
         string(&env::current_dir().unwrap_or_default().to_string_lossy()),
         string(command_line.out_dir().unwrap_or_default()),
         string(&command_line.lines()),
+        comma_separated(
+            compiler::build_variables()
+                .map(|(name, it)| code("($, $)", &[string(&name), string(&it)])),
+        ),
         code(&builtin_tests.to_string(), &[]),
         hooks,
     ];

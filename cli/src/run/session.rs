@@ -206,7 +206,7 @@ impl Session {
             Ok(output) => read_answer(output),
             Err(error) => Err(format!("cannot start {}: {error}", unit.artifact.display())),
         };
-        let Answer { mut binary, selected, threads } = match answer {
+        let Answer { mut binary, selected, threads, warnings } = match answer {
             Ok(answer) => answer,
             Err(message) => {
                 let output = output.map(|output| output.stderr).unwrap_or_default();
@@ -214,6 +214,7 @@ impl Session {
                 return self.fail(unit.target, LISTING, Attempt { output, ..Attempt::new(ending) });
             }
         };
+        verdicts_runner::entry::warn(&warnings);
         // A limit other than one cannot be kept exactly, and must not be exceeded.
         binary.single =
             threads.is_some_and(|most| most < supervisor::workers(&self.options.running));

@@ -7,10 +7,15 @@ use std::path::{Path, PathBuf};
 pub struct Build {
     /// rustc's working directory, which under cargo is the workspace's root.
     pub directory: &'static str,
+    /// The package's folder at that time.
+    pub manifest_dir: &'static str,
     /// rustc's `--out-dir`.
     pub out_dir: &'static str,
     /// The compiler and its arguments, a line for each.
     pub command: &'static str,
+    /// What cargo sets for rustc and not for a test.
+    pub variables: &'static [(&'static str, &'static str)],
+    pub is_nightly: bool,
 }
 
 impl Build {

@@ -11,6 +11,7 @@ mod paths;
 #[cfg(not(any(target_os = "linux", target_os = "android")))]
 mod polling;
 mod print_buffer;
+mod search;
 mod shared_memory;
 #[doc(hidden)]
 pub mod startup;
@@ -31,5 +32,6 @@ pub use launch::{Executable, Launch, take_token};
 pub use paths::{create_private_dir, is_device_name, is_refusal, real_path};
 pub use platform::*;
 pub use print_buffer::PrintBuffer;
+pub use search::occurrences;
 pub use shared_memory::{Flags, Ring, as_bytes, as_bytes_mut};
 pub use substring::substring;

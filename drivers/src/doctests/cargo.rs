@@ -5,8 +5,8 @@ use std::path::Path;
 use std::process::Command;
 
 use super::Doctests;
-use super::launch::Launch;
 use crate::excerpt::Excerpt;
+use crate::launch::Launch;
 use crate::manifest;
 use crate::model::{Cause, Ending};
 use crate::program::{self, Stream};

@@ -3,7 +3,6 @@
 mod cargo;
 mod failure;
 mod filters;
-mod launch;
 mod matcher;
 
 use std::collections::{HashMap, HashSet};
@@ -12,10 +11,10 @@ use std::thread;
 
 use super::libtest_output::{Reader, Reported, Status, listed_name};
 use crate::driver::{Batching, Driver, Node, Recorder};
+pub use crate::launch::Launch;
 use crate::model::{Annotations, Ending};
 use crate::wire::wire;
 use cargo::Cargo;
-pub use launch::Launch;
 use matcher::Matcher;
 
 /// The name of the node that stands for every doctest.

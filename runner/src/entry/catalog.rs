@@ -23,6 +23,7 @@ pub struct Catalog {
     pub mounted: Vec<&'static str>,
     /// The mounted suites whose tests are not known.
     pub unlisted: Vec<&'static str>,
+    pub warnings: Vec<String>,
 }
 
 pub type Lister<'a> = &'a mut dyn FnMut(&[Test]) -> Result<Vec<Result<Listing, Attempt>>, String>;
@@ -39,7 +40,8 @@ impl Catalog {
         list: Lister,
     ) -> Result<Self, String> {
         let only = selection.only_name().filter(|_| !explain);
-        let mut tests = if native { suites::tests(only)? } else { Vec::new() };
+        let mut warnings = Vec::new();
+        let mut tests = if native { suites::tests(only, &mut warnings)? } else { Vec::new() };
         let mut mounts: Vec<Test> = Vec::new();
         if registry::get().has_mounts {
             mounts.extend(tests.extract_if(.., |test| test.source != Source::Native));
@@ -53,7 +55,7 @@ impl Catalog {
             mount.source != Source::FOREIGN && !selection.might_enter(mount)
         });
         let unlisted = unlisted.map(|mount| mount.name).collect();
-        let mut catalog = Self { tests, passed_over, unlisted, ..Self::default() };
+        let mut catalog = Self { tests, passed_over, unlisted, warnings, ..Self::default() };
         for mount in mounts.iter_mut().filter(|mount| !mount.source.is_guest()) {
             if let Some(node) =
                 only.and_then(|name| name.strip_prefix(mount.name)?.strip_prefix("::"))

@@ -71,8 +71,9 @@ pub struct Answer {
     pub selected: Selected,
     /// The most tests that its options allow at once.
     pub threads: Option<usize>,
+    pub warnings: Vec<String>,
 }
-wire!(struct Answer { binary, selected, threads });
+wire!(struct Answer { binary, selected, threads, warnings });
 
 pub fn is_asked(arguments: &[OsString]) -> bool {
     // The optimiser would compare a few bytes at a time, and leave no text to be found.
@@ -120,6 +121,11 @@ impl Question {
 impl Survey<'_> {
     pub fn reply(mut self) -> Result<Answer, String> {
         let (binary, selected) = self.select()?;
-        Ok(Answer { binary, selected, threads: self.options.running.threads })
+        Ok(Answer {
+            binary,
+            selected,
+            threads: self.options.running.threads,
+            warnings: self.warnings,
+        })
     }
 }

@@ -1,10 +1,12 @@
 //! The `main` of a test binary: from its arguments to its exit code.
 
 pub mod catalog;
+mod escapes;
 pub mod inquiry;
 mod main;
 pub mod site;
 pub mod survey;
+mod unreported;
 
 use std::env;
 use std::ffi::OsString;
@@ -69,8 +71,15 @@ fn unwritable(error: io::Error) -> String {
     format!("cannot write to stdout: {error}")
 }
 
+pub fn warn(warnings: &[String]) {
+    for warning in warnings {
+        let _ = writeln!(io::stderr(), "warning: {warning}");
+    }
+}
+
 fn list(mut survey: Survey) -> Result<i32, String> {
     let part = survey.select()?;
+    warn(&survey.warnings);
     let run = report::Run { targets: vec![survey.target], ..report::Run::default() };
     let whole = print_list(&survey.options, &run, vec![part])?;
     // nextest would run nothing at all. It will run the entry instead, and that fails.
@@ -114,7 +123,7 @@ fn run(mut survey: Survey) -> Result<i32, String> {
     let Survey { main, site, options, .. } = &survey;
     let under_nextest = site.starter == Starter::Nextest;
     acknowledge_shards(options)?;
-    let reports = Reports::open(
+    let mut reports = Reports::open(
         options,
         report::Run {
             targets: vec![survey.target.clone()],
@@ -130,12 +139,22 @@ fn run(mut survey: Survey) -> Result<i32, String> {
             command: Vec::new(),
         },
     )?;
+    if reports.started_shared_xml() {
+        match unreported::find(main, site) {
+            Ok(gaps) => {
+                reports.add_gaps(options, &gaps)?;
+                warn(&gaps.iter().map(report::Gap::warning).collect::<Vec<_>>());
+            }
+            Err(problem) => warn(&[format!("the JUnit report may be incomplete: {problem}")]),
+        }
+    }
     if !survey.is_unsupervised() && !survey.site.is_debugged {
         // From here on an interrupt ends the run in good order.
         survey.supervisor()?;
     }
 
     let (mut binary, selected) = survey.select()?;
+    warn(&survey.warnings);
     if under_nextest && survey.options.selection.exact && selected.tests.is_empty() {
         return Err("the test that nextest listed is no longer there".into());
     }

@@ -4,13 +4,14 @@ use std::env;
 use std::path::PathBuf;
 
 use super::catalog::{Catalog, LISTING};
+use super::escapes::{self, Escape};
 use super::site::{Site, Starter};
 use super::{BuiltIn, Main};
 use crate::case::{self, LibtestOptions, Settings};
 use crate::history::{Past, RunKey, Store};
 use crate::model::{Attempt, Ending, Outcome, Source, Target, Test};
 use crate::options::{Action, Ignored, Isolation, Options};
-use crate::select::Selection;
+use crate::select::{self, Selection};
 use crate::supervisor::{self, Binary, Memory, NativeNames, Program, Selected, Supervisor};
 use crate::sys::Executable;
 use crate::worker::Runner;
@@ -29,6 +30,8 @@ pub struct Survey<'a> {
     pub native: bool,
     /// Whether its tests will share a pool with those of other binaries.
     pub pooled: bool,
+    /// What [`Self::select`] found that the user should hear of.
+    pub warnings: Vec<String>,
     /// Made when first needed: running one test, or listing, seldom needs one.
     supervisor: Option<Supervisor>,
 }
@@ -60,6 +63,7 @@ impl<'a> Survey<'a> {
             guests,
             native: true,
             pooled: false,
+            warnings: Vec::new(),
             supervisor: None,
         };
         if main.doctests {
@@ -104,8 +108,10 @@ impl<'a> Survey<'a> {
             Selection::new(&self.options.selection, self.main.filter.map(|make| make()))?;
         let mut program = self.program();
         let explain = self.options.reports.verbosity >= 3 && self.options.action == Action::Run;
-        let Catalog { tests, decided, handling, passed_over, mounted, unlisted } =
+        let Catalog { mut tests, mut decided, handling, passed_over, mounted, unlisted, warnings } =
             self.catalog(&selection, &program, explain)?;
+        self.warnings = warnings;
+        self.add_escaped(&mut tests, &mut decided);
 
         let store = self.store();
         let orders = self.options.action == Action::Run
@@ -157,6 +163,32 @@ impl<'a> Survey<'a> {
             has_constructors: self.native && sys::startup::has_own_constructors(),
         };
         Ok((binary, Selected { filtered_out: known - tests.len(), tests, expected, considered }))
+    }
+
+    /// Adds a failed entry for each test that rustc deleted, unless its name is filtered out.
+    fn add_escaped(&mut self, tests: &mut Vec<Test>, decided: &mut Vec<Attempt>) {
+        let escaped = match escapes::find(self.main, self.site) {
+            Ok(escaped) if escaped.is_empty() => return,
+            Ok(escaped) => escaped,
+            Err(warning) => return self.warnings.push(warning),
+        };
+        let filters = Selection::by_name(&self.options.selection);
+        for lost in escaped {
+            let test = Test::named(&lost.name);
+            let is_named =
+                !filters.apply(vec![test.clone()], &self.target, &Past::none(), None).is_empty();
+            let is_wanted = match lost.kind {
+                Escape::Test => is_named && !self.options.running.bench_only,
+                Escape::Benchmark => is_named,
+                // It may be any test. nextest has listed it, and runs it by its name.
+                Escape::Broken(_) => is_named || self.site.starter != Starter::Nextest,
+            };
+            if is_wanted {
+                tests.push(Test { source: Source::Harness, key: decided.len() as u32, ..test });
+                decided.push(lost.attempt());
+            }
+        }
+        select::sort_by_name(tests);
     }
 
     fn catalog(

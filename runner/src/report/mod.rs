@@ -22,6 +22,7 @@ use std::path::{Path, PathBuf};
 
 pub use self::describe::Names;
 use self::json::Json;
+pub use self::junit::Gap;
 use self::junit::{Junit, XmlFile};
 pub use self::list::list;
 use self::logfile::Logfile;
@@ -176,6 +177,16 @@ impl Reports {
             reports.tell(&in_force);
         }
         Ok(reports)
+    }
+
+    /// Whether this is the first of the binaries that one command's `--xml` file is shared by.
+    pub fn started_shared_xml(&self) -> bool {
+        self.junit.as_ref().and_then(|junit| junit.file.as_ref()).is_some_and(|file| file.is_first)
+    }
+
+    /// Shows in the `--xml` file what it will lack.
+    pub fn add_gaps(&mut self, options: &Options, gaps: &[Gap]) -> Result<(), String> {
+        self.junit.as_mut().map_or(Ok(()), |junit| junit.add_gaps(options, gaps))
     }
 
     /// Buffers what `event` adds to each report.

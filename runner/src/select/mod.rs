@@ -69,7 +69,7 @@ impl Selection {
     }
 
     /// Only the filters that need nothing but a name.
-    fn by_name(options: &SelectionOptions) -> Self {
+    pub fn by_name(options: &SelectionOptions) -> Self {
         let under = options.under.as_deref().map(|name| name.trim().trim_end_matches("::"));
         let rules = [
             ("name filter", Names::new(&options.filters, options.exact).map(Rule::Named)),

@@ -13,7 +13,8 @@ Turn on the feature `inventory` of verdicts, which registers them another way";
 /// The native tests, and one entry for each mounted suite, in no order.
 ///
 /// With `only`, the native tests are just those with that name, below it, or with it as a subtest.
-pub fn tests(only: Option<&str>) -> Result<Vec<Test>, String> {
+/// Each of those that is in a function's body, and so does not run, adds to `warnings` instead.
+pub fn tests(only: Option<&str>, warnings: &mut Vec<String>) -> Result<Vec<Test>, String> {
     let registry = registry::get();
     if registry.crate_length.is_none() {
         return Err(DROPPED_BY_LINKER.into());
@@ -30,6 +31,11 @@ pub fn tests(only: Option<&str>) -> Result<Vec<Test>, String> {
             (Kind::Promise(promise), None) => promises.push((entry, *promise)),
             (_, Some(wanted)) if !is_related(entry, start, wanted) => {}
             _ if entry.is_test() => tests.push(native(registry, entry, key)),
+            (Kind::Plain(..) | Kind::Test(_), _) => warnings.push(format!(
+                "the test `{}` at {} never runs, because it is inside a function or a constant",
+                registry.name(entry),
+                entry.location()
+            )),
             _ => {}
         }
         (rest, key) = (later, key + 1);

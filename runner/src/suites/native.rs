@@ -34,7 +34,8 @@ impl Native {
 }
 
 fn leaves(only: Option<&str>) -> Result<Vec<(Node, Annotations)>, Ending> {
-    let tests = tests(only).map_err(|why| Ending::SetupFailed(Failure::new(why)))?;
+    let tests =
+        tests(only, &mut Vec::new()).map_err(|why| Ending::SetupFailed(Failure::new(why)))?;
     let native = tests.into_iter().filter(|test| test.source == Source::Native);
     Ok(native
         .map(|test| {

@@ -5,6 +5,7 @@ mod doctests;
 mod history;
 mod layers;
 mod libtest;
+mod lost;
 mod manual;
 mod outcomes;
 mod protocol;

@@ -31,6 +31,8 @@ pub struct XmlFile {
     pub path: PathBuf,
     /// Whether nextest has run this test before, in this run.
     pub is_retry: bool,
+    /// Whether other binaries may share the file, and [`Self::begin`] found none of them in it.
+    pub is_first: bool,
     destination: Destination,
     run_id: Option<String>,
     in_place: bool,
@@ -54,6 +56,7 @@ impl XmlFile {
         Ok(Self {
             path,
             is_retry,
+            is_first: false,
             destination,
             run_id: run.run_id.clone(),
             in_place,
@@ -69,7 +72,17 @@ impl XmlFile {
         let unfinished = if self.in_place { Suites::default() } else { unfinished };
         let size = self.add(path, &unfinished);
         self.superseded = Some(unfinished).filter(|suites| !suites.xml.is_empty());
-        size.map_err(|error| complaint(&self.path, error))
+        let size = size.map_err(|error| complaint(&self.path, error))?;
+        self.is_first = size.is_none() && self.run_id.is_some();
+        Ok(size.unwrap_or(0))
+    }
+
+    /// Adds suites of other targets, and leaves ours as they are.
+    pub fn append(&mut self, suites: &Suites) -> Result<(), String> {
+        let ours = self.superseded.take();
+        let saved = self.save(suites);
+        self.superseded = ours;
+        saved.map(drop)
     }
 
     /// Finds the suite that holds the case starting with `opening`, for [`Self::save`] to remove.
@@ -99,13 +112,13 @@ impl XmlFile {
         .map_err(|error| complaint(&self.path, error))
     }
 
-    /// Returns the size of the suites that were there.
-    fn add(&self, path: &Path, suites: &Suites) -> io::Result<usize> {
+    /// Returns the size of the suites that were there, or `None` if the file was not this run's.
+    fn add(&self, path: &Path, suites: &Suites) -> io::Result<Option<usize>> {
         let mut file = lock(path)?;
         let contents = if self.run_id.is_none() { None } else { self.contents(&mut file)? };
         let Some(Contents { mut totals, suites: present }) = contents else {
             return replace(path, &mut file, &[&self.header(suites.totals), &suites.xml, FOOTER])
-                .map(|()| 0);
+                .map(|()| None);
         };
         let size = (present.end - present.start) as usize;
         let mut gap = present.end..present.end;
@@ -134,7 +147,7 @@ impl XmlFile {
             write_at(&mut file, gap.start, &" ".repeat((gap.end - gap.start) as usize))?;
             write_at(&mut file, 0, &self.header(totals))?;
         }
-        Ok(size)
+        Ok(Some(size))
     }
 
     fn header(&self, totals: Totals) -> String {

@@ -33,6 +33,20 @@ pub fn suite_names(targets: &[Target], stress_round: Option<u32>) -> Vec<String>
     targets.iter().map(|target| target.id() + &round).collect()
 }
 
+/// Tests that the same command runs, and whose results the report will not have.
+pub struct Gap {
+    pub target: Target,
+    /// The name of the case that stands for them.
+    pub name: &'static str,
+    pub ending: Ending,
+}
+
+impl Gap {
+    pub fn warning(&self) -> String {
+        format!("the JUnit report is incomplete: {} {}", self.target.id(), self.name)
+    }
+}
+
 /// Gives a name that was seen before a number.
 #[derive(Default)]
 struct Unique(HashMap<String, usize>);
@@ -99,17 +113,29 @@ impl Junit {
     /// that a run that is killed outright leaves a red report.
     pub fn begin(&mut self, options: &Options, ids: &[String]) -> Result<(), String> {
         let Some(file) = &mut self.file else { return Ok(()) };
-        let mut unfinished = Self::new(options, ids, None);
-        let test = Test::named("(unfinished run)");
         let failure =
             Failure::new("the tests are still running, or were killed with their harness");
-        let attempt = Attempt::new(Ending::SetupFailed(failure));
-        let verdict = Verdict::new(test.annotations, attempt, Vec::new(), &Policy::default());
-        for target in 0..ids.len() as u32 {
-            unfinished.finished(&Test { target, ..test.clone() }, &verdict);
-        }
-        self.used = file.begin(unfinished.take_suites(Duration::ZERO))?;
+        let case = ("(unfinished run)", Ending::SetupFailed(failure));
+        self.used = file.begin(Self::placeholders(options, ids, vec![case; ids.len()]))?;
         Ok(())
+    }
+
+    pub fn add_gaps(&mut self, options: &Options, gaps: &[Gap]) -> Result<(), String> {
+        let Some(file) = self.file.as_mut().filter(|_| !gaps.is_empty()) else { return Ok(()) };
+        let ids: Vec<_> = gaps.iter().map(|gap| gap.target.id()).collect();
+        let cases = gaps.iter().map(|gap| (gap.name, gap.ending.clone())).collect();
+        file.append(&Self::placeholders(options, &ids, cases))
+    }
+
+    /// A suite for each id, with one case.
+    fn placeholders(options: &Options, ids: &[String], cases: Vec<(&str, Ending)>) -> Suites {
+        let mut report = Self::new(options, ids, None);
+        for (target, (name, ending)) in (0..).zip(cases) {
+            let (test, attempt) = (Test { target, ..Test::named(name) }, Attempt::new(ending));
+            let verdict = Verdict::new(test.annotations, attempt, Vec::new(), &Policy::default());
+            report.finished(&test, &verdict);
+        }
+        report.take_suites(Duration::ZERO)
     }
 
     pub fn event(&mut self, event: &Event) {

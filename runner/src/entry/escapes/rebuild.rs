@@ -1,0 +1,141 @@
+//! Compiles this binary's target again, for libtest, and lists the tests of the result.
+
+use std::env::consts::EXE_SUFFIX;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{self, Command, Stdio};
+
+use super::sources::DepInfo;
+use super::{Escape, Escaped};
+use crate::entry::Main;
+
+/// Options that say what is written, and where.
+const REPLACED: [&str; 6] =
+    ["--out-dir", "-o", "--emit", "--error-format", "--json", "--cap-lints"];
+
+/// rustc as it was called, with its paths as they are now.
+pub struct Compiler {
+    pub directory: PathBuf,
+    manifest_dir: &'static Path,
+    variables: &'static [(&'static str, &'static str)],
+    /// The program, and then its arguments.
+    words: Vec<String>,
+}
+
+impl Compiler {
+    pub fn of(main: &Main, executable: &Path) -> Self {
+        let (build, out_dir) = (main.build, executable.parent().unwrap_or(executable));
+        let (old_directory, old_out_dir) = (Path::new(build.directory), Path::new(build.out_dir));
+        let directory = match Path::new(build.manifest_dir).strip_prefix(old_directory) {
+            Ok(below) => main.manifest_dir.ancestors().nth(below.iter().count()),
+            Err(_) => None,
+        };
+        let mut command = build.command.to_owned();
+        if out_dir != old_out_dir {
+            // All that cargo built has moved with the binary.
+            let shared = old_out_dir.iter().rev().zip(out_dir.iter().rev());
+            let depth = shared.take_while(|(old, new)| old == new).count();
+            let [old, new] = [old_out_dir, out_dir].map(|it| it.ancestors().nth(depth)?.to_str());
+            if let (Some(old), Some(new)) = (old.filter(|old| old.len() > 1), new) {
+                command = command.replace(&format!("={old}"), &format!("={new}"));
+            }
+        }
+        Self {
+            directory: directory.unwrap_or(old_directory).into(),
+            manifest_dir: main.manifest_dir,
+            variables: build.variables,
+            words: command.lines().map(String::from).collect(),
+        }
+    }
+
+    /// The paths in the values of `flag`, which are `name=path`.
+    fn paths(&self, flag: &'static str) -> impl Iterator<Item = (&str, PathBuf)> {
+        let values = self.words.windows(2).filter(move |pair| pair[0] == flag);
+        let values = values.filter_map(|pair| pair[1].split_once('='));
+        values.map(|(name, path)| (name, self.directory.join(path)))
+    }
+
+    /// The direct dependencies.
+    pub fn libraries(&self) -> impl Iterator<Item = PathBuf> {
+        self.paths("--extern").map(|(_, path)| path)
+    }
+
+    pub fn library_folders(&self) -> Vec<PathBuf> {
+        self.paths("-L").filter(|(kind, _)| *kind == "dependency").map(|(_, path)| path).collect()
+    }
+
+    /// Its files are named after `stem`. `None` if a signal cut it short.
+    pub fn list_builtin_tests(
+        &self,
+        dep_info: &DepInfo,
+        stem: &Path,
+    ) -> Option<Result<Vec<Escaped>, String>> {
+        // nextest lists a binary twice at once.
+        let folder = PathBuf::from(format!("{}.{}", stem.display(), process::id()));
+        let binary = folder.join(format!("tests{EXE_SUFFIX}"));
+        let compile = |mode| self.compile(mode, dep_info, &binary, stem);
+        let escaped = match compile("--test") {
+            Ok(_) => output(Command::new(&binary).args(["--list", "--format=terse"]))
+                .map(|listing| listing.lines().filter_map(listed).collect()),
+            // An error in the code that only `--test` keeps is in a test that escaped.
+            Err(Some(errors)) if errors.contains(" --> ") => compile("--emit=metadata").map(|_| {
+                vec![Escaped { name: "(escaped tests)".into(), kind: Escape::Broken(errors) }]
+            }),
+            Err(problem) => Err(problem),
+        };
+        let _ = fs::remove_dir_all(folder);
+        escaped.map_or_else(|problem| problem.map(Err), |escaped| Some(Ok(escaped)))
+    }
+
+    fn compile(&self, mode: &str, dep_info: &DepInfo, binary: &Path, stem: &Path) -> Printed {
+        let (mut lines, mut words) = (String::new(), self.words[1..].iter());
+        while let Some(word) = words.next() {
+            match word.split('=').next().unwrap_or_default() {
+                flag if REPLACED.contains(&flag) && flag == word => drop(words.next()),
+                flag if REPLACED.contains(&flag) => {}
+                "incremental" => lines += &format!("incremental={}.cache\n", stem.display()),
+                _ => lines += &format!("{word}\n"),
+            }
+        }
+        lines +=
+            &format!("{mode}\n--cfg=verdicts_check\n--cap-lints=allow\n-o\n{}", binary.display());
+        // The arguments may be too long for a command line.
+        let file = binary.with_file_name("arguments");
+        let written =
+            file.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&file, lines));
+        written.map_err(|error| format!("cannot write {}: {error}", file.display()))?;
+
+        let mut rustc = Command::new(&self.words[0]);
+        rustc.current_dir(&self.directory).arg(format!("@{}", file.display()));
+        for (name, value) in &dep_info.variables {
+            match value {
+                Some(value) => rustc.env(name, value),
+                None => rustc.env_remove(name),
+            };
+        }
+        output(
+            rustc.envs(self.variables.iter().copied()).env("CARGO_MANIFEST_DIR", self.manifest_dir),
+        )
+    }
+}
+
+fn listed(line: &str) -> Option<Escaped> {
+    match line.rsplit_once(": ")? {
+        (name, "test") => Some(Escaped { name: name.into(), kind: Escape::Test }),
+        (name, "benchmark") => Some(Escaped { name: name.into(), kind: Escape::Benchmark }),
+        _ => None,
+    }
+}
+
+/// A command's stdout, or else what went wrong. That is `None` if a signal ended it.
+type Printed = Result<String, Option<String>>;
+
+fn output(command: &mut Command) -> Printed {
+    let program = command.get_program().display().to_string();
+    let output = command.stdin(Stdio::null()).output();
+    let output = output.map_err(|error| format!("cannot start {program}: {error}"))?;
+    if output.status.success() {
+        return Ok(String::from_utf8_lossy(&output.stdout).into());
+    }
+    Err(output.status.code().map(|_| String::from_utf8_lossy(&output.stderr).trim_end().into()))
+}

@@ -1,0 +1,183 @@
+//! The targets that cargo runs beside this one, and that add nothing to the `--xml` file.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use nojson::{RawJson, RawJsonValue};
+
+use super::site::Site;
+use crate::entry::Main;
+use crate::files::read_text;
+use crate::launch::Launch;
+use crate::manifest;
+use crate::model::{Ending, Failure, Target, TargetKind};
+use crate::report::Gap;
+
+const ADVICE: &str = "Convert it, or use `cargo verdicts run`, which reports every target";
+
+/// Options of `cargo test` that choose targets, and so leave the doctests out.
+const TARGET_OPTIONS: [&str; 6] =
+    ["--lib", "--bin", "--test", "--example", "--bench", "--all-targets"];
+
+struct Candidate {
+    target: Target,
+    manifest: PathBuf,
+    source: PathBuf,
+    /// Whether cargo tests it without being asked to.
+    is_default: bool,
+    is_converted: bool,
+    has_stock_harness: bool,
+    /// Whether its doctests are left to rustdoc.
+    uses_rustdoc: bool,
+}
+
+pub fn find(main: &Main, site: &Site) -> Result<Vec<Gap>, String> {
+    let target_dir = site.state_dir.as_deref().and_then(Path::parent);
+    let launch = Launch::recover(main.manifest_dir, target_dir);
+    let is_given = |options: &[&str]| {
+        launch.arguments.iter().any(|word| options.iter().any(|option| word.starts_with(option)))
+    };
+    let wants_doctests = !launch.arguments.is_empty() && !is_given(&TARGET_OPTIONS);
+    let wants_all = is_given(&["--example", "--bench", "--all-targets", "--test", "--bin"]);
+    let mut candidates = workspace_targets(main, &launch)?;
+    candidates.retain(|it| {
+        (!it.is_converted && (it.is_default || wants_all)) || (it.uses_rustdoc && wants_doctests)
+    });
+    if candidates.is_empty() {
+        return Ok(Vec::new());
+    }
+
+    let (mut gaps, built) = (Vec::new(), test_binaries(&launch));
+    for candidate in candidates {
+        let Candidate { target, manifest, source, .. } = &candidate;
+        let mut add = |name, ending| gaps.push(Gap { target: target.clone(), name, ending });
+        let Some(built) = &built else {
+            if !candidate.is_converted {
+                let why = "does not use verdicts, so if it was run, its results are not here";
+                add("(not reported)", Ending::Skipped(format!("this target {why}. {ADVICE}")));
+            }
+            continue;
+        };
+        let mut of_package = built.iter().filter(|it| it.manifest == *manifest).peekable();
+        if candidate.uses_rustdoc && wants_doctests && of_package.peek().is_some() {
+            let why = "rustdoc runs any doctests of this library, so their results are not here";
+            add("(doctests not reported)", Ending::Skipped(format!("{why}. {ADVICE}")));
+        }
+        let binary = of_package.find(|it| it.source == *source && it.name == target.name);
+        if binary.is_some_and(|it| !candidate.is_converted && may_have_tests(&candidate, it)) {
+            let why = "this target does not use verdicts, so its results are not here";
+            add("(not reported)", Ending::SetupFailed(Failure::new(format!("{why}. {ADVICE}"))));
+        }
+    }
+    Ok(gaps)
+}
+
+fn cargo(launch: &Launch) -> Command {
+    let mut command = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
+    command.current_dir(&launch.directory).env_clear().envs(launch.variables.iter().cloned());
+    command
+}
+
+fn stdout(command: &mut Command) -> Option<String> {
+    let output = command.stdin(Stdio::null()).output().ok()?;
+    String::from_utf8(output.stdout).ok().filter(|_| output.status.success())
+}
+
+type Json<'a> = RawJsonValue<'a, 'a>;
+
+fn member<'a>(object: Json<'a>, key: &str) -> Option<Json<'a>> {
+    object.to_member(key).ok()?.required().ok()
+}
+
+fn text(object: Json, key: &str) -> Option<String> {
+    Some(member(object, key)?.to_unquoted_string_str().ok()?.into())
+}
+
+fn is_true(object: Json, key: &str) -> bool {
+    member(object, key).is_some_and(|value| value.as_raw_str() == "true")
+}
+
+fn elements<'a>(object: Json<'a>, key: &str) -> impl Iterator<Item = Json<'a>> + use<'a> {
+    member(object, key).and_then(|array| array.to_array().ok()).into_iter().flatten()
+}
+
+fn workspace_targets(main: &Main, launch: &Launch) -> Result<Vec<Candidate>, String> {
+    let mut command = cargo(launch);
+    command.args(["metadata", "--no-deps", "--offline", "--format-version=1", "--manifest-path"]);
+    let output = stdout(command.arg(main.manifest_dir.join("Cargo.toml"))).unwrap_or_default();
+    let metadata = RawJson::parse(&output).map_err(|_| "`cargo metadata` failed")?;
+    let mut candidates = Vec::new();
+    for package in elements(metadata.value(), "packages") {
+        let path = PathBuf::from(text(package, "manifest_path").unwrap_or_default());
+        let manifest = read_text(&path).unwrap_or_default();
+        let describe = |target| candidate(&text(package, "name")?, &path, &manifest, target);
+        candidates.extend(elements(package, "targets").filter_map(describe));
+    }
+    Ok(candidates)
+}
+
+fn candidate(package: &str, path: &Path, manifest: &str, target: Json) -> Option<Candidate> {
+    let (name, source) = (text(target, "name")?, PathBuf::from(text(target, "src_path")?));
+    let (table, kind) = match &*elements(target, "kind").next()?.to_unquoted_string_str().ok()? {
+        "custom-build" => return None,
+        "bin" => ("bin", TargetKind::Bin),
+        "test" => ("test", TargetKind::Test),
+        "bench" => ("bench", TargetKind::Bench),
+        "example" => ("example", TargetKind::Example),
+        _ => ("lib", TargetKind::Lib),
+    };
+    let has_stock_harness = manifest::has_stock_harness(manifest, table, &name);
+    let code = if has_stock_harness { String::new() } else { read_text(&source).ok()? };
+    let is_converted = ["verdicts::main!", "crate verdicts"].iter().any(|it| code.contains(it));
+    Some(Candidate {
+        target: Target { package: package.into(), kind, name },
+        manifest: path.into(),
+        is_default: is_true(target, "test"),
+        uses_rustdoc: is_true(target, "doctest") && !code.contains("(doctests = "),
+        source,
+        is_converted,
+        has_stock_harness,
+    })
+}
+
+struct Binary {
+    manifest: PathBuf,
+    source: PathBuf,
+    name: String,
+    executable: PathBuf,
+}
+
+/// What the running `cargo test` has built, which a second one finds fresh. `None` if its command
+/// line is not known.
+fn test_binaries(launch: &Launch) -> Option<Vec<Binary>> {
+    let (mut command, mut words) = (cargo(launch), launch.arguments.get(1..)?.iter());
+    while let Some(word) = words.next() {
+        match word.split('=').next()? {
+            "--message-format" if !word.contains('=') => drop(words.next()),
+            "--message-format" | "--timings" => {}
+            _ => drop(command.arg(word)),
+        }
+    }
+    let binary = |line: &str| {
+        let event = RawJson::parse(line).ok()?;
+        let (event, target) = (event.value(), member(event.value(), "target")?);
+        is_true(member(event, "profile")?, "test").then_some(Binary {
+            manifest: text(event, "manifest_path")?.into(),
+            source: text(target, "src_path")?.into(),
+            name: text(target, "name")?,
+            executable: text(event, "executable")?.into(),
+        })
+    };
+    let events = stdout(command.args(["--no-run", "--message-format=json"]))?;
+    Some(events.lines().filter(|it| !it.ends_with(NOT_A_PROGRAM)).filter_map(binary).collect())
+}
+
+/// How the events of fresh libraries end. They are most of the text, and need no parsing.
+const NOT_A_PROGRAM: &str = r#""executable":null,"fresh":true}"#;
+
+/// Only libtest is asked: another `main` might take any argument as its cue to run.
+fn may_have_tests(candidate: &Candidate, binary: &Binary) -> bool {
+    let list = || stdout(Command::new(&binary.executable).args(["--list", "--format=terse"]));
+    !candidate.has_stock_harness || list().is_none_or(|names| !names.is_empty())
+}
