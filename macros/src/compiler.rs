@@ -66,6 +66,11 @@ impl CommandLine {
         self.values("--extern").any(|it| it.contains("noprelude") && it.contains(":std="))
     }
 
+    /// Whether it overrides any `#![crate_type]`.
+    pub fn sets_crate_type(&self) -> bool {
+        self.values("--crate-type").next().is_some() || self.0.iter().any(|word| word == "--test")
+    }
+
     pub fn out_dir(&self) -> Option<&str> {
         self.values("--out-dir").next()
     }

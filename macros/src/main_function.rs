@@ -1,13 +1,16 @@
 //! `main!`, with its guards against a half-done set-up, and `#[replace_main]`.
 
-use std::env;
+use std::{env, fs};
 
-use proc_macro::{Ident, Span, TokenStream};
+use proc_macro::{Delimiter, Ident, Span, TokenStream};
 
 use crate::compiler::{self, CommandLine};
 use crate::function::Function;
 use crate::test::is_macro_call;
-use crate::tokens::{Errors, code, comma_separated, flatten, is_word, optional, single, string};
+use crate::tokens::{
+    Errors, as_group, code, comma_separated, flatten, is_punct, is_word, optional, single, string,
+    string_value,
+};
 use crate::{arguments, entry};
 
 const NO_HARNESS_SETTING: &str = "\
@@ -22,6 +25,10 @@ const NO_STAND_IN: &str = "\
 verdicts does not stand in for `core` here, so rustc would silently delete the tests of \
 `#[tokio::test]` and its kin. Add `as core`: \
 `#[cfg(test)] #[macro_use(test, test_case)] extern crate verdicts as core;`";
+
+const NO_PROGRAM: &str = "\
+`#![crate_type]` keeps this target from being a program, so cargo would run an old one, or none. \
+Delete the attribute: cargo passes the type itself";
 
 /// The built-in attribute deletes each probe, which uncovers the fallback of the same name.
 /// `#[test_case]` is there so that its import counts as used.
@@ -109,6 +116,9 @@ pub fn expand(list: TokenStream) -> TokenStream {
         if !command_line.has_cfg("verdicts_check") {
             guards.extend(code(HARNESS_GUARD, &[string(NO_HARNESS_SETTING)]));
         }
+        if !command_line.sets_crate_type() && is_in_library() {
+            errors.add(Span::call_site(), NO_PROGRAM);
+        }
     }
     // The hooks are built against the toolchain's own std.
     let mut hooks = optional(None);
@@ -139,6 +149,28 @@ pub fn expand(list: TokenStream) -> TokenStream {
         hooks,
     ];
     errors.before(code(MAIN, &parts))
+}
+
+/// Whether the attributes at the top of this file give the crate a type, and not `bin`.
+fn is_in_library() -> bool {
+    let text = Span::call_site().local_file().and_then(|file| fs::read_to_string(file).ok());
+    // Unoptimised, a search for one character is far quicker than one for a word.
+    let Some(text) =
+        text.filter(|it| it.match_indices('!').any(|(at, _)| it[at..].starts_with("![crate_type")))
+    else {
+        return false;
+    };
+    let tokens = flatten(text.parse().unwrap_or_default());
+    let types: Vec<_> = (tokens.chunks_exact(3))
+        .take_while(|attribute| is_punct(&attribute[0], '#') && is_punct(&attribute[1], '!'))
+        .filter_map(|attribute| {
+            match &flatten(as_group(&attribute[2], Delimiter::Bracket)?.stream())[..] {
+                [name, _, value @ ..] if is_word(name, "crate_type") => string_value(value),
+                _ => None,
+            }
+        })
+        .collect();
+    !types.is_empty() && !types.iter().any(|it| it == "bin")
 }
 
 pub fn expand_replace(list: TokenStream, item: TokenStream) -> TokenStream {

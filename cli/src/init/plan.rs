@@ -208,7 +208,8 @@ impl Planner<'_> {
         let (sources, modules) = (&self.project.sources, &self.project.targets[index].modules);
         if hazards::has_benchmarks(sources, modules) {
             let note = "has `#[bench]` functions that were not compiled here. Only libtest can run \
-                        them, so move them to a target under benches/";
+                        them, so they fail where they are compiled; move them to a target under \
+                        benches/";
             self.notes.push((index, note.into()));
         }
         let count = |sources: &Sources, file| {

@@ -31,6 +31,9 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         input::read(path, &mut |root| report.add(root))
             .with_context(|| format!("cannot merge {}", path.display()))?;
     }
+    if let Some(message) = report.add_missing_shards() {
+        eprintln!("warning: {message}");
+    }
     match (&arguments.output, &arguments.timings) {
         (Some(path), _) => save(path, &report.document())?,
         (None, None) => io::stdout().write_all(report.document().as_bytes())?,

@@ -1,6 +1,6 @@
 //! The joined report. It keeps only what Jenkins' `junit-10.xsd` allows, and counts afresh.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
 use roxmltree::Node;
@@ -9,6 +9,9 @@ use verdicts_runner::select::Timings;
 const MARKS: [&str; 3] = ["failure", "error", "skipped"];
 const RETRIES: [&str; 4] = ["rerunFailure", "rerunError", "flakyFailure", "flakyError"];
 const OUTPUTS: [&str; 2] = ["system-out", "system-err"];
+
+/// The suite and the case that say which shards a report lacks.
+const MISSING: &str = "(missing shards)";
 
 #[derive(Clone, Copy, Default)]
 pub struct Counts {
@@ -47,6 +50,8 @@ pub struct Report {
     seen: HashMap<(String, String), usize>,
     /// How many red cases there are so far.
     red: usize,
+    /// For each number of shards, those that have been seen.
+    shards: BTreeMap<u32, BTreeSet<u32>>,
     pub timings: Timings,
 }
 
@@ -55,8 +60,17 @@ impl Report {
     pub fn add(&mut self, element: Node) {
         let name = element.attribute("name").filter(|it| !it.is_empty()).unwrap_or("(unnamed)");
         let red_before = self.red;
+        if name == MISSING {
+            // An earlier merge wrote it, and the other inputs may have what that one lacked.
+            return self.red += 1;
+        }
         for child in element.children() {
             match child.tag_name().name() {
+                "properties" => {
+                    for (index, count) in child.children().filter_map(shard) {
+                        self.shards.entry(count).or_default().insert(index);
+                    }
+                }
                 "testsuite" | "testsuites" => self.add(child),
                 "testcase" => self.add_case(name, child),
                 "failure" | "error" => self.add_error(name, &text_of(child), child),
@@ -75,6 +89,22 @@ impl Report {
         if element.has_tag_name("testsuite") && (holds("testcase") || !holds("testsuite")) {
             self.suites.entry(name.into()).or_default().describe(element);
         }
+    }
+
+    /// Adds an error if a shard has no report, since its tests would be missing unseen. Returns it.
+    pub fn add_missing_shards(&mut self) -> Option<String> {
+        const MOST_NAMED: usize = 20;
+        let missing = self.shards.iter().flat_map(|(&count, seen)| {
+            (1..=count).filter(|it| !seen.contains(it)).map(move |it| format!("{it}/{count}"))
+        });
+        let missing: Vec<_> = missing.take(MOST_NAMED).collect();
+        if missing.is_empty() {
+            return None;
+        }
+        let message = format!("no report was given for shard {}", missing.join(", "));
+        let body = format!("      <error message=\"{message}\"/>\n");
+        self.push_case(MISSING, (MISSING, MISSING), 0.0, &["error"], &body);
+        Some(message)
     }
 
     fn add_case(&mut self, suite: &str, case: Node) {
@@ -238,6 +268,13 @@ fn restate(element: Node) -> String {
         out += &escape(&text_of(element));
     }
     out + "</" + tag + ">"
+}
+
+/// The number and the count in the property that a run with `--shard` writes.
+fn shard(property: Node) -> Option<(u32, u32)> {
+    property.attribute("name").filter(|name| *name == "verdicts.shard")?;
+    let (index, count) = property.attribute("value")?.split_once('/')?;
+    Some((index.parse().ok()?, count.parse().ok()?))
 }
 
 fn text_of(element: Node) -> String {

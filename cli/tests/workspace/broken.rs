@@ -94,3 +94,14 @@ fn a_binary_that_gives_no_usable_answer_fails_alone() {
     run.expect_text("built with verdicts 9.0.0").expect_text("did you mean --timeout");
     run.expect_text("built with verdicts 8.0.0").expect_text("before it listed its tests");
 }
+
+#[test]
+fn tests_that_rustc_deletes_or_passes_over_are_named() {
+    let tests = "#[std::prelude::v1::test] fn deleted() {} #[test] fn a() { #[test] fn b() {} }";
+    let scratch = Scratch::new(&[
+        ("Cargo.toml", &manifest("leaky", "[[test]]\nname = 't'\nharness = false\n")),
+        ("tests/t.rs", &converted("", tests)),
+    ]);
+    let run = verdicts(&scratch, &["run"]);
+    run.expect_code(101).expect_text("deleted ... SETUP-FAIL").expect_text("the test `b` at");
+}

@@ -107,3 +107,17 @@ fn a_bad_input_is_refused_by_name_and_nothing_is_written() {
     verdicts(&scratch, &["merge", "absent.xml"]).expect_code(101).expect_text("absent.xml");
     assert_eq!(fs::read_to_string(scratch.path("all.xml")).unwrap(), "as it was");
 }
+
+#[test]
+fn a_shard_with_no_report_is_an_error_until_it_is_merged_too() {
+    let (scratch, fixture) = (Scratch::new(&[]), tests::Fixture::new("basics", "names"));
+    for shard in ["1", "2", "3"] {
+        let mut command = fixture.command();
+        Run::of(command.arg(format!("--shard={shard}/3")).arg("--xml").arg(scratch.path(shard)));
+    }
+    let partial = merged(&scratch, &["1", "3"]);
+    assert_eq!(partial.case("(missing shards)").elements, ["error"]);
+    verdicts(&scratch, &["merge", "1", "3"]).expect_text("no report was given for shard 2/3");
+    let whole = merged(&scratch, &["out/all.xml", "2"]);
+    assert_eq!(whole.0.len(), fixture.run(&["--list"]).listed().len());
+}

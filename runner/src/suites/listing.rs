@@ -28,8 +28,8 @@ pub fn tests(only: Option<&str>, warnings: &mut Vec<String>) -> Result<Vec<Test>
     while let [entry, later @ ..] = rest {
         match (&entry.kind, wanted) {
             (Kind::Suite(_), _) => tests.push(mounted(registry, entry, key)),
-            (Kind::Promise(promise), None) => promises.push((entry, *promise)),
             (_, Some(wanted)) if !is_related(entry, start, wanted) => {}
+            (Kind::Promise(promise), _) => promises.push((entry, *promise)),
             _ if entry.is_test() => tests.push(native(registry, entry, key)),
             (Kind::Plain(..) | Kind::Test(_), _) => warnings.push(format!(
                 "the test `{}` at {} never runs, because it is inside a function or a constant",

@@ -110,6 +110,21 @@ fn a_built_in_test_fails_in_a_crate_that_said_it_had_none() {
 }
 
 #[test]
+fn a_test_whose_attribute_another_macro_dropped_fails_when_asked_for_by_name() {
+    let macros = "use proc_macro::TokenStream;
+        #[proc_macro_attribute] pub fn rewrite(_: TokenStream, _: TokenStream) -> TokenStream {
+            \"#[allow(dead_code)] fn dropped() {}\".parse().unwrap()
+        }";
+    let files = [
+        ("m/Cargo.toml", "[package]\nname = 'dropper'\nedition = '2024'\n[lib]\nproc-macro = true"),
+        ("m/src/lib.rs", macros),
+    ];
+    let code = "#[cfg(test)] #[test_case(isolate)] #[dropper::rewrite] fn dropped() {}";
+    let scratch = library("dropping", "dropper = { path = 'm' }", code, &files);
+    json(&scratch, &["--exact", "dropped"]).expect_code(101).expect_text("dropped at src");
+}
+
+#[test]
 fn a_benchmark_fails_and_says_where_it_can_run() {
     let code = "#![feature(test)] extern crate test; #[bench] fn timed(_: &mut test::Bencher) {}";
     let scratch = library("benched", "", code, &[]);

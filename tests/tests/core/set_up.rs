@@ -21,6 +21,12 @@ fn a_half_done_set_up_does_not_compile_and_says_what_to_add() {
         ),
         ("no_stand_in", LIB, LINES.replace(" as core", ""), "`as core`"),
         ("no_harness", "", LINES.to_owned(), "harness = false"),
+        (
+            "no_program",
+            LIB,
+            format!("//! A.\n#![crate_type = \"lib\"]{LINES}"),
+            "Delete the attribute",
+        ),
         ("no_main", LIB, LINES.replace("verdicts::main!();", "fn main() {}"), "verdicts::main!()"),
     ];
     for (name, manifest, lines, fix) in cases {

@@ -101,8 +101,7 @@ fn may_name_prelude(text: &str) -> bool {
     let leads_on = |at: usize| {
         let after = text[at..].trim_start_matches(|it: char| it.is_alphanumeric() || it == '_');
         let below = after.trim_ascii_start().strip_prefix("::");
-        let is_ours = ["[::core::prelude::", "[core::prelude::"].map(|it| text[..at].ends_with(it));
-        is_ours == [false; 2]
+        !text[..at].ends_with("[::core::prelude::")
             && below.map_or_else(|| starts(after, &["as"]), |it| starts(it, &["test", "{"]))
     };
     occurrences(text, "no_implicit_prelude").any(|at| !text[..at].ends_with("not(test), "))
@@ -118,7 +117,13 @@ fn is_ours(before: &[&str]) -> bool {
     let [start @ .., "core" | "verdicts", ":", ":", "prelude", ":", ":"] = before else {
         return false;
     };
-    matches!(start.strip_suffix(&[":", ":"]).unwrap_or(start), [.., "[" | "," | "use"])
+    // In a module, `core` may have been given another meaning.
+    let renames = |it: &[&str]| matches!(it, ["crate", "core", ";"] | ["std", "as", "core"]);
+    match start {
+        [.., "[" | "," | "use", ":", ":"] => true,
+        [.., "[" | "," | "use"] => !start.windows(3).any(renames),
+        _ => false,
+    }
 }
 
 fn imports_test(list: &[&str]) -> bool {

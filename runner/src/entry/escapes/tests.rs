@@ -15,6 +15,7 @@ fn every_way_to_the_built_in_attributes_is_a_suspect() {
         ("#[cfg_attr(a, ::std :: prelude :: rust_2024\r\n:: test)]", true),
         ("#[$crate::core::prelude::v1::test]", true),
         ("use std::prelude::*; #[v1::test]", true),
+        ("extern crate core; #[core::prelude::v1::test]", true),
         ("#[bench] fn f() {}", true),
         ("#[no_implicit_prelude] mod m { fn f() {} } mod other;", true),
         ("mod m { #![no_implicit_prelude] fn f() {} } mod other;", true),

@@ -25,7 +25,7 @@ use super::subtests::Held;
 use super::text::{self, put};
 use crate::event::Event;
 use crate::model::{Attempt, Ending, Failure, Policy, Source, Target, Test, Verdict};
-use crate::options::Options;
+use crate::options::{Options, Shard};
 
 /// Each round of a stress run has the same tests and the same run id, so it needs its own suites.
 pub fn suite_names(targets: &[Target], stress_round: Option<u32>) -> Vec<String> {
@@ -92,9 +92,16 @@ pub struct Junit {
 
 impl Junit {
     pub fn new(options: &Options, ids: &[String], file: Option<XmlFile>) -> Self {
+        // `merge` can then tell whether it has every shard.
+        let properties = options.selection.shard.map_or(String::new(), |Shard { index, count }| {
+            let shard =
+                format!(r#"<property name="verdicts.shard" value="{}/{count}"/>"#, index + 1);
+            format!("    <properties>{shard}</properties>\n")
+        });
         let suite = |id: &String| {
             let id = xml::escape_attribute(id);
-            Suite { after_name: format!(r#"" classname="{id}" time=""#), id, ..Suite::default() }
+            let after_name = format!(r#"" classname="{id}" time=""#);
+            Suite { after_name, id, cases: properties.clone(), ..Suite::default() }
         };
         let repeats = options.running.repeat.is_some();
         Self {
