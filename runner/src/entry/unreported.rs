@@ -13,6 +13,7 @@ use crate::launch::Launch;
 use crate::manifest;
 use crate::model::{Ending, Failure, Target, TargetKind};
 use crate::report::Gap;
+use crate::sys;
 
 const ADVICE: &str = "Convert it, or use `cargo verdicts run`, which reports every target";
 
@@ -48,6 +49,10 @@ pub fn find(main: &Main, site: &Site) -> Result<Vec<Gap>, String> {
         return Ok(Vec::new());
     }
 
+    if let Some(nextest) = nextest_launch(&launch) {
+        candidates.retain(|it| may_select(&nextest, &it.target));
+    }
+
     let (mut gaps, built) = (Vec::new(), test_binaries(&launch));
     for candidate in candidates {
         let Candidate { target, manifest, source, .. } = &candidate;
@@ -71,6 +76,32 @@ pub fn find(main: &Main, site: &Site) -> Result<Vec<Gap>, String> {
         }
     }
     Ok(gaps)
+}
+
+/// With the command line of the nextest that runs this binary, where there is a `/proc`.
+fn nextest_launch(launch: &Launch) -> Option<Launch> {
+    let is_runner = |program: &Path| program.file_stem().is_some_and(|it| it == "cargo-nextest");
+    let (pid, _) = sys::find_ancestor(&is_runner).filter(|_| launch.arguments.is_empty())?;
+    let line = read_text(Path::new(&format!("/proc/{pid}/cmdline"))).ok()?;
+    Some(Launch { arguments: line.split('\0').map(String::from).collect(), ..launch.clone() })
+}
+
+/// False only if cargo's options for packages and targets surely leave it out.
+fn may_select(launch: &Launch, target: &Target) -> bool {
+    let has = |word: &str| launch.arguments.iter().any(|it| it == word);
+    let is_among = |patterns: &[&str], name: &str| {
+        patterns.iter().any(|it| *it == name || it.contains(['*', '?', '[', '@', ':']))
+    };
+    let packages = [launch.values("-p"), launch.values("--package")].concat();
+    let option = target.cargo_arguments()[2];
+    let names_targets = TARGET_OPTIONS.iter().any(|it| has(it) || !launch.values(it).is_empty());
+    (packages.is_empty() || has("--workspace") || is_among(&packages, &target.package))
+        && (!names_targets
+            || ["--all-targets", "--tests", "--bins", "--benches", "--examples"]
+                .into_iter()
+                .any(has)
+            || (option == "--lib" && has(option))
+            || is_among(&launch.values(option), &target.name))
 }
 
 fn cargo(launch: &Launch) -> Command {

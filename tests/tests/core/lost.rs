@@ -178,6 +178,6 @@ fn a_report_names_the_targets_that_were_run_and_are_not_in_it() {
     assert_eq!(report(&["test"])[0], "partly (doctests not reported) SKIP");
     if has_program("cargo-nextest") {
         let cases = report(&["nextest", "run", "--lib", "--test=stock"]);
-        assert!(cases.contains(&"partly::stock (not reported) SKIP".into()), "{cases:?}");
+        assert_eq!(cases, [kept, "partly::stock (not reported) SKIP"]);
     }
 }
