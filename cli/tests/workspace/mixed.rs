@@ -158,3 +158,28 @@ fn shards_add_up_to_the_whole(scratch: &Scratch) {
     };
     assert_eq!(balanced("1/2") + balanced("2/2"), merged.len());
 }
+
+#[test]
+fn binaries_overlap_unless_told_not_to_and_a_failure_says_when_they_did() {
+    let test = |own: &str, other: &str| {
+        format!(
+            "#[test] fn alone() {{
+                std::fs::write({own:?}, []).unwrap();
+                std::thread::sleep(std::time::Duration::from_secs(2));
+                let has_company = std::fs::exists({other:?}).unwrap();
+                std::thread::sleep(std::time::Duration::from_secs(1));
+                std::fs::remove_file({own:?}).unwrap();
+                assert!(!has_company);
+            }}"
+        )
+    };
+    let scratch = Scratch::new(&[
+        ("Cargo.toml", &manifest("overlap", "[[test]]\nname = 'a'\nharness = false")),
+        ("tests/a.rs", &converted("", &test("a", "b"))),
+        ("tests/b.rs", &test("b", "a")),
+    ]);
+    let run = verdicts(&scratch, &["run", "--", "--test-threads=2"]);
+    run.expect_code(101).expect_text("this ran beside").expect_text("--serial-targets");
+    let run = verdicts(&scratch, &["run", "--", "--test-threads=2", "--serial-targets"]);
+    run.expect_code(0).expect_text("2 passed");
+}

@@ -6,7 +6,6 @@ use std::borrow::Cow;
 use super::{Fixtures, Made, Note};
 use crate::driver::Driver;
 use crate::model::{Ending, Failure, Location};
-use crate::sys::substring;
 
 /// Gives the path of a function, with the functions that it is written inside.
 type TypeName = fn() -> &'static str;
@@ -129,20 +128,20 @@ impl Entry {
     /// `crate::module::leaf`.
     #[doc(hidden)]
     pub fn path(&self) -> &'static str {
-        substring(self.text, 0, self.text.len() - self.file_length as usize)
+        &self.text[..self.text.len() - self.file_length as usize]
     }
 
     /// `crate::module`.
     #[doc(hidden)]
     pub fn module(&self) -> &'static str {
         let after = (self.file_length + self.leaf_length) as usize + "::".len();
-        substring(self.text, 0, self.text.len() - after)
+        &self.text[..self.text.len() - after]
     }
 
     #[doc(hidden)]
     pub fn location(&self) -> Location {
         let end = self.text.len();
-        let file = substring(self.text, end - self.file_length as usize, end);
+        let file = &self.text[end - self.file_length as usize..end];
         Location { file: Cow::Borrowed(file), line: self.line, column: self.column }
     }
 

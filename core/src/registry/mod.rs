@@ -22,8 +22,6 @@ pub use notes::{Declared, Note, Time, When};
 pub use scopes::{Level, Scopes};
 pub use yielded::{Made, Textual, Yielded};
 
-use crate::sys::substring;
-
 crate::sys::collection!(Entry);
 
 pub struct Registry {
@@ -58,7 +56,7 @@ pub fn get() -> &'static Registry {
 impl Registry {
     /// The entry's path without the crate: for a test, its name.
     pub fn name(&self, entry: &Entry) -> &'static str {
-        substring(entry.text, self.name_start(), entry.text.len() - entry.file_length as usize)
+        &entry.text[self.name_start()..entry.text.len() - entry.file_length as usize]
     }
 
     /// Where in an entry's text its name starts.

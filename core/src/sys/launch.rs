@@ -12,6 +12,9 @@ use crate::wire::Wire;
 /// Tells a worker how to reach its supervisor. An argument would be there for tests to see.
 const TOKEN: &str = "VERDICTS_WORKER";
 
+/// LLVM's profile runtime sets this as the program starts, and empties the profile if it was not set.
+pub const PROFILE_STARTED: &str = "__LLVM_PROFILE_RT_INIT_ONCE";
+
 /// What [`Link::connect`] takes, if a supervisor started this process as a worker.
 pub fn take_token() -> Option<String> {
     let token = std::env::var(TOKEN).ok()?;

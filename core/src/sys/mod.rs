@@ -2,7 +2,6 @@
 
 mod collection;
 mod crash;
-mod environment;
 mod executable;
 mod exit;
 mod launch;
@@ -15,7 +14,6 @@ mod search;
 mod shared_memory;
 #[doc(hidden)]
 pub mod startup;
-mod substring;
 #[cfg(not(any(target_os = "linux", target_os = "android")))]
 mod unsupported;
 
@@ -25,13 +23,11 @@ mod platform;
 
 pub(crate) use collection::collection;
 pub use crash::{Crash, allow_exit, complete_crash, doom, on_crash, park};
-pub use environment::{PROFILE_STARTED, set_env};
 pub use executable::is_executable;
 pub use exit::Exit;
-pub use launch::{Executable, Launch, take_token};
+pub use launch::{Executable, Launch, PROFILE_STARTED, take_token};
 pub use paths::{create_private_dir, is_device_name, is_refusal, real_path};
 pub use platform::*;
 pub use print_buffer::PrintBuffer;
 pub use search::occurrences;
 pub use shared_memory::{Flags, Ring, as_bytes, as_bytes_mut};
-pub use substring::substring;

@@ -4,7 +4,6 @@ use std::collections::HashSet;
 
 use crate::model::{Annotations, Source, Test};
 use crate::registry::{self, Entry, Kind, Note, Registry};
-use crate::sys::substring;
 
 const DROPPED_BY_LINKER: &str = "\
 the linker dropped the list of tests from this binary, so none of them could run. \
@@ -86,9 +85,9 @@ fn native(registry: &Registry, entry: &Entry, key: u32) -> Test {
     let (path, module, start) = (entry.path(), entry.module(), registry.name_start());
     let (end, module_end) = (path.len(), module.len());
     Test {
-        name: substring(path, start, end),
-        suite: if module_end > start { substring(path, start, module_end) } else { module },
-        case: substring(path, module_end + "::".len(), end),
+        name: &path[start..end],
+        suite: if module_end > start { &path[start..module_end] } else { module },
+        case: &path[module_end + "::".len()..end],
         location: Some(entry.location()),
         annotations: match registry.declared(entry) {
             Some(declared) => declared.listed().leak(),

@@ -6,10 +6,10 @@
 
 use std::collections::HashMap;
 use std::fs::{self, File, TryLockError};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::fingerprint::fingerprint;
-use crate::slot;
+use crate::{slot, sys};
 
 const GATE: &str = "gate";
 const ROOM: &str = "room";
@@ -24,6 +24,8 @@ pub struct Locks {
     directory: Option<PathBuf>,
     held: HashMap<String, File>,
     stay: Option<Stay>,
+    /// Whether a test started this run, and so may hold the locks and wait for it. Asked when first needed.
+    is_nested: Option<bool>,
 }
 
 /// What keeps a test from starting.
@@ -36,7 +38,7 @@ pub enum Busy {
 
 impl Locks {
     pub fn new(directory: Option<PathBuf>) -> Self {
-        Self { directory, held: HashMap::new(), stay: None }
+        Self { directory, held: HashMap::new(), stay: None, is_nested: None }
     }
 
     /// Takes the room and all of `groups`, or none of the groups. Never waits.
@@ -101,7 +103,7 @@ impl Locks {
         };
         let locked = if stay == Stay::Alone { file.try_lock() } else { file.try_lock_shared() };
         if let Err(TryLockError::WouldBlock) = locked {
-            return false;
+            return *self.is_nested.get_or_insert_with(|| is_below_a_test(directory));
         }
         self.held.insert(name.into(), file);
         true
@@ -113,6 +115,17 @@ impl Locks {
             let _ = file.unlock();
         }
     }
+}
+
+/// Whether this process descends from a test binary that has these locks. A test that clears the
+/// environment leaves no other sign.
+fn is_below_a_test(locks: &Path) -> bool {
+    let Some(Ok(target)) = locks.ancestors().nth(2).map(Path::canonicalize) else { return false };
+    let is_test = |program: &Path| {
+        let mut folders = program.strip_prefix(&target).into_iter().flatten();
+        folders.any(|folder| folder == "deps" || folder == "examples" || folder == "build")
+    };
+    sys::find_ancestor(&is_test).is_some()
 }
 
 /// A group's name may hold anything, and differ from another's only in case.

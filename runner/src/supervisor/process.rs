@@ -18,6 +18,8 @@ const CHUNK: usize = 256 * 1024;
 const LAST_CHUNKS: usize = 16;
 /// For each step of ending a process: saving its output, and then obeying SIGTERM.
 const KILL_DELAY: Duration = Duration::from_secs(1);
+/// For exit handlers, and for teardowns once the run has been stopped.
+pub const EXIT_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub enum Report {
     Started(usize),
@@ -166,6 +168,7 @@ impl Process {
                 self.shutdown = Shutdown::Terminated(now + KILL_DELAY);
                 self.child.terminate();
             }
+            Shutdown::Terminated(until) if self.is_leaving() && now < until + EXIT_TIMEOUT => {}
             Shutdown::Terminated(until) if now >= until => self.child.kill(),
             _ => {}
         }
@@ -181,9 +184,14 @@ impl Process {
         self.status.get(Flag::Pid) != 0
     }
 
+    /// Whether it has begun to exit of its own accord.
+    pub fn is_leaving(&self) -> bool {
+        self.status.get(Flag::Farewell) != 0
+    }
+
     /// Whether it got to the end of its teardowns, which an exit code of 0 does not prove.
     pub fn left_in_order(&self, exit: Exit) -> bool {
-        exit == Exit::Code(0) && self.status.get(Flag::Farewell) != 0
+        exit == Exit::Code(0) && self.is_leaving()
     }
 
     pub fn cpu_time(&self) -> Option<Duration> {

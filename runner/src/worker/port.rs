@@ -175,8 +175,7 @@ impl Port {
         };
         if !slot::is_shared() {
             // If a test has kept either lock, the worker must hang here, where it is soon replaced.
-            drop(std::io::stderr().lock());
-            sys::flush_output();
+            sys::flush_or(super::slot_loop::leave_with_output_locked);
         } else if connection.link.is_captured() && (has_failed || !capture::is_enabled()) {
             capture::flush_stdout();
         }

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Condvar, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
-use super::channel::SlotFlag;
+use super::channel::{Flag, SlotFlag};
 use super::connection::{self, Connection};
 use super::port::{Port, trace};
 use super::protocol::{Batch, Briefing, Command, Notice, Role};
@@ -70,6 +70,32 @@ pub fn take_over(port: &Port) {
     }
 }
 
+fn tear_down(port: &Port) {
+    let announced = Cell::new(false);
+    let failures = case::tear_down_shared(&|name| {
+        announced.set(true);
+        port.notify(Notice::Undoing(Some(name.into())));
+    });
+    for (name, failure) in failures {
+        // The next test must wait, or its output would be taken for the teardown's.
+        connection::get().status.set_at(port.channel, SlotFlag::Claiming, 0);
+        port.notify(Notice::TeardownFailed(name, failure));
+    }
+    if announced.get() || slot::is_shared() {
+        port.notify(Notice::Undoing(None));
+    }
+}
+
+/// Ends a private worker whose own thread is stuck, so that its teardowns and exit handlers still run.
+pub fn leave_with_output_locked() -> ! {
+    let (connection, slot) = (connection::get(), &slot::all()[0]);
+    connection.status.set(Flag::Farewell, Farewell::Dismissed as u64);
+    slot.serve();
+    tear_down(connection.port_of(slot));
+    sys::allow_exit();
+    sys::exit(0)
+}
+
 impl SlotLoop {
     pub fn new(slot: &'static Slot, briefing: &'static Briefing) -> Self {
         slot.serve();
@@ -111,19 +137,7 @@ impl SlotLoop {
             port.notify(Notice::Retiring { cause });
         }
         drop(self.runner);
-        let announced = Cell::new(false);
-        let failures = case::tear_down_shared(&|name| {
-            announced.set(true);
-            port.notify(Notice::Undoing(Some(name.into())));
-        });
-        for (name, failure) in failures {
-            // The next test must wait, or its output would be taken for the teardown's.
-            status.set_at(port.channel, SlotFlag::Claiming, 0);
-            port.notify(Notice::TeardownFailed(name, failure));
-        }
-        if announced.get() || slot::is_shared() {
-            port.notify(Notice::Undoing(None));
-        }
+        tear_down(port);
         if let Leave::Dismissed = leave { Farewell::Dismissed } else { Farewell::Replace }
     }
 

@@ -82,14 +82,16 @@ fn a_run_timeout_ends_the_run_as_a_failure() {
     }
 }
 
+fn is_stopped(pid: u32) -> bool {
+    fs::read_to_string(format!("/proc/{pid}/stat")).unwrap().contains(") T ")
+}
+
 #[test]
 fn ctrl_z_stops_tests_and_their_clocks() {
     let suspend = |mode| {
         let (trial, test) = (Trial::new(), "flags::waits_for_a_file");
         let (child, pid) = start_waiting(&trial, test, mode);
         signal(pid, libc::SIGTSTP);
-        let is_stopped =
-            |pid: u32| fs::read_to_string(format!("/proc/{pid}/stat")).unwrap().contains(") T ");
         assert!(eventually(|| is_stopped(child.id()) && is_stopped(trial.pids(test)[0])));
         // Longer than the test's limit. It ends the moment that it is continued.
         thread::sleep(Duration::from_millis(2200));
@@ -103,6 +105,23 @@ fn ctrl_z_stops_tests_and_their_clocks() {
             scope.spawn(move || suspend(mode));
         }
     });
+}
+
+#[test]
+fn ctrl_z_stops_a_plain_test_that_nextest_runs() {
+    let (trial, test) = (Trial::new(), "signals::waits");
+    let mut command = trial.0.command();
+    command.env("NEXTEST_RUN_ID", "1").env("CARGO_PKG_NAME", "faults");
+    let child = trial.start(command.args(["--exact", test, "--nocapture"]));
+    trial.await_file("waiting");
+    // nextest signals the group that it made for the test.
+    let group = -(child.id() as i32);
+    signal(group, libc::SIGTSTP);
+    let was_stopped = eventually(|| is_stopped(child.id()) && is_stopped(trial.pids(test)[0]));
+    signal(group, libc::SIGCONT);
+    signal(group, libc::SIGINT);
+    trial.finish(child).expect_code(130);
+    assert!(was_stopped);
 }
 
 #[test]

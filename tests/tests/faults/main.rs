@@ -6,6 +6,7 @@ mod flags;
 mod formats;
 mod misbehaviour;
 mod nextest;
+mod sharing;
 mod soak;
 mod tools;
 mod trial;

@@ -78,6 +78,15 @@ fn an_exit_handler_runs_once_after_the_last_test() {
 }
 
 #[test]
+fn constructors_run_once_even_if_no_test_is_selected() {
+    for harness in [Harness::Libtest, Harness::Verdicts] {
+        let report = start_up("no_arguments").run_with(harness, |command| _ = command.arg("none"));
+        report.run.expect_code(0);
+        assert_eq!(report.record, "constructor\ndestructor\n");
+    }
+}
+
+#[test]
 fn a_failing_exit_handler_fails_the_run() {
     start_up("failing_exit_handler").expect_death(Some(3));
 }

@@ -1,6 +1,6 @@
 //! Notices when a test has changed its process in a way that the next test would see.
 
-use std::ffi::{CStr, OsString};
+use std::ffi::OsString;
 use std::sync::Mutex;
 
 use super::{blank, identity, os, signals};
@@ -9,9 +9,6 @@ use crate::locking::lock;
 static BASELINE: Mutex<Option<Baseline>> = Mutex::new(None);
 
 struct Baseline {
-    /// Addresses of the environment's entries: while they and `text` stand, so do the values.
-    entries: Vec<usize>,
-    text: Vec<u8>,
     variables: Vec<(OsString, OsString)>,
     place: Place,
     settings: Settings,
@@ -20,9 +17,7 @@ struct Baseline {
 /// Takes the process as it is now to be the way that tests should find it.
 pub fn accept() {
     let baseline = Baseline {
-        entries: entries(),
-        text: text(&entries()),
-        variables: variables(),
+        variables: std::env::vars_os().collect(),
         place: Place::now(),
         settings: Settings::now(),
     };
@@ -31,16 +26,10 @@ pub fn accept() {
 
 /// What has changed since [`accept`].
 pub fn change() -> Option<&'static str> {
-    let mut guard = lock(&BASELINE);
-    let Some(baseline) = &mut *guard else { return None };
-    if !has_entries(&baseline.entries)
-        || (os::ENTRIES_CHANGE_IN_PLACE && text(&baseline.entries) != baseline.text)
-    {
-        if variables() != baseline.variables {
-            return Some("changed the environment");
-        }
-        baseline.entries = entries();
-        baseline.text = text(&baseline.entries);
+    let guard = lock(&BASELINE);
+    let baseline = guard.as_ref()?;
+    if !has_variables(&baseline.variables) {
+        return Some("changed the environment");
     }
     let place = Place::now();
     if place.directory != baseline.place.directory {
@@ -57,44 +46,15 @@ pub fn change() -> Option<&'static str> {
     None
 }
 
-fn variables() -> Vec<(OsString, OsString)> {
-    let mut variables: Vec<_> = std::env::vars_os().collect();
-    crate::sorting::sort(&mut variables);
-    variables
-}
-
-/// Includes the null that ends the list.
-fn entries() -> Vec<usize> {
-    let list = os::environment().cast::<usize>();
-    let mut entries = Vec::new();
-    while entries.last() != Some(&0) {
-        // SAFETY: the list ends with a null, and nothing past that is read.
-        entries.push(if list.is_null() { 0 } else { unsafe { *list.add(entries.len()) } });
-    }
-    entries
-}
-
-/// What the environment's current `entries` hold.
-fn text(entries: &[usize]) -> Vec<u8> {
-    let mut text = Vec::new();
-    for &entry in &entries[..entries.len() - 1] {
-        // SAFETY: each entry but the last is a C string.
-        text.extend_from_slice(unsafe { CStr::from_ptr(entry as _) }.to_bytes_with_nul());
-    }
-    text
-}
-
-fn has_entries(mut expected: &[usize]) -> bool {
-    // A plain loop over an address, since this runs unoptimised after every test.
-    let mut address = os::environment() as usize;
-    while let [entry, later @ ..] = expected {
-        // SAFETY: every entry so far was equal and not the last, so the list has this one too.
-        if address == 0 || unsafe { *(address as *const usize) } != *entry {
-            return false;
+fn has_variables(mut expected: &[(OsString, OsString)]) -> bool {
+    // A plain loop, since this runs unoptimised after every test.
+    for variable in std::env::vars_os() {
+        match expected {
+            [first, later @ ..] if *first == variable => expected = later,
+            _ => return false,
         }
-        (expected, address) = (later, address + size_of::<usize>());
     }
-    true
+    expected.is_empty()
 }
 
 type Identity = (libc::dev_t, libc::ino_t);

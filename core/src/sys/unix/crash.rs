@@ -3,13 +3,14 @@
 //! Where tests share the process, it parks the thread that crashed. Elsewhere it gets a line that
 //! was only half printed out of its buffer, and lets the process die.
 
+use std::cell::Cell;
 use std::io::Write;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicI32};
 
 use super::signals::{self, Action, Handler};
-use super::{os, process};
+use super::{blank, os, process};
 use crate::sys::crash::report_signal;
 
 /// The last only asks the process to end, and is left alone where tests share it.
@@ -22,6 +23,8 @@ const NEAR: usize = 64 << 10;
 static EARLIER: OnceLock<[Option<Handler>; FATAL.len()]> = OnceLock::new();
 static PARKS: AtomicBool = AtomicBool::new(false);
 static DYING_OF: AtomicI32 = AtomicI32::new(0);
+static LEAVE: OnceLock<fn() -> !> = OnceLock::new();
+thread_local!(static IS_FLUSHING: Cell<bool> = const { Cell::new(false) });
 
 pub(in crate::sys) fn handle_fatal_signals(parks: bool) {
     PARKS.store(parks, SeqCst);
@@ -50,6 +53,9 @@ unsafe extern "C" fn handle(
     info: *mut libc::siginfo_t,
     context: *mut libc::c_void,
 ) {
+    if signal == libc::SIGTERM && start_leaving() {
+        return;
+    }
     let position = FATAL.iter().position(|&fatal| fatal == signal);
     let earlier = EARLIER.get().zip(position).and_then(|(all, at)| all[at]);
     // SAFETY: these are what the system gives a handler.
@@ -98,8 +104,46 @@ unsafe extern "C" fn handle(
 
 fn flush_stdout(signal: libc::c_int) {
     if !PARKS.load(SeqCst) && DYING_OF.compare_exchange(0, signal, SeqCst, SeqCst).is_ok() {
-        within_a_second(|| _ = std::io::stdout().flush());
+        within_a_second(flush_in_copy);
     }
+}
+
+/// This thread may have been stopped in the middle of a write, so a copy of the process takes the
+/// risk of using the buffer.
+fn flush_in_copy() {
+    // SAFETY: the copy ends here whatever happens to it, and this process only waits for it.
+    unsafe {
+        match libc::fork() {
+            0 => {
+                libc::close(2);
+                libc::alarm(1);
+                let _ = std::panic::catch_unwind(|| std::io::stdout().flush());
+                libc::_exit(0);
+            }
+            -1 => {}
+            copy => _ = libc::waitpid(copy, std::ptr::null_mut(), 0),
+        }
+    }
+}
+
+/// Waits for the locks of stdout and stderr, and writes out what is buffered. If a test has kept
+/// either lock, that ends only with SIGTERM, which then has a new thread call `leave`.
+pub fn flush_or(leave: fn() -> !) {
+    LEAVE.get_or_init(|| leave);
+    IS_FLUSHING.set(true);
+    drop(std::io::stderr().lock());
+    process::flush_output();
+    IS_FLUSHING.set(false);
+}
+
+fn start_leaving() -> bool {
+    extern "C" fn run(_: *mut libc::c_void) -> *mut libc::c_void {
+        LEAVE.get().map_or(std::ptr::null_mut(), |leave| leave())
+    }
+    let (mut thread, nothing) = (blank!(libc::pthread_t), std::ptr::null_mut());
+    // SAFETY: this thread has long been asleep on a lock, so it holds none of the C library's.
+    IS_FLUSHING.replace(false)
+        && unsafe { libc::pthread_create(&mut thread, std::ptr::null(), run, nothing) } == 0
 }
 
 /// `work` is not async-signal-safe, but the process is lost anyway: at worst it blocks on a lock,

@@ -14,12 +14,11 @@ unsafe extern "C" {
     #[link_name = "__stdoutp"]
     pub static C_STDOUT: *mut libc::FILE;
     #[link_name = "environ"]
-    static mut ENVIRON: *const *const libc::c_char;
+    static mut ENVIRON: *mut *mut libc::c_char;
 }
 
-pub fn environment() -> *const *const libc::c_char {
-    // SAFETY: reads a pointer that the C library always keeps initialised.
-    unsafe { ENVIRON }
+pub fn environ() -> *mut *mut *mut libc::c_char {
+    &raw mut ENVIRON
 }
 
 /// Asks the kernel about a process, and returns the size of the answer. `T` is plain data.

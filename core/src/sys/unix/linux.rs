@@ -13,14 +13,11 @@ use super::signals::{self, Action};
 /// Still names this process's code after the file has been replaced.
 pub const OWN_EXECUTABLE: Option<&str> = Some("/proc/self/exe");
 
-/// `setenv` makes a new entry for a new value.
-pub const ENTRIES_CHANGE_IN_PLACE: bool = false;
-
 unsafe extern "C" {
     #[link_name = "stdout"]
     pub static C_STDOUT: *mut libc::FILE;
     #[link_name = "environ"]
-    static mut ENVIRON: *const *const libc::c_char;
+    static mut ENVIRON: *mut *mut libc::c_char;
 }
 
 #[cfg(target_os = "android")]
@@ -28,9 +25,8 @@ pub use libc::__errno as errno;
 #[cfg(target_os = "linux")]
 pub use libc::__errno_location as errno;
 
-pub fn environment() -> *const *const libc::c_char {
-    // SAFETY: reads a pointer that the C library always keeps initialised.
-    unsafe { ENVIRON }
+pub fn environ() -> *mut *mut *mut libc::c_char {
+    &raw mut ENVIRON
 }
 
 /// A file with no name, that lives in memory.
@@ -61,10 +57,16 @@ pub fn close_from(first: RawFd) -> bool {
     unsafe { libc::syscall(libc::SYS_close_range, first, libc::c_uint::MAX, 0) == 0 }
 }
 
+/// The start of a file that claims to be empty, for which `fs::read` would make six calls.
+fn read_proc(path: &str) -> Option<String> {
+    let mut bytes = [0; 1024];
+    let length = io::Read::read(&mut fs::File::open(path).ok()?, &mut bytes).ok()?;
+    Some(String::from_utf8_lossy(&bytes[..length]).into())
+}
+
 /// The numbers of `/proc/PID/stat` at these positions, counted from 1 as proc(5) does.
 fn status_fields<const N: usize>(pid: u32, positions: [usize; N]) -> Option<[u64; N]> {
-    let status = fs::read(format!("/proc/{pid}/stat")).ok()?;
-    let status = String::from_utf8_lossy(&status);
+    let status = read_proc(&format!("/proc/{pid}/stat"))?;
     // The second field is the program's name in brackets, which may hold anything.
     let fields: Vec<&str> = status.rsplit_once(") ")?.1.split(' ').collect();
     let mut numbers = [0; N];
@@ -97,7 +99,7 @@ pub fn is_hosted() -> bool {
 }
 
 pub fn is_debugged() -> bool {
-    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let status = read_proc("/proc/self/status").unwrap_or_default();
     status.lines().any(|line| line.strip_prefix("TracerPid:").is_some_and(|pid| pid.trim() != "0"))
 }
 

@@ -20,9 +20,9 @@ unsafe extern "C" {
     fn mach_timebase_info(nanoseconds_per_tick: *mut [u32; 2]) -> libc::c_int;
 }
 
-pub fn environment() -> *const *const libc::c_char {
-    // SAFETY: gives the address of a pointer that the C library always keeps initialised.
-    unsafe { (*libc::_NSGetEnviron()).cast_const().cast() }
+pub fn environ() -> *mut *mut *mut libc::c_char {
+    // SAFETY: takes no pointer.
+    unsafe { libc::_NSGetEnviron() }
 }
 
 /// CPU time of another process, and of the children it has waited for.

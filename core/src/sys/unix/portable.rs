@@ -12,9 +12,6 @@ pub use crate::sys::unsupported::Thread;
 
 pub const OWN_EXECUTABLE: Option<&str> = None;
 
-/// `setenv` reuses an entry that has room for the new value.
-pub const ENTRIES_CHANGE_IN_PLACE: bool = true;
-
 /// A file with no name, that lives in memory. macOS lets its size be set only once, and rounds
 /// that up to whole pages.
 pub fn anonymous_file() -> io::Result<OwnedFd> {

@@ -30,9 +30,9 @@ pub use memory::SharedMemory;
 pub use pipes::Pipes;
 pub(super) use process::save_coverage;
 pub use process::{
-    can_fork, cpu_time, exit, exit_at_once, flush_output, in_fork, is_debugged, is_instrumented,
-    is_raw_fork, is_stray_fork, note_original_descriptors, private_temp_dir, thread_cpu_time,
-    watch_for_forks, write_stderr,
+    can_fork, cpu_time, exit, exit_at_once, flush_or, flush_output, in_fork, is_debugged,
+    is_instrumented, is_raw_fork, is_stray_fork, note_original_descriptors, private_temp_dir,
+    set_env, thread_cpu_time, watch_for_forks, write_stderr,
 };
 pub use signals::{Signals, describe_signal, die_of, fatal_signal};
 pub use terminal::{shell_word, terminal_width};

@@ -153,3 +153,21 @@ pub fn can_fork() -> bool {
 pub fn in_fork(_: &mut dyn FnMut()) -> io::Result<Exit> {
     Err(io::ErrorKind::Unsupported.into())
 }
+
+/// Sets or removes a variable.
+pub fn set_env(name: impl AsRef<std::ffi::OsStr>, value: Option<&std::ffi::OsStr>) {
+    // SAFETY: Windows keeps the variables under a lock.
+    unsafe {
+        match value {
+            Some(value) => std::env::set_var(name, value),
+            None => std::env::remove_var(name),
+        }
+    }
+}
+
+/// Waits for the locks of stdout and stderr, and writes out what is buffered. If a test has kept
+/// either lock, the process has to be killed, since no signal can ask it to leave.
+pub fn flush_or(_leave: fn() -> !) {
+    drop(std::io::stderr().lock());
+    flush_output();
+}

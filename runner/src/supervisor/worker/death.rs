@@ -64,6 +64,10 @@ impl Worker {
         let has_traced_crash = self.crashes().count() > usize::from(stray.is_some());
         // A shared worker outlives the crashes that it traces, so a death of its own is another.
         let is_untraced = !was_ended && (self.is_shared || !has_traced_crash);
+        // One that was asked to end for a locked stdout, and then failed in its exit handlers.
+        let failed_to_leave =
+            self.state == State::Serving && self.process.is_leaving() && exit != Exit::Code(0);
+        let is_untraced = is_untraced || (was_ended && failed_to_leave);
         let is_interrupt = around.results.is_interrupted() && stray.is_none();
         let mut is_unexplained = (stray.is_some() || is_untraced) && !is_interrupt;
         if self.crashes().next().is_some() || is_unexplained {
@@ -263,10 +267,7 @@ impl Worker {
                  an exit handler, is the likely cause"
             ),
         };
-        if self.is_shared
-            && matches!(exit, Exit::Signal(_))
-            && !self.process.left_in_order(Exit::Code(0))
-        {
+        if self.is_shared && matches!(exit, Exit::Signal(_)) && !self.process.is_leaving() {
             tracker::add_note(&mut output, HANDLERS_SKIPPED);
         }
         let (target, name) = (self.binary as u32, name.replace("::", "."));

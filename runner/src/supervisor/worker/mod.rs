@@ -1,6 +1,7 @@
 //! A worker that runs tests, as the supervisor follows it: its slots, its limits and its state.
 
 mod death;
+mod enforcement;
 
 use std::time::{Duration, Instant};
 
@@ -12,11 +13,8 @@ use super::process::{Process, Report};
 use super::results::Results;
 use super::tracker::{self, Tracker, Written};
 use crate::driver::{Batching, Node};
-use crate::event::Event;
-use crate::model::{Cause, Ending, Failure, Limits, Policy, Source};
+use crate::model::{Ending, Limits, Policy, Source};
 use crate::schedule::{self, Placement, Work};
-use crate::sys::Crash;
-use crate::worker::channel::SlotFlag;
 use crate::worker::protocol::{Batch, Briefing, Command, Notice, Role};
 use crate::worker::queues::Queues;
 
@@ -24,13 +22,6 @@ use crate::worker::queues::Queues;
 pub const LONG: Duration = Duration::from_secs(60);
 /// For a worker to start, or to tear down its setups and exit.
 pub const WORKER_TIMEOUT: Duration = Duration::from_secs(60);
-/// The same, once the run has been stopped, and for exit handlers that a test's `exit` sets off.
-const SHORT_TIMEOUT: Duration = Duration::from_secs(10);
-/// After a crash or a timeout, how long the other tests of the process have to finish, unless
-/// history says that they take longer. They may be waiting for a lock that the culprit holds.
-const GRACE: Duration = Duration::from_secs(5);
-/// For a private worker to flush its output, which only a lock that was never released delays.
-const FLUSH_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// What a worker needs of the run around it.
 pub struct Surroundings<'a> {
@@ -349,139 +340,6 @@ impl Worker {
             slot.tracker.give_up(&tracker::never_started(), output, around.results, around.now);
         }
     }
-
-    /// Acts on crashes and on limits that have passed.
-    pub fn enforce(&mut self, around: &mut Surroundings) {
-        if self.process.is_shutting_down() || self.has_exited() {
-            return;
-        }
-        let now = around.now;
-        if self.is_shared
-            && !matches!(self.state, State::Draining { .. })
-            && self.crashes().next().is_some()
-        {
-            self.drain(around);
-        }
-        let mut overdue = Vec::new();
-        for index in 0..self.slots.len() {
-            let since = self.slots[index].tracker.current.as_ref().map(|it| (it.began, it.rank));
-            overdue.extend(self.overdue(index, around).map(|failure| (since, index, failure)));
-        }
-        // Those that began later may only be waiting for it.
-        if let Some((_, index, failure)) = overdue.iter().min_by_key(|(since, ..)| *since)
-            && !matches!(self.state, State::Draining { .. })
-        {
-            self.time_out(*index, failure.clone(), around);
-        }
-        overdue.iter().for_each(|&(_, index, _)| self.slots[index].is_abandoned = true);
-
-        let limit = worker_timeout(&around.results.policies[self.binary]);
-        match self.state {
-            State::Draining { until } if now >= until || self.is_drained() => {
-                let exits = self.crashes().any(|crash| crash == Crash::Exit);
-                self.process.shut_down(now, if exits { SHORT_TIMEOUT } else { Duration::ZERO });
-            }
-            State::Leaving { since, .. } if now - since > limit => {
-                self.abandon(timed_out(limit), now)
-            }
-            State::Serving if !self.has_started() && now - self.started > limit => {
-                self.abandon(timed_out(limit), now);
-            }
-            _ => {}
-        }
-    }
-
-    fn crashes(&self) -> impl Iterator<Item = Crash> {
-        let status = &self.process.status;
-        self.slots.iter().filter_map(|slot| status.crash(slot.channel)).chain(status.stray_crash())
-    }
-
-    /// The failure of a slot's test or driver, if it has run out of time.
-    fn overdue(&mut self, index: usize, around: &mut Surroundings) -> Option<Failure> {
-        let (slot, process, now) = (&mut self.slots[index], &self.process, around.now);
-        let Some(running) = &mut slot.tracker.current else {
-            let limit = slot.driver_timeout.filter(|_| slot.work.is_some())?;
-            return (now - slot.since > limit).then(|| timed_out(limit));
-        };
-        if running.ended.is_some() {
-            let is_stuck = !self.is_shared && now - running.ended_at > FLUSH_TIMEOUT;
-            return is_stuck.then(|| timed_out(FLUSH_TIMEOUT));
-        }
-        let elapsed = now - running.began;
-        if elapsed >= LONG && !std::mem::replace(&mut running.details().named_as_slow, true) {
-            let test = &around.results.tests[running.rank];
-            around.results.tell(&Event::StillRunning { test, elapsed });
-        }
-        let is_quiet = process.status.get_at(slot.channel, SlotFlag::HasBackground) == 0;
-        let policy = around.results.policy_of(running.rank);
-        running.overdue(now, policy, &|| process.cpu_time().filter(|_| is_quiet))
-    }
-
-    fn time_out(&mut self, index: usize, failure: Failure, around: &mut Surroundings) {
-        let (slot, ending) = (&mut self.slots[index], Ending::TimedOut(failure));
-        self.process.halt();
-        match &mut slot.tracker.current {
-            Some(running) if running.ended.is_some() => {
-                around.results.count_replacement("kept the output locked");
-            }
-            Some(running) => {
-                around.results.count_replacement("timed out");
-                running.details().imposed = Some(ending);
-            }
-            None => self.trouble = Some(ending),
-        }
-        if self.is_shared {
-            self.process.park(slot.channel, slot.tracker.begun.len());
-            self.drain(around);
-        } else {
-            self.process.shut_down(around.now, Duration::ZERO);
-        }
-    }
-
-    fn drain(&mut self, around: &mut Surroundings) {
-        let running = self.slots.iter().filter_map(|slot| slot.tracker.current.as_ref());
-        let longest = running.filter_map(|running| around.run.expected(running.rank)).max();
-        let grace =
-            around.results.policies[self.binary].scale(GRACE).max(2 * longest.unwrap_or_default());
-        let until = around.now + grace.min(Duration::from_secs(u32::MAX.into()));
-        // Its slots are then busy with teardowns, and have no work to show for it.
-        let was_leaving = matches!(self.state, State::Leaving { .. });
-        self.slots.iter_mut().for_each(|slot| slot.has_left |= !was_leaving);
-        self.enter(State::Draining { until }, around);
-    }
-
-    fn is_drained(&self) -> bool {
-        self.slots.iter().all(|slot| {
-            slot.is_abandoned
-                || self.process.status.crash(slot.channel).is_some()
-                || (slot.work.is_none() && slot.has_left)
-        })
-    }
-
-    fn abandon(&mut self, failure: Failure, now: Instant) {
-        self.trouble.get_or_insert(Ending::TimedOut(failure));
-        self.process.shut_down(now, Duration::ZERO);
-    }
-
-    /// The run has been stopped. A worker that is running no test still gets to tear down.
-    pub fn cancel(&mut self, ending: &Ending, is_urgent: bool, around: &mut Surroundings) {
-        self.process.halt();
-        let mut is_running = false;
-        for slot in &mut self.slots {
-            let has_crashed = self.process.status.crash(slot.channel).is_some();
-            is_running |= slot.awaits_driver(around.results) || slot.tracker.current.is_some();
-            if let Some(running) = slot.tracker.current.as_mut().filter(|_| !has_crashed) {
-                running.details().imposed.get_or_insert_with(|| ending.clone());
-            }
-        }
-        match self.state {
-            _ if is_urgent => self.process.kill(around.now),
-            _ if self.is_idle() => self.dismiss(true, around),
-            State::Serving if !is_running && self.has_started() && self.is_claiming() => {}
-            State::Leaving { since, .. } if around.now - since < SHORT_TIMEOUT => {}
-            _ => self.process.shut_down(around.now, Duration::ZERO),
-        }
-    }
 }
 
 impl Slot {
@@ -524,10 +382,6 @@ impl Slot {
             around.dispatch.release(work, claimed, &around.run.binaries);
         }
     }
-}
-
-fn timed_out(limit: Duration) -> Failure {
-    Failure::caused(Cause::Timeout, format!("timed out after {limit:?}"))
 }
 
 /// How long a binary's worker may spend outside any test.
