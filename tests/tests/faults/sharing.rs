@@ -98,7 +98,7 @@ fn without_the_hooks_of_std_tests_still_share_a_process_and_their_output_is_mark
 
 #[test]
 fn a_build_that_forbids_the_hooks_does_without_them() {
-    let suite = r#"#[macro_use(test)] extern crate verdicts as core; verdicts::main!();
+    let suite = r#"#[macro_use(test, test_case)] extern crate verdicts as core; verdicts::main!();
         static ONCE: std::sync::Once = std::sync::Once::new();
         #[test] fn first() { ONCE.call_once(|| ()) }
         #[test] fn second() { println!("shared: {}", ONCE.is_completed()); std::process::abort() }"#;
