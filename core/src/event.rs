@@ -63,6 +63,8 @@ pub enum Stop {
     RunTimeout,
     /// A report could not be written, or workers could not be started.
     Broken,
+    /// A test could not unwind, and there is no other process to go on in.
+    Aborted,
 }
 
 impl Stop {
@@ -73,6 +75,7 @@ impl Stop {
             Stop::FailFast => "--fail-fast",
             Stop::RunTimeout => "--run-timeout",
             Stop::Broken => "the run could not go on",
+            Stop::Aborted => "another test ended the process",
         };
         Ending::Cancelled(reason.into())
     }
@@ -125,7 +128,7 @@ impl Summary {
     pub fn exit_code(&self) -> i32 {
         match self.stop {
             Some(Stop::Signal(number)) => 128 + number,
-            Some(Stop::FailFast | Stop::RunTimeout | Stop::Broken) => FAILURE_CODE,
+            Some(Stop::FailFast | Stop::RunTimeout | Stop::Broken | Stop::Aborted) => FAILURE_CODE,
             None if self.tests.failed > 0 => FAILURE_CODE,
             None => 0,
         }

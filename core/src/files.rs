@@ -41,7 +41,7 @@ pub fn write_atomically(path: &Path, contents: &[u8]) -> io::Result<()> {
         fs::create_dir_all(folder)?;
     }
     let number = DRAFTS.fetch_add(1, Ordering::Relaxed);
-    let draft = path.with_file_name(format!(".verdicts-{}-{number}.tmp", std::process::id()));
+    let draft = path.with_file_name(format!(".verdicts-{}-{number}.tmp", crate::sys::process_id()));
     let written = File::create(&draft).and_then(|mut file| {
         file.write_all(contents)?;
         if let Ok(old) = fs::metadata(&path) {

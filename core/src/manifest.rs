@@ -7,6 +7,9 @@ use crate::files::without_bom;
 
 /// The manifest in a package's folder. It is empty if the binary runs away from its sources.
 pub fn read(folder: &Path) -> String {
+    if crate::sys::IS_SANDBOXED {
+        return String::new();
+    }
     fs::read_to_string(folder.join("Cargo.toml")).unwrap_or_default()
 }
 

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use crate::event::FAILURE_CODE;
-use crate::model::{Annotations, Attachment, Attempt, Failure, Tallies};
+use crate::model::{Annotations, Attachment, Attempt, Ending, Failure, Tallies};
 use crate::slot::{self, Slot};
 use crate::sys;
 use crate::wire::wire;
@@ -42,6 +42,8 @@ pub enum Message {
     Finished(Attempt),
     /// Replaces any that it sent before.
     Tallied(Tallies),
+    /// How the test ended, where that could not unwind. The process is about to exit.
+    Aborted(Box<Ending>),
 }
 wire!(enum Message {
     0 => Started(position),
@@ -54,6 +56,7 @@ wire!(enum Message {
     7 => Attached(attachment),
     8 => Finished(attempt),
     9 => Tallied(tallies),
+    10 => Aborted(ending),
 });
 
 impl Message {

@@ -2,7 +2,6 @@
 
 pub use core;
 pub use std::any::TypeId;
-pub use std::mem::size_of_val;
 pub use std::option::Option::{None, Some};
 pub use std::path::{Path, PathBuf};
 pub use std::result::Result::Ok;
@@ -21,3 +20,8 @@ pub use crate::registry::{
     When, Yielded, entry, mount, plain, registration, type_name,
 };
 pub use crate::sys::startup;
+
+/// Called in a user's crate, `size_of_val` would be held to that crate's `rust-version` by clippy.
+pub const fn has_size<T>(value: &T) -> bool {
+    size_of_val(value) != 0
+}

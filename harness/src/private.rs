@@ -33,7 +33,7 @@ pub fn doctests(Survey { main, site, options, .. }: &Survey, launch: Option<&[u8
     }
 }
 
-pub fn main(main: Main) -> ! {
+pub fn main(main: Main) {
     entry::main(main, BUILT_IN)
 }
 

@@ -41,8 +41,8 @@ const PROBES: &str = "
     #[test] #[test_case] const fn __verdicts_probe_import() {}
     #[::core::prelude::v1::test] const fn __verdicts_probe_stand_in() {}
     const _: () = {
-        if @size_of_val(&__verdicts_probe_import()) != 0 { @panic!($) }
-        if @size_of_val(&__verdicts_probe_stand_in()) != 0 { @panic!($) }
+        if @has_size(&__verdicts_probe_import()) { @panic!($) }
+        if @has_size(&__verdicts_probe_stand_in()) { @panic!($) }
     };";
 
 /// The real built-in attribute, which keeps its function only in a build for libtest.

@@ -96,8 +96,8 @@ impl Session {
         if options.running.isolation == Isolation::None {
             return Err("--isolation none needs a single test binary, so use `cargo test`".into());
         }
-        let unplaced = |error| format!("cannot find this program or its directory: {error}");
         if let Some(path) = &mut options.selection.shard_timings {
+            let unplaced = |error| format!("cannot find the current directory: {error}");
             *path = std::path::absolute(&path).map_err(unplaced)?;
         }
         Selection::new(&options.selection, None)?;
@@ -105,7 +105,7 @@ impl Session {
         Ok(Self {
             supervisor: Supervisor::new(None)
                 .map_err(|error| format!("cannot start workers: {error}"))?,
-            own: Executable::own().map_err(unplaced)?,
+            own: Executable::own(),
             run: report::Run { command: [&command, cargo_options].concat(), ..Default::default() },
             parts: Vec::new(),
             arguments,

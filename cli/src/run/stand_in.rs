@@ -71,7 +71,7 @@ impl StandIn {
             file: "",
             hooks: None,
         };
-        let mut site = Site::pooled(&main)?;
+        let mut site = Site::pooled(&main);
         (site.state_dir, site.profile) = site::folders_of(&self.artifact, self.triple);
         let mut survey = question.survey(&main, &site)?;
         survey.native = false;

@@ -13,7 +13,9 @@ use crate::sys;
 /// ```
 pub fn has_program(name: impl AsRef<OsStr>) -> bool {
     let name = Path::new(&name);
-    if name.components().count() > 1 {
+    if sys::IS_SANDBOXED {
+        return false;
+    } else if name.components().count() > 1 {
         return sys::is_executable(name);
     }
     env::var_os("PATH").is_some_and(|folders| {

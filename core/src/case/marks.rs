@@ -5,12 +5,13 @@ use std::panic::{self, resume_unwind};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::panics::{Stop, located};
-use super::say;
+use super::panics::{self, Stop, located};
 use super::subtests::{self, Children};
+use super::{aborting, say};
 use crate::locking::lock;
 use crate::model::{Ending, Failure};
 use crate::slot::{self, PerSlot, Slot};
+use crate::sys;
 
 /// Ends the test as SKIP: it has no meaning here. Takes a reason, as format arguments.
 ///
@@ -73,6 +74,9 @@ macro_rules! fail {
 }
 
 fn stop(ending: Ending) -> ! {
+    if !sys::UNWINDS && (panics::is_in_test() || ending.failure().is_some()) {
+        aborting::end_with(ending.clone());
+    }
     resume_unwind(Box::new(Stop(ending)))
 }
 

@@ -1,5 +1,6 @@
 //! Running one test in this process: its setups, its body and its teardowns.
 
+mod aborting;
 mod attachments;
 mod conditions;
 mod context;

@@ -5,11 +5,12 @@ use std::cell::{Cell, RefCell};
 use std::panic::{self, AssertUnwindSafe, PanicHookInfo};
 use std::sync::{Arc, Mutex, Weak};
 
-use super::expected;
+use super::{aborting, expected};
 use crate::locking::lock;
 use crate::message::{Message, send};
 use crate::model::{Cause, Ending, Failure, Location};
 use crate::slot::{self, Owner};
+use crate::sys;
 
 type Hook = Box<dyn Fn(&PanicHookInfo) + Send + Sync>;
 pub type Payload = Box<dyn Any + Send>;
@@ -59,6 +60,9 @@ pub fn adopt_hook() {
         if !(is_standard && expected::announce(&|| described(info))) {
             chained(info);
         }
+        if !sys::UNWINDS {
+            aborting::end_with_panic(described(info), info.payload());
+        }
     });
     *lock(&INSTALLED) = Some(Installed { address: address(&hook), alive });
     panic::set_hook(hook);
@@ -93,6 +97,11 @@ fn failure(payload: &(dyn Any + Send)) -> Failure {
 pub fn watch_thread(owner: Option<Owner>) {
     slot::enter_test(owner);
     IS_WATCHED.set(true);
+}
+
+/// Whether an unwinding on this thread would end its test, and not just the thread or a subtest.
+pub fn is_in_test() -> bool {
+    IS_WATCHED.get() && super::open_subtest().is_none()
 }
 
 /// Runs `work` on this thread, turning a panic, `skip!`, `missing!` or `fail!` into an ending.

@@ -1,12 +1,14 @@
 //! One test from start to finish, on a thread of its own.
 
+use std::any::Any;
+use std::io::ErrorKind::{Unsupported, WouldBlock};
 use std::time::Instant;
 use std::{io, thread};
 
 use super::levels::{self, Failures};
 use super::panics::{self, Payload, Stop};
 use super::waiting::linger;
-use super::{Context, expected, marks, settings, shared};
+use super::{Context, aborting, expected, marks, settings, shared};
 use crate::driver::{Node, Recorder, Scope};
 use crate::event::FAILURE_CODE;
 use crate::message::{Message, Phase, send};
@@ -15,6 +17,7 @@ use crate::registry::{self, Fixtures, Per, Value};
 use crate::{slot, sys};
 
 /// What `#[should_panic]` asks for.
+#[derive(Clone)]
 pub struct ExpectedPanic {
     pub text: Option<&'static str>,
     pub test: Location,
@@ -51,10 +54,11 @@ pub fn run_plain(name: &str, body: fn()) -> Attempt {
             panics::watch_thread(owner);
             run()
         });
-        joined(thread.map(|thread| {
+        let ended = thread.map(|thread| {
             linger(&|| thread.is_finished());
             thread.join()
-        }))
+        });
+        joined(ended, &run)
     };
     apply_marks(&mut attempt);
     attempt
@@ -97,13 +101,14 @@ impl Case<'_> {
                     panics::watch_thread(owner);
                     run()
                 });
-                joined(thread.map(|thread| {
+                let ended = thread.map(|thread| {
                     linger(&|| thread.is_finished());
                     // A thread that a raw system call ended makes `join` panic, and the scope
                     // would then wait for it for ever.
                     panics::unwinding(|| thread.join())
                         .unwrap_or_else(|_| std::process::exit(FAILURE_CODE))
-                }))
+                });
+                joined(ended, &run)
             })
         };
         apply_marks(&mut attempt);
@@ -148,8 +153,10 @@ impl Case<'_> {
         if self.has_phases {
             send(Message::Entered(Phase::Body));
         }
-        if self.expected_panic.is_some() {
+        if self.expected_panic.is_some() && sys::UNWINDS {
             expected::begin();
+        } else if self.expected_panic.is_some() {
+            aborting::expect(self.expected_panic.clone());
         }
         let mut attempt = timed(&mut || match (
             panics::unwinding(|| (self.body)(fixtures)),
@@ -164,6 +171,7 @@ impl Case<'_> {
         apply_marks(&mut attempt);
         if self.expected_panic.is_some() {
             expected::end(attempt.failure().is_some());
+            aborting::expect(None);
         }
         attempt
     }
@@ -176,8 +184,9 @@ impl ExpectedPanic {
         Ending::Failed(Failure { location: Some(self.test.clone()), ..Failure::new(message) })
     }
 
-    fn judge(&self, payload: Payload) -> Ending {
-        let mismatch = self.text.and_then(|expected| match panics::text(&*payload) {
+    /// What is wrong with a panic that has this payload, if anything is.
+    pub(super) fn mismatch(&self, payload: &(dyn Any + Send)) -> Option<String> {
+        self.text.and_then(|expected| match panics::text(payload) {
             Some(text) if text.contains(expected) => None,
             Some(text) => Some(format!(
                 "panic did not contain expected string\n      panic message: {text:?}\n \
@@ -188,7 +197,11 @@ impl ExpectedPanic {
                  expected substring: {expected:?}",
                 (*payload).type_id()
             )),
-        });
+        })
+    }
+
+    fn judge(&self, payload: Payload) -> Ending {
+        let mismatch = self.mismatch(&*payload);
         match (panics::ending(payload), mismatch) {
             (Ending::Failed(panic), Some(message)) => Ending::Failed(Failure { message, ..panic }),
             _ => Ending::Passed,
@@ -204,7 +217,7 @@ pub fn timed(body: &mut dyn FnMut() -> Ending) -> Attempt {
     attempt
 }
 
-fn apply_marks(attempt: &mut Attempt) {
+pub fn apply_marks(attempt: &mut Attempt) {
     if let Some(marks) = marks::take() {
         attempt.tolerated = attempt.tolerated.take().or(marks.tolerated);
         marks.children.judge(attempt);
@@ -225,10 +238,12 @@ fn on_this_thread(run: &dyn Fn() -> Attempt) -> Attempt {
 }
 
 /// Joining waits for the thread's thread-locals to be dropped, which is part of the test.
-fn joined(result: io::Result<thread::Result<Attempt>>) -> Attempt {
+fn joined(result: io::Result<thread::Result<Attempt>>, run: &dyn Fn() -> Attempt) -> Attempt {
     match result {
         Ok(Ok(attempt)) => attempt,
         Ok(Err(payload)) => Attempt::new(panics::ending(payload)),
+        // The platform has no threads, or the user may have no more. libtest does the same.
+        Err(error) if matches!(error.kind(), Unsupported | WouldBlock) => on_this_thread(run),
         Err(error) => Attempt::new(Ending::SetupFailed(Failure::new(format!(
             "cannot start the test's thread: {error}"
         )))),

@@ -1,5 +1,6 @@
 //! What a process must be told before it runs tests.
 
+use std::hash::{BuildHasher, RandomState};
 use std::path::PathBuf;
 use std::sync::{PoisonError, RwLock};
 
@@ -53,7 +54,7 @@ impl Settings {
     pub fn new_run() -> u64 {
         match std::env::var("NEXTEST_RUN_ID") {
             Ok(id) => crate::fingerprint::fingerprint(&id),
-            Err(_) => std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as u64,
+            Err(_) => RandomState::new().hash_one(()),
         }
     }
 }

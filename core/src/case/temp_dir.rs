@@ -4,7 +4,7 @@
 
 use std::hash::{BuildHasher, DefaultHasher, Hash, Hasher, RandomState};
 use std::path::{Path, PathBuf};
-use std::{env, fs, io, process};
+use std::{env, fs, io};
 
 use super::Settings;
 use super::attachments::file_name;
@@ -24,10 +24,10 @@ pub struct TempDir {
 impl TempDir {
     /// Outside `target/`, whose path may be too long for a socket's and lies inside a workspace.
     pub fn make(settings: &Settings, test: &str) -> io::Result<Self> {
-        let root = env::var_os("TEST_TMPDIR").map_or_else(env::temp_dir, PathBuf::from);
+        let root = env::var_os("TEST_TMPDIR").map_or_else(sys::temp_dir, PathBuf::from);
         let root = std::path::absolute(root)?;
         let stem = root.join(format!("verdicts-{}-", file_name(test)));
-        let mut random = fastrand::Rng::with_seed(RandomState::new().hash_one(process::id()));
+        let mut random = fastrand::Rng::with_seed(RandomState::new().hash_one(sys::process_id()));
         let (path, end) = loop {
             let end = format!("{:08x}", random.u32(..));
             let path = ending_in(&stem, &end);
@@ -45,7 +45,8 @@ impl TempDir {
         let mut hasher = DefaultHasher::new();
         (&settings.manifest_dir, settings.target.id(), test, &root).hash(&mut hasher);
         let run = format!("{:x}-", settings.run);
-        let record = write_record(hasher.finish(), &format!("{run}{}-{end}", process::id())).ok();
+        let record =
+            write_record(hasher.finish(), &format!("{run}{}-{end}", sys::process_id())).ok();
         let made = Self { path, stem, record };
         // Under `--repeat` and retries, a failure's folder must outlast the passes that follow.
         made.remove_earlier(Some(&run));

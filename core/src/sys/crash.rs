@@ -48,6 +48,7 @@ pub(super) fn is_doomed() -> bool {
 }
 
 /// Returns only if threads are not parked, or this is a copy that a test forked.
+#[allow(dead_code, reason = "some platforms have no signals")]
 pub(super) fn report_signal(number: i32, is_overflow: bool) {
     let Some(handler) = HANDLER.get().filter(|_| !platform::is_raw_fork()) else { return };
     let _ = FIRST_SIGNAL.compare_exchange(0, number, SeqCst, SeqCst);

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use super::platform::{OWN_EXECUTABLE, file_version};
-use super::{Flags, Link, SharedMemory, set_env};
+use super::{Flags, IS_SANDBOXED, Link, SharedMemory, set_env};
 use crate::wire::Wire;
 
 /// Tells a worker how to reach its supervisor. An argument would be there for tests to see.
@@ -21,6 +21,15 @@ pub fn take_token() -> Option<String> {
     set_env(TOKEN, None);
     // A constructor may have started this process, before its own had removed the variable.
     Link::is_addressee(&token).then_some(token)
+}
+
+/// Where the system says that this program is. It cannot without `/proc`, and names the dynamic
+/// loader if that was run as a program.
+pub fn own_path() -> Option<PathBuf> {
+    let path = (!IS_SANDBOXED).then(std::env::current_exe)?.ok()?;
+    let name = path.file_name()?.to_string_lossy();
+    let is_loader = name.starts_with("ld") && name.contains(".so");
+    (!is_loader).then_some(path)
 }
 
 /// A program, as it was when the run began.
@@ -42,10 +51,14 @@ impl Wire for Executable {
 }
 
 impl Executable {
-    pub fn own() -> io::Result<Self> {
-        let path = std::env::current_exe()?;
+    pub fn own() -> Self {
+        let Some(path) = own_path() else {
+            let path = PathBuf::from(std::env::args_os().next().unwrap_or_default());
+            let path = if IS_SANDBOXED { path } else { std::path::absolute(&path).unwrap_or(path) };
+            return Self { is_own: true, ..Self::at(path) };
+        };
         let version = file_version(OWN_EXECUTABLE.map_or(&path, Path::new));
-        Ok(Self { path, version, is_own: true })
+        Self { path, version, is_own: true }
     }
 
     pub fn at(path: PathBuf) -> Self {
@@ -89,6 +102,7 @@ pub struct Launch<'a> {
     pub queues: &'a SharedMemory,
 }
 
+#[allow(dead_code, reason = "some platforms have no workers")]
 impl Launch<'_> {
     pub(super) fn memories(&self) -> [&SharedMemory; 2] {
         [&self.channels.memory, self.queues]

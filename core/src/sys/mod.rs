@@ -1,5 +1,6 @@
 //! The operating system. All `unsafe` code and all platform conditions live below here.
 
+mod abilities;
 mod collection;
 mod crash;
 mod executable;
@@ -7,25 +8,50 @@ mod exit;
 mod launch;
 mod os_string;
 mod paths;
-#[cfg(not(any(target_os = "linux", target_os = "android")))]
+#[cfg(any(miri, not(any(target_os = "linux", target_os = "android"))))]
 mod polling;
 mod print_buffer;
 mod search;
+#[cfg(any(miri, not(windows)))]
+mod quoting;
 mod shared_memory;
 #[doc(hidden)]
 pub mod startup;
-#[cfg(not(any(target_os = "linux", target_os = "android")))]
+#[cfg(any(miri, not(any(target_os = "linux", target_os = "android"))))]
 mod unsupported;
 
-#[cfg_attr(unix, path = "unix/mod.rs")]
-#[cfg_attr(windows, path = "windows/mod.rs")]
+#[cfg_attr(miri, path = "std_only/mod.rs")]
+#[cfg_attr(
+    not(miri),
+    cfg_attr(windows, path = "windows/mod.rs"),
+    cfg_attr(
+        any(
+            target_os = "linux",
+            target_os = "android",
+            target_os = "macos",
+            target_os = "freebsd"
+        ),
+        path = "unix/mod.rs"
+    ),
+    cfg_attr(
+        not(any(
+            windows,
+            target_os = "linux",
+            target_os = "android",
+            target_os = "macos",
+            target_os = "freebsd",
+        )),
+        path = "std_only/mod.rs"
+    )
+)]
 mod platform;
 
+pub use abilities::*;
 pub(crate) use collection::collection;
 pub use crash::{Crash, allow_exit, complete_crash, doom, on_crash, park};
 pub use executable::is_executable;
 pub use exit::Exit;
-pub use launch::{Executable, Launch, PROFILE_STARTED, take_token};
+pub use launch::{Executable, Launch, PROFILE_STARTED, own_path, take_token};
 pub use paths::{create_private_dir, is_device_name, is_refusal, real_path};
 pub use platform::*;
 pub use print_buffer::PrintBuffer;

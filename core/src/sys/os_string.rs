@@ -5,14 +5,19 @@ use std::path::PathBuf;
 
 use crate::wire::Wire;
 
-#[cfg(unix)]
+#[cfg(not(windows))]
 fn put(text: &OsStr, out: &mut Vec<u8>) {
-    crate::wire::put_bytes(std::os::unix::ffi::OsStrExt::as_bytes(text), out);
+    crate::wire::put_bytes(text.as_encoded_bytes(), out);
 }
 
 #[cfg(unix)]
 fn take(input: &mut &[u8]) -> Option<OsString> {
     Some(std::os::unix::ffi::OsStringExt::from_vec(crate::wire::take_bytes(input)?.to_vec()))
+}
+
+#[cfg(not(any(unix, windows)))]
+fn take(input: &mut &[u8]) -> Option<OsString> {
+    Some(String::from_utf8_lossy(crate::wire::take_bytes(input)?).into_owned().into())
 }
 
 #[cfg(windows)]

@@ -21,3 +21,7 @@ impl Thread {
 
     pub fn park(self) {}
 }
+
+pub fn arguments_of(_: u32) -> Vec<String> {
+    Vec::new()
+}

@@ -8,11 +8,11 @@ use super::survey::Survey;
 use crate::driver::Driver;
 use crate::hooks::StdHooks;
 use crate::lasting::lasting;
-use crate::manifest;
 use crate::model::{Target, TargetKind};
 use crate::registry::Build;
 use crate::select::Filter;
 use crate::worker::protocol::Guest;
+use crate::{manifest, sys};
 
 /// The drivers that a run mounts by itself. This crate does not depend on them.
 pub struct BuiltIn {
@@ -64,7 +64,7 @@ impl Main {
         let is_ours = || env::var("CARGO_PKG_NAME").ok().as_deref() == self.package;
         let told = env::var_os("CARGO_MANIFEST_DIR").filter(|_| is_ours()).map(PathBuf::from);
         let beside_executable = || {
-            let folder = self.build.moved(self.manifest_dir, env::current_exe().ok()?.parent()?)?;
+            let folder = self.build.moved(self.manifest_dir, sys::own_path()?.parent()?)?;
             folder.join("Cargo.toml").exists().then_some(folder)
         };
         if let Some(folder) = told.filter(|it| it.is_absolute()).or_else(beside_executable) {

@@ -23,19 +23,19 @@ use site::{Site, Starter};
 use survey::Survey;
 
 /// What `main!` calls.
-pub fn main(mut main: Main, built_in: BuiltIn) -> ! {
+pub fn main(mut main: Main, built_in: BuiltIn) {
     hooks::provide(main.hooks);
     let arguments = serve_if_worker(built_in);
     main.relocate();
     let code = if inquiry::is_asked(&arguments) {
-        inquiry::answer(&mut |question, _| question.survey(&main, &Site::pooled(&main)?)?.reply())
+        inquiry::answer(&mut |question, _| question.survey(&main, &Site::pooled(&main))?.reply())
     } else {
         act(&main, arguments).unwrap_or_else(|problem| {
             let _ = writeln!(io::stderr(), "error: {problem}");
             FAILURE_CODE
         })
     };
-    sys::exit(code)
+    sys::finish(code);
 }
 
 /// Returns the arguments of a process that is no worker.
@@ -49,13 +49,14 @@ pub fn serve_if_worker(built_in: BuiltIn) -> Vec<OsString> {
 }
 
 fn act(main: &Main, arguments: Vec<OsString>) -> Result<i32, String> {
-    let site = Site::survey(main)?;
+    let site = Site::survey(main);
     if site.starter == Starter::OwnTest {
         // One of them may be what the test started this process for.
         sys::startup::run_constructors();
     }
     let (variable, nested) = (&|name: &str| env::var_os(name), site.is_nested());
-    let options = options::parse(Sources { defaults: main.options, arguments, variable, nested })?;
+    let defaults = &[if site.is_cargo_quiet() { "--quiet " } else { "" }, main.options].concat();
+    let options = options::parse(Sources { defaults, arguments, variable, nested })?;
     let print =
         |text: &str| io::stdout().write_all(text.as_bytes()).map(|()| 0).map_err(unwritable);
     match options.action {
@@ -152,6 +153,7 @@ fn run(mut survey: Survey) -> Result<i32, String> {
         // From here on an interrupt ends the run in good order.
         survey.supervisor()?;
     }
+    survey.mention_obstacle();
 
     let (mut binary, selected) = survey.select()?;
     warn(&survey.warnings);
@@ -161,10 +163,12 @@ fn run(mut survey: Survey) -> Result<i32, String> {
     let venue = if survey.site.starter == Starter::OwnTest {
         Venue::Nested
     } else if survey.is_unsupervised() || (survey.site.is_debugged && is_lone_native(&selected)) {
-        // Time spent at a breakpoint is nobody's fault.
-        binary.policy.time_scale = f64::INFINITY;
+        if survey.site.is_debugged || sys::IS_INTERPRETED {
+            // Time spent at a breakpoint, or in Miri, is nobody's fault.
+            binary.policy.time_scale = f64::INFINITY;
+        }
         sys::startup::replace_arguments(&binary.program.arguments);
-        Venue::Debugged
+        Venue::Here
     } else {
         Venue::Workers(survey.take_supervisor()?)
     };

@@ -35,9 +35,8 @@ pub struct Site {
 }
 
 impl Site {
-    pub fn survey(main: &Main) -> Result<Self, String> {
-        let executable =
-            Executable::own().map_err(|error| format!("cannot find this test binary: {error}"))?;
+    pub fn survey(main: &Main) -> Self {
+        let executable = Executable::own();
         // Both variables are inherited, so they prove nothing unless they are about this package.
         let about_us =
             env::var_os("CARGO_MANIFEST_DIR").is_some_and(|dir| dir == main.manifest_dir);
@@ -52,13 +51,14 @@ impl Site {
             None => Starter::Unknown,
         };
         let (state_dir, profile) = folders_of(executable.path(), main.triple);
-        Ok(Self { starter, is_debugged: sys::is_debugged(), state_dir, profile, executable })
+        let state_dir = state_dir.filter(|_| !sys::IS_SANDBOXED);
+        Self { starter, is_debugged: sys::is_debugged(), state_dir, profile, executable }
     }
 
     /// For a binary that `cargo verdicts` started, even if nextest started that.
-    pub fn pooled(main: &Main) -> Result<Self, String> {
-        let site = Self::survey(main)?;
-        Ok(if site.is_nested() { site } else { Self { starter: Starter::Cargo, ..site } })
+    pub fn pooled(main: &Main) -> Self {
+        let site = Self::survey(main);
+        if site.is_nested() { site } else { Self { starter: Starter::Cargo, ..site } }
     }
 
     pub fn is_nested(&self) -> bool {
@@ -70,7 +70,18 @@ impl Site {
         (self.state_dir.clone())
             .or_else(|| Some(PathBuf::from(env::var_os("TEST_TMPDIR")?).join("verdicts")))
             .or_else(|| sys::private_temp_dir().ok())
-            .unwrap_or_else(|| env::temp_dir().join(format!("verdicts-{}", std::process::id())))
+            .unwrap_or_else(|| sys::temp_dir().join(format!("verdicts-{}", sys::process_id())))
+    }
+
+    /// Whether this is `cargo test --quiet`. Cargo passes that on only to libtest.
+    pub fn is_cargo_quiet(&self) -> bool {
+        if self.starter != Starter::Cargo {
+            return false;
+        }
+        let cargo = sys::find_ancestor(&|program| program.file_stem() == Some("cargo".as_ref()));
+        let arguments = cargo.map(|(pid, _)| sys::arguments_of(pid)).unwrap_or_default();
+        asks_for_quiet(&arguments)
+            .unwrap_or_else(|| env::var_os("CARGO_TERM_QUIET").is_some_and(|it| it == "true"))
     }
 
     /// The same for all the binaries of one `cargo test` or one nextest run.
@@ -91,6 +102,7 @@ impl Site {
     pub fn workspace_root(&self, main: &Main) -> PathBuf {
         let package = main.manifest_dir;
         let root = match self.starter {
+            _ if sys::IS_SANDBOXED => Some(main.build.directory.into()),
             Starter::Nextest => env::var_os("NEXTEST_WORKSPACE_ROOT").map(PathBuf::from),
             // Cargo names a member's sources from the root, or in full if they lie outside it.
             Starter::Cargo => package.ancestors().map(Path::to_owned).find(|root| {
@@ -138,6 +150,18 @@ pub fn folders_of(artifact: &Path, triple: Option<&str>) -> (Option<PathBuf>, St
     (target_dir.map(|dir| dir.join("verdicts")), profile.unwrap_or_else(|| "default".into()))
 }
 
+/// What cargo's command line says, if it has `--quiet` or `--verbose`.
+fn asks_for_quiet(arguments: &[String]) -> Option<bool> {
+    arguments.iter().take_while(|word| *word != "--").find_map(|word| match word.as_bytes() {
+        b"--quiet" => Some(true),
+        b"--verbose" => Some(false),
+        // Short switches may be joined. After any other letter comes a value.
+        [b'-', b'q', ..] | [b'-', b'r', b'q', ..] => Some(true),
+        [b'-', b'v', ..] | [b'-', b'r', b'v', ..] => Some(false),
+        _ => None,
+    })
+}
+
 /// Whether a process of this program started this one, though it cleared the environment.
 fn descends_from(own: &Path) -> bool {
     let is_own = |program: &Path| {
@@ -176,6 +200,16 @@ fn build_folders(executable: &Path, triple: Option<&str>) -> Option<(PathBuf, St
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn quiet_is_read_from_cargos_own_arguments() {
+        let read = |line: &str| asks_for_quiet(&Vec::from_iter(line.split(' ').map(String::from)));
+        for line in ["cargo -q test", "cargo t --quiet a", "cargo test -rq", "cargo test -qpx"] {
+            assert_eq!(read(line), Some(true), "{line}");
+        }
+        assert_eq!(read("cargo test -vv"), Some(false));
+        assert_eq!(read("cargo test -pquux q -- -q"), None);
+    }
 
     #[test]
     fn the_target_directory_is_found_from_the_executable() {

@@ -13,7 +13,7 @@ use crate::model::{Attempt, Ending, Outcome, Source, Target, Test};
 use crate::options::{Action, Ignored, Isolation, Options};
 use crate::select::{self, Selection};
 use crate::supervisor::{self, Binary, Memory, NativeNames, Program, Selected, Supervisor};
-use crate::sys::Executable;
+use crate::sys::{Executable, Obstacle};
 use crate::worker::Runner;
 use crate::worker::protocol::{Briefing, Conditions, Guest, Listing, Role};
 use crate::{report, suites, sys};
@@ -32,6 +32,7 @@ pub struct Survey<'a> {
     pub pooled: bool,
     /// What [`Self::select`] found that the user should hear of.
     pub warnings: Vec<String>,
+    obstacle: Option<Obstacle>,
     /// Made when first needed: running one test, or listing, seldom needs one.
     supervisor: Option<Supervisor>,
 }
@@ -54,6 +55,11 @@ impl<'a> Survey<'a> {
         }
         site.shield_tests();
         site.unite_snapshots(main);
+        let obstacle = sys::obstacle(&|| supervisor::workers(&options.running));
+        if obstacle == Some(Obstacle::Processes) {
+            // What few threads there are, tests may need.
+            options.running.threads.get_or_insert(1);
+        }
         let guests = Vec::new();
         let mut survey = Self {
             main,
@@ -64,6 +70,7 @@ impl<'a> Survey<'a> {
             native: true,
             pooled: false,
             warnings: Vec::new(),
+            obstacle,
             supervisor: None,
         };
         if main.doctests {
@@ -75,7 +82,21 @@ impl<'a> Survey<'a> {
     /// Whether tests run in this very process.
     pub fn is_unsupervised(&self) -> bool {
         let shares = self.options.running.isolation.shares();
-        !self.pooled && (self.site.starter == Starter::OwnTest || (shares && self.site.is_debugged))
+        let is_own_test = self.site.starter == Starter::OwnTest;
+        !self.pooled
+            && (self.obstacle.is_some() || is_own_test || (shares && self.site.is_debugged))
+    }
+
+    /// Says why there is no supervisor, where the platform could have had one.
+    pub fn mention_obstacle(&self) {
+        let cause = match self.obstacle.filter(|_| self.site.starter != Starter::OwnTest) {
+            None | Some(Obstacle::Platform) => return,
+            Some(Obstacle::Runner) => "this binary cannot start itself here",
+            Some(Obstacle::OpenFiles) => "`ulimit -n` is low",
+            Some(Obstacle::Processes) => "`ulimit -u` is low",
+        };
+        let note = format!("note: {cause}, so a hang or a crash of one test will end them all\n");
+        sys::write_stderr(note.as_bytes());
     }
 
     /// Readies this process to run the user's code.
@@ -154,7 +175,7 @@ impl<'a> Survey<'a> {
             policy: self.options.policy.clone(),
             shares: self.options.running.isolation.shares(),
             single: self.options.running.threads == Some(1),
-            lock_dir: (!self.site.is_nested())
+            lock_dir: (!self.site.is_nested() && !sys::IS_SANDBOXED)
                 .then(|| program.briefing.settings.state_dir.join("locks")),
             program,
             handling,
@@ -242,6 +263,11 @@ impl<'a> Survey<'a> {
         let mut listings = Vec::new();
         for mount in mounts {
             let Source::Suite(key) = mount.source else { unreachable!("only suites are listed") };
+            if sys::IS_SANDBOXED && mount.source == Source::DOCTESTS {
+                let reason = "cargo cannot be started from here; use `cargo test --doc`";
+                listings.push(Err(Attempt::new(Ending::Skipped(reason.into()))));
+                continue;
+            }
             listings.push(runner.list(key, mount.case, conditions).map_err(Attempt::new));
         }
         Ok(listings)

@@ -89,7 +89,7 @@ impl Recording {
     /// result, once saved, takes the place of this one.
     pub fn presume_crash(&mut self, test: &Test) {
         let started = self.part.started;
-        let own_id = || format!("{}-{}", std::process::id(), started.as_nanos());
+        let own_id = || format!("{}-{}", crate::sys::process_id(), started.as_nanos());
         let run_id = Some(self.part.run_id.get_or_insert_with(own_id).clone());
         let results = vec![(Cow::Borrowed(test.name), Score::presumed_crash().0)];
         // `save` meets any other problem again, and reports it.

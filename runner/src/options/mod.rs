@@ -64,6 +64,10 @@ pub fn parse(sources: Sources<'_>) -> Result<Options, String> {
     running.bench_only &= !given.iter().any(|it| it.flag.name == "test");
     running.shuffle |= running.shuffle_seed.is_some();
     history.no_record |= running.regenerate;
+    if !crate::sys::UNWINDS && !given.iter().any(|it| it.flag.name == "isolation") {
+        // As libtest does with `-Zpanic-abort-tests`.
+        running.isolation = Isolation::Process;
+    }
     if running.main_thread && running.isolation == Isolation::Shared {
         running.isolation = Isolation::Worker;
     }

@@ -100,6 +100,7 @@ pub fn stop(stop: Stop) -> String {
         Stop::FailFast => "the run stopped at its first failure (--fail-fast)".into(),
         Stop::RunTimeout => "the run took longer than --run-timeout".into(),
         Stop::Broken => "the run could not go on".into(),
+        Stop::Aborted => "the run ended with a test that could not unwind (panic=abort)".into(),
     }
 }
 

@@ -6,7 +6,7 @@ use crate::driver::{Driver, Node, Recorder};
 use crate::message::{Message, Phase, send};
 use crate::model::{Annotations, Attempt, Ending, Failure, Source};
 use crate::registry::{self, Declared, Entry, Fixtures, Kind};
-use crate::sorting;
+use crate::{sorting, sys};
 
 /// Its nodes are named like tests, and a test's node has its key in the registry.
 pub struct Native;
@@ -95,6 +95,13 @@ fn run(entry: &Entry, declared: &Declared, levels: &[usize]) -> Result<Attempt, 
     }
     if let Some(ending) = annotations.excuse() {
         return Err(ending);
+    }
+    // Its panic would end the run. libtest ignores `#[should_panic]` there too.
+    if sys::IS_SANDBOXED
+        && !sys::UNWINDS
+        && (annotations.should_panic || annotations.xfail.is_some())
+    {
+        return Err(Ending::Skipped("a panic cannot be caught on this target".into()));
     }
     let body = |fixtures: &Fixtures| match entry.kind {
         Kind::Test(function) => (function.run)(fixtures),

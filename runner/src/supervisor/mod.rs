@@ -37,8 +37,8 @@ use results::Results;
 /// Where tests run.
 pub enum Venue {
     Workers(Supervisor),
-    /// In this process, which a debugger is attached to.
-    Debugged,
+    /// In this process, which a debugger is attached to, or which can start no workers.
+    Here,
     /// In this process, which one of its own tests started. They are judged as libtest would.
     Nested,
 }
@@ -124,7 +124,7 @@ pub fn run(
         Run { options: running, binaries, expected, round, workers: workers.min(round.max(1)) };
     match venue {
         Venue::Workers(supervisor) => run.in_workers(results, supervisor),
-        Venue::Debugged | Venue::Nested => unsupervised::run(run, results),
+        Venue::Here | Venue::Nested => unsupervised::run(run, results),
     }
 }
 

@@ -39,6 +39,8 @@ pub struct Details {
     /// The supervisor has decided how it ends, whatever it goes on to say.
     pub imposed: Option<Ending>,
     pub rerun: Option<Rerun>,
+    /// How it said that it ended, just before it took its process down.
+    pub aborted: Option<Ending>,
     panics: Vec<Failure>,
     /// The process's CPU clock when the body was first seen running.
     cpu_at_start: Option<Duration>,
@@ -105,6 +107,17 @@ impl Running {
             panics.remove(0);
         }
         panics.push(failure);
+    }
+
+    pub fn abort(&mut self, ending: Ending) {
+        let details = self.details();
+        details.aborted = Some(match ending {
+            // That would take the place of the body's result.
+            Ending::Skipped(_) | Ending::Missing(_) if details.body.is_some() => {
+                Ending::failed("a teardown cannot skip its test")
+            }
+            ending => ending,
+        });
     }
 
     fn limits(&self, policy: &Policy) -> Limits {

@@ -99,6 +99,7 @@ impl Tracker {
             Message::BodyEnded(attempt) => running.details().body = Some(*attempt),
             Message::Tallied(tallies) => running.details().tallies = Some(tallies),
             Message::Panicked(failure) => running.panicked(failure),
+            Message::Aborted(ending) => running.abort(*ending),
             Message::Attached(attachment) => running.details().attachments.push(attachment),
             Message::Subtest { name, attempt, annotations } => {
                 if let Some(failure) = results.subtest(running.rank, &name, *attempt, annotations) {

@@ -1,7 +1,8 @@
 //! Runs tests on threads of this very process, as libtest does, with no limits and no recovery.
 //!
-//! It is for a debugger, which follows no other process, and for a binary that one of its own
-//! tests started, whose exit code and signals are that test's to see.
+//! It is for a debugger, which follows no other process; for a binary that one of its own tests
+//! started, whose exit code and signals are that test's to see; and for wherever no worker can be
+//! started. It needs only std, and not even threads.
 
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::thread;
@@ -14,7 +15,7 @@ use super::results::Results;
 use super::tracker::{self, Tracker, Written};
 use crate::case;
 use crate::driver::{Driver, Node};
-use crate::event::FAILURE_CODE;
+use crate::event::{FAILURE_CODE, Stop};
 use crate::locking::lock;
 use crate::message::{self, Message};
 use crate::model::{Ending, Source};
@@ -102,14 +103,20 @@ fn run_tests(run: &Run, exports: &Exports, ranks: &[usize]) {
         *dispatch = Some(Dispatch::new(plan, results.tests, &run.binaries, run.workers));
     });
     thread::scope(|scope| {
-        for slot in slot::all().iter().take(run.workers.min(ranks.len())).skip(1) {
-            // Those that did start can do the work.
-            let _ = thread::Builder::new().spawn_scoped(scope, move || {
+        let start = |slot| {
+            thread::Builder::new().spawn_scoped(scope, move || {
                 serve(slot, run);
                 tear_down();
-            });
-        }
+            })
+        };
+        // Those that did start can do the work.
+        let others = slot::all().iter().take(run.workers.min(ranks.len())).skip(1);
+        let threads: Vec<_> = others.flat_map(start).collect();
         serve(&slot::all()[0], run);
+        // The scope does not wait for their very end, and Miri fails a run that leaves a thread.
+        for thread in threads {
+            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        }
     });
     with(|state| state.dispatch = None);
 }
@@ -171,6 +178,9 @@ fn hear(slot: &Slot, message: Message) {
     if sys::is_stray_fork() {
         return message.end_stray_fork();
     }
+    if let Message::Aborted(_) = message {
+        return end_run(slot, message);
+    }
     let is_start = matches!(message, Message::Started(_));
     let printed = matches!(message, Message::Finished(_)).then(|| capture::end(slot));
     if is_start {
@@ -189,6 +199,27 @@ fn hear(slot: &Slot, message: Message) {
         results.presume_crash(running.rank);
         results.flush();
     }
+}
+
+/// Reports a test that could not unwind, and all that it keeps from running.
+fn end_run(slot: &Slot, last: Message) {
+    let printed = capture::end(slot);
+    // Held to the end, since other slots could not go on without it.
+    let mut state = lock(&STATE);
+    let Some(State { mut results, mut trackers, .. }) = state.take() else { return };
+    let (tracker, now) = (&mut trackers[slot.index], Instant::now());
+    tracker.hear(last, &mut results, now);
+    tracker.printed(printed);
+    if let Some(ending) = tracker.current.as_mut().and_then(|it| it.details().aborted.take()) {
+        tracker.cut_short(ending, Written::default(), &mut results, now);
+    }
+    let is_busy = trackers.iter().any(|tracker| tracker.current.is_some());
+    if is_busy || !results.waiting(0..results.tests.len()).is_empty() {
+        results.stop(Some(Stop::Aborted));
+    }
+    let code = results.close();
+    sys::flush_output();
+    sys::exit_at_once(code)
 }
 
 extern "C" fn refuse_exit() {

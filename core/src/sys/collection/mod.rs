@@ -4,6 +4,7 @@
 //! and `__register!` adds an element from a user's crate.
 
 // On windows-gnu the linker drops linkme's elements, and Miri has no linker.
+#[cfg(not(all(target_family = "wasm", target_os = "unknown")))]
 #[cfg_attr(any(feature = "inventory", miri), path = "by_constructor.rs")]
 #[cfg_attr(
     not(any(feature = "inventory", miri)),
@@ -32,6 +33,10 @@
     )),
     path = "by_constructor.rs"
 )]
+mod method;
+
+#[cfg(all(target_family = "wasm", target_os = "unknown"))]
+#[path = "by_nothing.rs"]
 mod method;
 
 pub(crate) use method::collection;

@@ -173,6 +173,11 @@ fn may_fork() -> bool {
     *MAY_FORK
 }
 
+/// Whether a worker can be made of this program, and stay inside whatever runs it.
+pub(super) fn can_start_own() -> bool {
+    may_fork() || (sys::own_path().is_some() && !os::is_hosted())
+}
+
 fn execute(
     launch: &Launch,
     token: &str,

@@ -115,6 +115,12 @@ pub fn find_ancestor(is_wanted: &dyn Fn(&Path) -> bool) -> Option<(u32, PathBuf)
     None
 }
 
+/// The command line of another process.
+pub fn arguments_of(pid: u32) -> Vec<String> {
+    let line = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+    String::from_utf8_lossy(&line).split_terminator('\0').map(String::from).collect()
+}
+
 /// Tells a process from others that have had its id.
 pub fn start_time(pid: u32) -> Option<String> {
     // Process ids and start times both begin again with the machine.
@@ -210,7 +216,7 @@ impl Thread {
 }
 
 // A weak reference, which stable Rust has no other way to make.
-#[cfg(all(any(target_arch = "x86_64", target_arch = "aarch64"), not(miri)))]
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 std::arch::global_asm!(
     ".weak __llvm_profile_write_file",
     ".pushsection .data.rel.ro.verdicts_profile_writer,\"awG\",%progbits,verdicts_profile_writer,comdat",
@@ -224,7 +230,7 @@ std::arch::global_asm!(
 /// What writes the coverage profile, in a program that has one.
 #[allow(unreachable_code, reason = "only some processors have stable assembly")]
 pub fn profile_writer() -> Option<extern "C" fn() -> libc::c_int> {
-    #[cfg(all(any(target_arch = "x86_64", target_arch = "aarch64"), not(miri)))]
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
     {
         unsafe extern "C" {
             safe static verdicts_profile_writer: Option<extern "C" fn() -> libc::c_int>;

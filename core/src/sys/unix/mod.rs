@@ -6,6 +6,7 @@ mod crash;
 mod descendants;
 mod descriptors;
 mod environment;
+mod limits;
 mod link;
 mod memory;
 mod pipes;
@@ -30,10 +31,13 @@ pub(super) use crash::handle_fatal_signals;
 pub use descendants::{adopt_descendants, end_descendants};
 pub use descriptors::note_original_descriptors;
 pub use environment::set_env;
+pub use limits::obstacle;
 pub use link::Link;
 pub use memory::SharedMemory;
 pub(super) use os::OWN_EXECUTABLE;
-pub use os::{Thread, find_ancestor, is_debugged, start_time, wait_for_change, wake_waiters};
+pub use os::{
+    Thread, arguments_of, find_ancestor, is_debugged, start_time, wait_for_change, wake_waiters,
+};
 pub use pipes::Pipes;
 pub(super) use process::save_coverage;
 pub use process::{
@@ -43,7 +47,9 @@ pub use process::{
 };
 pub use reaper::Reaper;
 pub use signals::{Signals, describe_signal, die_of};
-pub use terminal::{shell_word, terminal_width};
+pub use terminal::terminal_width;
+
+pub use super::quoting::shell_word;
 
 /// Turns the -1 of a system call into its error.
 fn check(result: libc::c_int) -> io::Result<libc::c_int> {

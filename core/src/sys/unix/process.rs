@@ -15,9 +15,6 @@ use crate::sys::{Exit, startup};
 
 /// CPU time of this process's threads, and of the children it has waited for.
 pub fn cpu_time() -> Duration {
-    if cfg!(miri) {
-        return Duration::ZERO;
-    }
     let (mut own, mut children) = (blank!(libc::timespec), blank!(libc::rusage));
     // SAFETY: the calls only write to their arguments.
     unsafe {
@@ -54,10 +51,8 @@ pub fn private_temp_dir() -> io::Result<PathBuf> {
 /// Writes out what Rust and C have buffered.
 pub fn flush_output() {
     let _ = io::stdout().flush();
-    if !cfg!(miri) {
-        // SAFETY: the stream is the C library's own.
-        unsafe { libc::fflush(os::C_STDOUT) };
-    }
+    // SAFETY: the stream is the C library's own.
+    unsafe { libc::fflush(os::C_STDOUT) };
 }
 
 /// Unlike `io::stderr()`, it takes no lock.
@@ -88,10 +83,8 @@ pub fn exit_at_once(code: i32) -> ! {
 
 /// Runs `handler` if the process calls `exit`, before the handlers that were registered earlier.
 pub fn on_exit(handler: extern "C" fn()) {
-    if !cfg!(miri) {
-        // SAFETY: the handler is a function of this program, which is never unloaded.
-        unsafe { libc::atexit(handler) };
-    }
+    // SAFETY: the handler is a function of this program, which is never unloaded.
+    unsafe { libc::atexit(handler) };
 }
 
 static STRAY_FORK: AtomicBool = AtomicBool::new(false);
@@ -113,9 +106,7 @@ pub fn watch_for_forks(in_child: fn()) {
     }
     static WATCHING: Once = Once::new();
     // SAFETY: the handler takes no lock.
-    WATCHING.call_once(|| {
-        _ = cfg!(miri) || unsafe { libc::pthread_atfork(None, None, Some(mark)) } == 0
-    });
+    WATCHING.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(mark)) });
 }
 
 /// Whether this process is a copy that a test forked, which must not speak for the test.
@@ -149,7 +140,7 @@ pub fn save_coverage() {
 fn is_sanitized() -> bool {
     // SAFETY: the name is a C string, and the addresses are only compared.
     let find = |scope| unsafe { libc::dlsym(scope, c"pthread_create".as_ptr()) };
-    !cfg!(miri) && find(libc::RTLD_DEFAULT) != find(libc::RTLD_NEXT)
+    find(libc::RTLD_DEFAULT) != find(libc::RTLD_NEXT)
 }
 
 /// Whether [`in_fork`] is safe, and loses nothing.

@@ -1,4 +1,4 @@
-//! The terminal, and the shell that runs in it.
+//! The terminal.
 
 /// Columns of the terminal on stdout, if there is one and it knows.
 pub fn terminal_width() -> Option<usize> {
@@ -6,14 +6,4 @@ pub fn terminal_width() -> Option<usize> {
     // SAFETY: this request only writes one `winsize`, and is given one.
     let status = unsafe { libc::ioctl(libc::STDOUT_FILENO, libc::TIOCGWINSZ, &mut size) };
     (status == 0 && size.ws_col > 0).then_some(size.ws_col.into())
-}
-
-/// One word for a shell, on one line.
-pub fn shell_word(word: &str) -> String {
-    if !word.contains(char::is_control)
-        && let Ok(quoted) = shlex::try_quote(word)
-    {
-        return quoted.into_owned();
-    }
-    format!("$'{}'", word.as_bytes().escape_ascii())
 }

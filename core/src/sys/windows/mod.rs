@@ -9,6 +9,7 @@ mod job;
 mod link;
 mod memory;
 mod pipe;
+#[path = "../threaded_pipes.rs"]
 mod pipes;
 mod process;
 mod signals;
@@ -18,7 +19,7 @@ use std::io;
 use std::os::windows::io::{FromRawHandle, OwnedHandle};
 
 pub use super::polling::{wait_for_change, wake_waiters};
-pub use super::unsupported::Thread;
+pub use super::unsupported::{Thread, arguments_of};
 pub use ancestors::{find_ancestor, start_time};
 pub use child::{Child, wait};
 pub(super) use child::{OWN_EXECUTABLE, file_version};
@@ -42,6 +43,10 @@ use windows_sys::Win32::System::Console::{
 };
 use windows_sys::Win32::System::Threading::CreateEventW;
 use windows_sys::core::BOOL;
+
+pub fn obstacle(_: &dyn Fn() -> usize) -> Option<super::Obstacle> {
+    None
+}
 
 /// Turns the zero of a system call into its error.
 fn check(result: BOOL) -> io::Result<()> {

@@ -214,7 +214,7 @@ fn lock(path: &Path) -> io::Result<File> {
 
 fn replace(path: &Path, locked: &mut File, parts: &[&str]) -> io::Result<()> {
     let write = |file: &mut File| parts.iter().try_for_each(|part| file.write_all(part.as_bytes()));
-    let draft = path.with_file_name(format!(".verdicts-{}.tmp", std::process::id()));
+    let draft = path.with_file_name(format!(".verdicts-{}.tmp", crate::sys::process_id()));
     let renamed = File::create(&draft).and_then(|mut file| {
         // Not every file system keeps permissions.
         let _ = file.set_permissions(locked.metadata()?.permissions());

@@ -161,7 +161,10 @@ impl Worker {
             (Some(running), _) if running.ended.is_none() || crash.is_none() => {
                 let (ending, what) = match running.imposed() {
                     Some(ending) => (ending.clone(), "timeout"),
-                    None => (Ending::Failed(running.blame(death)), "crash"),
+                    None => match running.details().aborted.take() {
+                        Some(ending) => (ending, "abort"),
+                        None => (Ending::Failed(running.blame(death)), "crash"),
+                    },
                 };
                 let name = results.tests[running.rank].name;
                 if running.ended.is_none() {

@@ -1,6 +1,6 @@
 //! A program's stdout and stderr, read together and with a time limit.
 //!
-//! Anonymous pipes cannot be waited for here, so each has a thread.
+//! For where anonymous pipes cannot be waited for, so each has a thread.
 
 use std::io::{PipeReader, Read};
 use std::process::Child;
