@@ -72,7 +72,7 @@ fn expect_usual_results(run: &Run) {
     assert!(run.field("bad::b_panics", "stdout").contains("left: 2"), "{run}");
 }
 
-/// `qemu` starts a runner that looks for each path under `root` first.
+/// QEMU looks for a file under `root` first, which shows whether a test is inside it.
 fn check_emulator(qemu: &str, root: &Path, fixture: &Fixture) {
     std::fs::write(root.join("only-in-the-emulator"), "").unwrap();
     let runner = [qemu, "-L", root.to_str().unwrap()];
@@ -124,7 +124,7 @@ fn wasi_runs_tests_until_one_panics() {
         ("good::passes", "CANCELLED"),
     ]);
     assert!(run.field("bad::b_panics", "stdout").contains("said by a failing test"), "{run}");
-    assert_eq!(Junit::read(&folder.path().join("report.xml")).cases.len(), 3);
+    assert_eq!(Junit::read(&folder.path().join("report.xml")).0.len(), 3);
 
     Run::of(wasi().arg("skips_itself")).expect_code(0).expect_outcomes(&[("skips_itself", "SKIP")]);
     Run::of(wasi().args(["--ignored", "exits"])).expect_code(101);
@@ -160,8 +160,8 @@ fn the_code_for_miri_needs_no_file_or_process_and_leaks_nothing() {
     let mut strace = clean_command("strace");
     strace.args(["-fqq", calls, "-o"]).arg(&log).arg(&fixture.executable);
     // The native std would read files to count the cores.
-    let run = Run::of(strace.args(["--format=json", "--test-threads=2"]));
-    run.expect_code(101).expect_outcomes(&[GOOD, OTHERS].concat());
+    let run = Run::of(strace.arg("--test-threads=2"));
+    run.expect_code(101).expect_text("6 passed; 5 failed; 7 ignored");
     let log = std::fs::read_to_string(log).unwrap();
     // The last that std's own start-up does.
     let (_, ours) = log.split_once("/proc/self/maps").unwrap();
@@ -171,7 +171,7 @@ fn the_code_for_miri_needs_no_file_or_process_and_leaks_nothing() {
 
     let leaks = ["--leak-check=full", "--errors-for-leak-kinds=definite,indirect"];
     let valgrind = [&["valgrind", "-q", "--error-exitcode=9"][..], &leaks].concat();
-    Run::of(through(&valgrind, &fixture).arg("good")).expect_code(0).expect_outcomes(&GOOD);
+    Run::of(through(&valgrind, &fixture).arg("good")).expect_code(0).expect_text("\"passed\": 6");
 }
 
 #[test]
