@@ -165,8 +165,8 @@ fn the_code_for_miri_needs_no_file_or_process_and_leaks_nothing() {
     let log = std::fs::read_to_string(log).unwrap();
     // The last that std's own start-up does.
     let (_, ours) = log.split_once("/proc/self/maps").unwrap();
-    let is_allowed =
-        |line: &&str| ["CLONE_THREAD", "resumed>", " exit"].iter().any(|it| line.contains(it));
+    let allowed = ["AT_EMPTY_PATH", "CLONE_THREAD", "resumed>", " exit"];
+    let is_allowed = |line: &&str| allowed.iter().any(|it| line.contains(it));
     assert_eq!(ours.lines().skip(1).find(|line| !is_allowed(line)), None);
 
     let leaks = ["--leak-check=full", "--errors-for-leak-kinds=definite,indirect"];

@@ -11,9 +11,9 @@ mod paths;
 #[cfg(any(miri, not(any(target_os = "linux", target_os = "android"))))]
 mod polling;
 mod print_buffer;
-mod search;
 #[cfg(any(miri, not(windows)))]
 mod quoting;
+mod search;
 mod shared_memory;
 #[doc(hidden)]
 pub mod startup;

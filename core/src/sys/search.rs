@@ -10,7 +10,7 @@ pub fn occurrences<'a>(text: &'a str, needle: &'a str) -> impl Iterator<Item = u
     })
 }
 
-#[cfg(unix)]
+#[cfg(all(unix, not(miri)))]
 fn find(text: &str, needle: &str) -> Option<usize> {
     // SAFETY: each pointer comes with the length of its own string.
     let found = unsafe {
@@ -20,7 +20,7 @@ fn find(text: &str, needle: &str) -> Option<usize> {
 }
 
 /// The search for one character ends in code that std has compiled.
-#[cfg(not(unix))]
+#[cfg(any(miri, not(unix)))]
 fn find(text: &str, needle: &str) -> Option<usize> {
     let starts = text.match_indices(needle.chars().next()?);
     starts.map(|(at, _)| at).find(|&at| text.as_bytes()[at..].starts_with(needle.as_bytes()))
