@@ -6,6 +6,7 @@
 mod pipes;
 mod workers;
 
+use std::ffi::OsStr;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
@@ -39,6 +40,18 @@ pub fn thread_cpu_time() -> Duration {
 /// std cannot tell whose a folder is.
 pub fn private_temp_dir() -> io::Result<PathBuf> {
     Err(io::ErrorKind::Unsupported.into())
+}
+
+/// Sets or removes a variable.
+pub fn set_env(name: impl AsRef<OsStr>, value: Option<&OsStr>) {
+    // SAFETY: no test is running, and std's own readers take a lock. Only C code on a thread that
+    // a constructor or a setup started could be reading.
+    unsafe {
+        match value {
+            Some(value) => std::env::set_var(name, value),
+            None => std::env::remove_var(name),
+        }
+    }
 }
 
 pub fn flush_output() {

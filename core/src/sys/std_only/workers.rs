@@ -101,6 +101,8 @@ pub fn in_fork(_: &mut dyn FnMut()) -> io::Result<Exit> {
     Err(Unsupported.into())
 }
 
+pub fn flush_or(_: fn() -> !) {}
+
 pub fn die_of(_: i32) {}
 
 pub fn adopt_descendants() {}
