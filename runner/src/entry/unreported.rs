@@ -183,6 +183,11 @@ struct Binary {
 /// line is not known.
 fn test_binaries(launch: &Launch) -> Option<Vec<Binary>> {
     let (mut command, mut words) = (cargo(launch), launch.arguments.get(1..)?.iter());
+    // An alias may end in `--`, and would hand our options to the tests and run them again.
+    let subcommand = words.clone().find(|word| !word.starts_with(['-', '+']))?;
+    if !matches!(subcommand.as_str(), "test" | "t" | "bench") {
+        return None;
+    }
     while let Some(word) = words.next() {
         match word.split('=').next()? {
             "--message-format" if !word.contains('=') => drop(words.next()),

@@ -173,6 +173,10 @@ fn a_report_names_the_targets_that_were_run_and_are_not_in_it() {
     assert_eq!(report(&["t", "--lib", "--test=stock", "--message-format", "short"]), [kept, stock]);
     assert_eq!(report(&["test", "--lib"]), [kept]);
 
+    let config = fs::read_to_string(scratch.path(".cargo/config.toml")).unwrap();
+    scratch.write(".cargo/config.toml", &(config + "[alias]\nall = 'test --no-fail-fast --'"));
+    assert!(report(&["all"]).contains(&own.replace("SETUP-FAIL", "SKIP")));
+
     let text = fs::read_to_string(scratch.path("Cargo.toml")).unwrap();
     scratch.write("Cargo.toml", &text.replace("doctest = false", ""));
     assert_eq!(report(&["test"])[0], "partly (doctests not reported) SKIP");
