@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use tests::{Junit, Run, Scratch, has_program};
+use tests::{Run, Scratch, has_program};
 
 use crate::set_up::{LIB, LINES};
 
@@ -157,7 +157,7 @@ fn a_report_names_the_targets_that_were_run_and_are_not_in_it() {
     let report = |arguments: &[&str]| {
         let run = Run::of(scratch.command().env("VERDICTS_XML", "r.xml").args(arguments));
         let describe = |it: tests::Case| format!("{} {} {}", it.classname, it.name, it.outcome);
-        let cases = Junit::read(&scratch.path("r.xml")).0.into_iter();
+        let cases = tests::Junit::read(&scratch.path("r.xml")).0.into_iter();
         let mut cases: Vec<_> = cases.map(describe).collect();
         cases.sort();
         let warnings = run.expect_code(0).stderr.matches("the JUnit report is incomplete").count();

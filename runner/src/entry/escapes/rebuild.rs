@@ -30,21 +30,11 @@ impl Compiler {
             Ok(below) => main.manifest_dir.ancestors().nth(below.iter().count()),
             Err(_) => None,
         };
-        let mut command = build.command.to_owned();
-        if out_dir != old_out_dir {
-            // All that cargo built has moved with the binary.
-            let shared = old_out_dir.iter().rev().zip(out_dir.iter().rev());
-            let depth = shared.take_while(|(old, new)| old == new).count();
-            let [old, new] = [old_out_dir, out_dir].map(|it| it.ancestors().nth(depth)?.to_str());
-            if let (Some(old), Some(new)) = (old.filter(|old| old.len() > 1), new) {
-                command = command.replace(&format!("={old}"), &format!("={new}"));
-            }
-        }
         Self {
             directory: directory.unwrap_or(old_directory).into(),
             manifest_dir: main.manifest_dir,
             variables: build.variables,
-            words: command.lines().map(String::from).collect(),
+            words: relocated(build.command, old_out_dir, out_dir),
         }
     }
 
@@ -117,6 +107,26 @@ impl Compiler {
             rustc.envs(self.variables.iter().copied()).env("CARGO_MANIFEST_DIR", self.manifest_dir),
         )
     }
+}
+
+/// The words of `command`, with paths into cargo's target directory leading to where it is now.
+pub fn relocated(command: &str, old_out_dir: &Path, out_dir: &Path) -> Vec<String> {
+    /// From `deps`, past the profile and any triple.
+    const MOST_LEVELS: usize = 3;
+    let shared = old_out_dir.iter().rev().zip(out_dir.iter().rev()).take(MOST_LEVELS);
+    let levels = shared.take_while(|(old, new)| old == new).count();
+    let moved = |word: &str| {
+        let (name, path) = word.split_at(word.find('=').map_or(0, |at| at + 1));
+        let below = Path::new(path).strip_prefix(old_out_dir.ancestors().nth(levels)?).ok()?;
+        Some(format!("{name}{}", out_dir.ancestors().nth(levels)?.join(below).display()))
+    };
+    let mut words: Vec<String> = command.lines().map(String::from).collect();
+    if old_out_dir != out_dir && old_out_dir.is_absolute() {
+        for word in &mut words[1..] {
+            *word = moved(word).unwrap_or_else(|| word.clone());
+        }
+    }
+    words
 }
 
 fn listed(line: &str) -> Option<Escaped> {

@@ -84,3 +84,16 @@ fn dep_info_gives_files_and_variables() {
     let files = vec!["a b.rs".into(), r"C:\c.rs".into()];
     assert_eq!(DepInfo::parse(text), DepInfo { files, variables });
 }
+
+#[test]
+fn the_compilers_paths_follow_a_target_directory_that_has_moved() {
+    let path = |parts: &str| parts.split('/').fold(std::env::temp_dir(), |path, it| path.join(it));
+    let command = |root: &str| {
+        let [native, library] = ["target/debug/build", "target/debug/deps/a.rlib"]
+            .map(|below| path(&format!("{root}/{below}")).display().to_string());
+        let [rustc, other] = ["w/rustc", "wider"].map(|it| path(it).display().to_string());
+        [rustc, "-L".into(), native, format!("a={library}"), other, "src/lib.rs".into()]
+    };
+    let (old, new) = (path("w/target/debug/deps"), path("x y/target/debug/deps"));
+    assert_eq!(super::rebuild::relocated(&command("w").join("\n"), &old, &new), command("x y"));
+}
