@@ -14,8 +14,10 @@ pub enum Phase {
     Setup,
     Body,
     Teardown,
+    /// The compiler runs for it. No limit applies, and its time starts afresh afterwards.
+    Build,
 }
-wire!(enum Phase { 0 => Setup, 1 => Body, 2 => Teardown });
+wire!(enum Phase { 0 => Setup, 1 => Body, 2 => Teardown, 3 => Build });
 
 /// All but `Started` are about the test that last started.
 #[derive(Clone, Debug)]

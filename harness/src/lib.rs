@@ -100,6 +100,7 @@ pub use verdicts_macros::{defaults, main, replace_main, setup, suite, teardown, 
 #[doc(inline)]
 pub use verdicts_runner::select::{Candidate, Filter};
 
+mod doctests;
 pub mod drivers;
 
 #[doc(hidden)]

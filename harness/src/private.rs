@@ -2,40 +2,11 @@
 
 pub use verdicts_core::__private::*;
 pub use verdicts_macros::stacked;
-pub use verdicts_runner::entry::Main;
+pub use verdicts_runner::entry::{Main, main};
 
-use verdicts_core::model::Source;
-use verdicts_core::wire::Wire;
-use verdicts_drivers::{Doctests, Launch};
-use verdicts_runner::entry::site::Starter;
-use verdicts_runner::entry::survey::Survey;
-use verdicts_runner::entry::{self, BuiltIn};
-use verdicts_runner::worker::protocol::Guest;
+pub use crate::doctests::{DOCTESTS, doctests_if};
 
 pub const IS_NIGHTLY: bool = cfg!(nightly);
-
-/// The runner does not know the drivers, so they are joined here.
-pub const BUILT_IN: BuiltIn = BuiltIn {
-    doctests: |survey, launch| Guest::new(Source::DOCTESTS, &doctests(survey, launch)),
-    open: |guest| Box::new(guest.settings::<Doctests>()),
-};
-
-/// `launch` is an encoded [`Launch`], if it is known how cargo was run.
-pub fn doctests(Survey { main, site, options, .. }: &Survey, launch: Option<&[u8]>) -> Doctests {
-    Doctests {
-        manifest_dir: main.manifest_dir.into(),
-        features: main.features.iter().map(|&feature| feature.into()).collect(),
-        triple: main.triple.map(Into::into),
-        executable: site.executable.path().into(),
-        as_one_test: site.starter == Starter::Nextest,
-        threads: options.running.threads,
-        launch: launch.and_then(|mut bytes| Launch::take(&mut bytes)),
-    }
-}
-
-pub fn main(main: Main) {
-    entry::main(main, BUILT_IN)
-}
 
 #[cfg(std_hooks)]
 #[doc(hidden)]

@@ -35,12 +35,17 @@ pub struct CommandLine(Vec<String>);
 impl CommandLine {
     pub fn read() -> Self {
         let mut words = Vec::new();
-        for word in env::args_os() {
-            let word = word.to_string_lossy();
+        let mut given: Vec<String> = env::args_os().map(|it| it.to_string_lossy().into()).collect();
+        if given.is_empty() {
+            // musl does not tell a dynamic library the arguments.
+            let line = fs::read("/proc/self/cmdline").unwrap_or_default();
+            given.extend(String::from_utf8_lossy(&line).split_terminator('\0').map(String::from));
+        }
+        for word in given {
             // Cargo moves the arguments to a file, one on each line, when they get too long.
             match word.strip_prefix('@').map(fs::read_to_string) {
                 Some(Ok(file)) => words.extend(file.lines().map(String::from)),
-                _ => words.push(word.into_owned()),
+                _ => words.push(word),
             }
         }
         Self(words)

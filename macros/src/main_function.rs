@@ -135,7 +135,8 @@ pub fn expand(list: TokenStream) -> TokenStream {
         code(if compiler::is_rust_analyzer() { "__verdicts_start" } else { "main" }, &[]),
         options.unwrap_or_else(|| string("")),
         optional(filter.map(|filter| code("|| $", &[filter]))),
-        doctests.unwrap_or_else(|| code("false", &[])),
+        // Without the argument, nothing names the code that runs doctests, and none is linked.
+        doctests.map_or(optional(None), |wanted| code("@doctests_if($)", &[wanted])),
         comma_separated(command_line.features().map(string)),
         optional(command_line.target().map(string)),
         string(&env::current_dir().unwrap_or_default().to_string_lossy()),

@@ -30,6 +30,9 @@ pub struct Arguments {
     /// Show the changes, and neither make them nor build anything
     #[arg(long)]
     dry_run: bool,
+    /// Leave doctests to cargo and rustdoc
+    #[arg(long)]
+    keep_doctests: bool,
     #[command(flatten)]
     origin: Origin,
     #[command(flatten)]
@@ -37,7 +40,11 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
-    let project = Project::read(&arguments.scope)?;
+    let mut project = Project::read(&arguments.scope)?;
+    if arguments.keep_doctests {
+        // Nothing is planned for the doctests of a library that seems to have none.
+        project.targets.iter_mut().for_each(|target| target.described.doctest = false);
+    }
     let fates = plan::first_fates(&project);
     if fates.is_empty() {
         bail!("there is no test target here");

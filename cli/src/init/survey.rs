@@ -111,6 +111,14 @@ impl Setting {
                 failed => return Ok(failed),
             }
             names.sort();
+        } else if target.described.doctest && !target.has_only_doctests() {
+            // `--lib` leaves them out, unless they are named.
+            match list(&["--lib", "--", "doctests::"])? {
+                Ok(doctests) => names.extend(doctests),
+                failed => return Ok(failed),
+            }
+            names.sort();
+            names.dedup();
         }
         Ok(Ok(names))
     }

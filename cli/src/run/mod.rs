@@ -16,6 +16,7 @@ use std::io::{self, Write};
 use std::process::{Command, ExitCode};
 
 use anyhow::{Error, Result, bail};
+use verdicts_runner::entry::inquiry::Due;
 
 use crate::FAILURE;
 use crate::cargo::{Build, Cargo};
@@ -56,6 +57,14 @@ pub struct Arguments {
 impl Arguments {
     fn cargo_options(&self, targets: Vec<String>) -> Vec<String> {
         [self.packages.words(), targets, self.compilation.words(), self.general.words()].concat()
+    }
+
+    /// Cargo leaves them out when it is given targets, or a filter before `--`.
+    fn doctests(&self) -> Due {
+        let names_them = |filter: &OsString| filter.as_encoded_bytes().starts_with(b"doctests");
+        let is_unfiltered = self.filters.is_empty() || self.filters.iter().any(names_them);
+        let is_due = self.targets.doc || (self.targets.is_default() && is_unfiltered);
+        if is_due { Due::Yes } else { Due::IfNamed }
     }
 
     fn cargo(&self, subcommand: &str, targets: Vec<String>) -> Command {

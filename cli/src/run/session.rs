@@ -12,7 +12,7 @@ use verdicts_core::sys::Executable;
 use verdicts_core::wire::Wire;
 use verdicts_drivers::Launch;
 use verdicts_runner::entry::catalog::LISTING;
-use verdicts_runner::entry::inquiry::{Answer, FENCE, Question, ROLE, Stamp};
+use verdicts_runner::entry::inquiry::{Answer, Due, FENCE, Question, ROLE, Stamp};
 use verdicts_runner::entry::site::{self, PARENT};
 use verdicts_runner::entry::survey;
 use verdicts_runner::options::{self, Action, Format, Isolation, Options, Sources};
@@ -22,6 +22,7 @@ use verdicts_runner::supervisor::{self, Binary, Selected, Supervisor, Venue};
 
 /// The name of the entry that stands for a target that did not compile.
 const BUILD: &str = "(build)";
+const COMMAND: [&str; 3] = ["cargo", "verdicts", "run"];
 
 /// What runs the tests of a [`Unit`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,12 +37,14 @@ pub enum Harness {
 }
 
 /// A target that was built.
+#[derive(Clone)]
 pub struct Unit {
     pub target: Target,
     pub artifact: PathBuf,
     pub harness: Harness,
-    /// Whether cargo would run its doctests.
-    pub doctests: bool,
+    /// Whether it is a library that leaves its doctests to cargo, so that this program runs them.
+    pub has_doctests: bool,
+    pub doctests: Due,
     pub package_dir: PathBuf,
     /// What cargo would add to its environment.
     pub variables: Vec<(OsString, OsString)>,
@@ -65,6 +68,8 @@ pub struct Inquiry {
 }
 
 pub struct Session {
+    /// Tells this run from any other.
+    id: String,
     arguments: Vec<OsString>,
     options: Options,
     supervisor: Supervisor,
@@ -101,13 +106,14 @@ impl Session {
             *path = std::path::absolute(&path).map_err(unplaced)?;
         }
         Selection::new(&options.selection, None)?;
-        let command = ["cargo", "verdicts", "run"].map(String::from);
+        let command = COMMAND.map(String::from);
         Ok(Self {
             supervisor: Supervisor::new(None)
                 .map_err(|error| format!("cannot start workers: {error}"))?,
             own: Executable::own(),
             run: report::Run { command: [&command, cargo_options].concat(), ..Default::default() },
             parts: Vec::new(),
+            id: format!("{}-{:?}", std::process::id(), std::time::UNIX_EPOCH.elapsed()),
             arguments,
             options,
         })
@@ -169,7 +175,8 @@ impl Session {
         Launch {
             directory: env::current_dir().unwrap_or_default(),
             variables: env::vars_os().collect(),
-            arguments: self.run.command.clone(),
+            arguments: [&["test".into()], &self.run.command[COMMAND.len()..]].concat(),
+            run: Some(self.id.clone()),
         }
         .put(&mut launch);
         let question = Question {
@@ -192,6 +199,7 @@ impl Session {
         let stand_in = StandIn {
             artifact,
             guest,
+            has_doctests: unit.has_doctests,
             manifest_dir: unit.package_dir.clone(),
             features: unit.features.iter().map(|feature| keep(feature)).collect(),
             triple: unit.triple.as_deref().map(keep),

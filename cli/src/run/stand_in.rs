@@ -2,16 +2,16 @@
 
 use std::path::PathBuf;
 
-use verdicts::__private::BUILT_IN;
+use verdicts::__private::DOCTESTS;
 use verdicts_core::driver::Driver;
 use verdicts_core::lasting::lasting;
 use verdicts_core::model::Source;
 use verdicts_core::registry::Build;
 use verdicts_core::wire::{Wire, wire};
 use verdicts_drivers::{Doctests, Libtest, Opaque};
+use verdicts_runner::entry::Main;
 use verdicts_runner::entry::inquiry::{self, Answer, Question};
 use verdicts_runner::entry::site::{self, Site};
-use verdicts_runner::entry::{BuiltIn, Main};
 use verdicts_runner::worker::protocol::Guest;
 
 /// A test binary that was not built with verdicts.
@@ -25,7 +25,7 @@ wire!(enum Foreign { 0 => Libtest(path), 1 => Opaque(path) });
 
 fn open(guest: &Guest) -> Box<dyn Driver> {
     if guest.source() != Source::FOREIGN {
-        return (BUILT_IN.open)(guest);
+        return (DOCTESTS.open)(guest);
     }
     match guest.settings() {
         Foreign::Libtest(path) => Box::new(Libtest::new(path)),
@@ -38,15 +38,16 @@ pub struct StandIn {
     /// The test binary, or the library if only its doctests are wanted.
     pub artifact: PathBuf,
     pub guest: Option<Foreign>,
+    pub has_doctests: bool,
     pub manifest_dir: PathBuf,
     pub features: Vec<&'static str>,
     pub triple: Option<&'static str>,
 }
-wire!(struct StandIn { artifact, guest, manifest_dir, features, triple });
+wire!(struct StandIn { artifact, guest, has_doctests, manifest_dir, features, triple });
 
 /// Returns only if this process was not started by a run, to serve it.
 pub fn serve_if_asked() {
-    if inquiry::is_asked(&verdicts_runner::entry::serve_if_worker(BuiltIn { open, ..BUILT_IN })) {
+    if inquiry::is_asked(&verdicts_runner::entry::serve_if_worker(Some(open))) {
         verdicts_core::sys::exit(inquiry::answer(&mut |question, mut rest| {
             StandIn::take(&mut rest).ok_or("the question names no target")?.respond(question)
         }));
@@ -58,7 +59,7 @@ impl StandIn {
         let main = Main {
             options: "",
             filter: None,
-            doctests: false,
+            doctests: self.has_doctests.then_some(DOCTESTS),
             features: lasting(self.features.leak()),
             triple: self.triple,
             manifest_dir: lasting(Box::leak(self.manifest_dir.into_boxed_path())),
@@ -76,7 +77,7 @@ impl StandIn {
         let mut survey = question.survey(&main, &site)?;
         survey.native = false;
         if let [guest] = &mut survey.guests[..] {
-            let doctests = Doctests { executable: self.artifact, ..guest.settings() };
+            let doctests = Doctests { artifact: self.artifact, ..guest.settings() };
             *guest = Guest::new(Source::DOCTESTS, &doctests);
         }
         survey.guests.extend(self.guest.map(|foreign| Guest::new(Source::FOREIGN, &foreign)));

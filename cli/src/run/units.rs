@@ -10,7 +10,7 @@ use cargo_metadata::{Artifact, Package};
 use memchr::memmem;
 use toml_edit::{DocumentMut, Item, Value};
 use verdicts_core::model::{Target, TargetKind};
-use verdicts_runner::entry::inquiry::ROLE as MARK;
+use verdicts_runner::entry::inquiry::{Due, ROLE as MARK};
 
 use super::session::{Harness, Unit};
 
@@ -21,11 +21,14 @@ use super::workspace::{identify, kind_of};
 /// Text that only a binary with such a harness holds. Mimic's is in the places of its panics.
 const MARKS: [(&str, Harness); 2] =
     [(MARK, Harness::Verdicts), ("libtest-mimic-", Harness::Libtest)];
+/// The unit for the doctests of a converted library that has left them to cargo.
+const DOCTESTS: &str = "doc-tests";
 
 /// A unit for each test binary, and for each library that has doctests but no such binary.
 pub fn gather(around: &Surroundings, arguments: &Arguments) -> Result<Vec<Unit>> {
     let Surroundings { workspace, build, .. } = around;
-    let wants_doctests = arguments.targets.is_default() || arguments.targets.doc;
+    let due = arguments.doctests();
+    let wants_doctests = due == Due::Yes;
     let mut artifacts: Vec<&Artifact> = build.artifacts.iter().collect();
     // Of the two builds of a library, the test binary stands for both.
     artifacts.sort_by_key(|artifact| !artifact.profile.test);
@@ -61,7 +64,7 @@ pub fn gather(around: &Surroundings, arguments: &Arguments) -> Result<Vec<Unit>>
         } else {
             recognise(&file).with_context(|| format!("cannot read {}", file.display()))?
         };
-        units.push(Unit {
+        let unit = Unit {
             variables: around.variables(package, artifact, &file)?,
             package_dir: package.manifest_path.parent().unwrap_or(&package.manifest_path).into(),
             features: artifact.features.clone(),
@@ -69,8 +72,18 @@ pub fn gather(around: &Surroundings, arguments: &Arguments) -> Result<Vec<Unit>>
             artifact: file,
             target,
             harness,
-            doctests,
-        });
+            has_doctests: doctests,
+            doctests: due,
+        };
+        if doctests && harness == Harness::Verdicts {
+            // That binary may lack the code that runs doctests.
+            let target =
+                Target { kind: TargetKind::Test, name: DOCTESTS.into(), ..unit.target.clone() };
+            units.push(Unit { target, harness: Harness::Absent, ..unit.clone() });
+            units.push(Unit { doctests: Due::Elsewhere, ..unit });
+        } else {
+            units.push(unit);
+        }
     }
     Ok(units)
 }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::message::{self, Message};
+use crate::message::{self, Message, Phase};
 use crate::model::{Annotations, Attempt, Ending, Failure, Tallies};
 use crate::slot::{self, Owner};
 
@@ -113,6 +113,15 @@ impl Recorder {
         work(self);
         self.scope.prefix.truncate(length);
         self.scope.positions = outer;
+    }
+
+    /// Builds something for the current test, under no time limit. The test's time starts afresh.
+    #[doc(hidden)]
+    pub fn untimed(&mut self, build: &mut dyn FnMut()) {
+        self.send(Message::Entered(Phase::Build));
+        build();
+        self.send(Message::Entered(Phase::Body));
+        self.started = Some((Instant::now(), slot::cpu_time()));
     }
 
     /// Adds annotations that came to light only now, such as a TAP `TODO`.

@@ -15,6 +15,7 @@ mod print_buffer;
 mod quoting;
 mod search;
 mod shared_memory;
+mod started;
 #[doc(hidden)]
 pub mod startup;
 #[cfg(any(miri, not(any(target_os = "linux", target_os = "android"))))]
@@ -57,3 +58,4 @@ pub use platform::*;
 pub use print_buffer::PrintBuffer;
 pub use search::occurrences;
 pub use shared_memory::{Flags, Ring, as_bytes, as_bytes_mut};
+pub use started::Started;

@@ -1,156 +1,160 @@
-//! Runs `cargo test --doc` on the build that a test binary belongs to.
+//! Has cargo build the library, and say how it would call rustdoc.
 
-use std::ffi::{OsStr, OsString};
-use std::path::Path;
+use std::env::consts::EXE_SUFFIX;
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::Doctests;
-use crate::excerpt::Excerpt;
+use super::cache::{self, Lock};
+use super::tools::{self, Invocation};
+use super::{Doctests, setup_failed};
+use crate::fingerprint::fingerprint;
 use crate::launch::Launch;
-use crate::manifest;
-use crate::model::{Cause, Ending};
-use crate::program::{self, Stream};
+use crate::model::{Ending, Failure};
+use crate::{manifest, output};
 
+const STAND_IN: &str = include_str!("stand_in.rs");
+const NEEDS: &str = "doctests need the package's sources and cargo";
 const LONGEST_COMPLAINT: usize = 32 << 10;
-/// Variables that change what cargo and libtest print.
-const PRESENTATION: [&str; 2] = ["RUST_TEST_", "CARGO_TERM_"];
 
-pub struct Cargo {
-    launch: Launch,
-    arguments: Vec<OsString>,
-}
-
-impl Cargo {
-    pub fn new(doctests: &Doctests) -> Self {
-        let layout = Layout::of(&doctests.executable, doctests.triple.as_deref());
-        let target_dir = layout.as_ref().map(|layout| layout.target_dir);
-        let recover = || Launch::recover(&doctests.manifest_dir, target_dir);
-        let mut launch = doctests.launch.clone().unwrap_or_else(recover);
-        launch.variables.retain(|(name, _)| {
-            !PRESENTATION.iter().any(|prefix| name.to_string_lossy().starts_with(prefix))
-        });
-
-        let fixed = ["test", "--doc", "--quiet", "--color=never", "--no-default-features"];
-        let mut arguments: Vec<OsString> =
-            fixed.into_iter().chain(launch.options()).map(Into::into).collect();
-        let mut add = |option: &str, value: &OsStr| arguments.extend([option.into(), value.into()]);
-        add("--manifest-path", doctests.manifest_dir.join("Cargo.toml").as_ref());
-        if let Some(package) = package_beside_default_members(&doctests.manifest_dir) {
-            add("--package", package.as_ref());
-        }
-        add("--features", doctests.features.join(",").as_ref());
-        if let Some(layout) = layout {
-            add("--target-dir", layout.target_dir.as_ref());
-            add("--profile", layout.profile(launch.values("--profile").pop()).as_ref());
-            if let Some(triple) = layout.triple {
-                add("--target", triple.as_ref());
-            }
-        }
-        arguments.extend(["--", "--format=pretty", "--color=never"].map(Into::into));
-        arguments.extend(doctests.threads.map(|count| format!("--test-threads={count}").into()));
-        Self { launch, arguments }
+/// `None` for a library that cargo cannot doctest, such as a `cdylib`.
+pub fn invocation(doctests: &Doctests, launch: &Launch) -> Result<Option<Invocation>, Ending> {
+    let manifest = doctests.manifest_dir.join("Cargo.toml");
+    if !manifest.exists() {
+        return Err(setup_failed(format!("{NEEDS}, and {} is not there", manifest.display())));
     }
-
-    /// Hands over each line of stdout. `arguments` are libtest's.
-    pub fn test(&self, arguments: &[&str], on_line: &mut dyn FnMut(&str)) -> Result<(), Ending> {
-        let mut command = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-        command.current_dir(&self.launch.directory).args(&self.arguments);
-        command.env_clear().envs(self.launch.variables.iter().cloned());
-        // Rustdoc splits them again, and cargo would put `--test-args` before each.
-        command.args((!arguments.is_empty()).then(|| arguments.join(" ")));
-
-        let mut complaint = Excerpt::new(LONGEST_COMPLAINT);
-        let (mut seen_error, mut seen_tests, mut unbuilt) = (false, false, false);
-        let failure = program::run(&mut command, &mut |stream, line| match stream {
-            Stream::Stdout => {
-                seen_tests |= line.starts_with("running ");
-                on_line(line);
-            }
-            Stream::Stderr => {
-                if line.starts_with("error") && !std::mem::replace(&mut seen_error, true) {
-                    complaint = Excerpt::new(LONGEST_COMPLAINT);
-                }
-                unbuilt |= ["could not compile", "failed to run custom build", "doctest failed"]
-                    .iter()
-                    .any(|start| {
-                        line.strip_prefix("error: ").is_some_and(|rest| rest.starts_with(start))
-                    });
-                complaint.push_line(line);
-            }
-        })?;
-        let Some(mut failure) = failure else { return Ok(()) };
-        let complaint = complaint.into_text();
-        if !seen_tests && failure.cause == Cause::Error && seen_error {
-            failure.message = complaint.trim_end().into();
-            return Err(if unbuilt { Ending::CompileFailed } else { Ending::SetupFailed }(failure));
-        }
-        failure.message = format!("{}\n{complaint}", failure.message).trim_end().into();
-        Err(Ending::Failed(failure))
+    let mut found = None;
+    if launch.command_line().has_built() {
+        found = choose(doctests, repeat_build(doctests, launch).unwrap_or_default());
     }
-}
-
-/// In a workspace's root, `default-members` would choose other packages than the root's own.
-fn package_beside_default_members(folder: &Path) -> Option<String> {
-    let text = manifest::read(folder);
-    let name = manifest::names(&text, "package").next()?;
-    text.contains("default-members").then(|| name.into())
-}
-
-/// What the path `target_dir/[triple/]profile_dir/deps/executable` tells.
-#[derive(Debug, PartialEq)]
-struct Layout<'a> {
-    target_dir: &'a Path,
-    triple: Option<&'a str>,
-    profile_dir: &'a str,
-}
-
-impl<'a> Layout<'a> {
-    /// `None` for a binary that has been moved out of cargo's directories.
-    fn of(executable: &'a Path, triple: Option<&str>) -> Option<Self> {
-        let folder = executable.parent()?;
-        let profile = match folder.ends_with("deps") {
-            true => folder.parent()?,
-            false => folder.ancestors().find(|folder| folder.join(".cargo-lock").exists())?,
-        };
-        let (above, profile_dir) = (profile.parent()?, profile.file_name()?.to_str()?);
-        // Under `--target`, cargo makes the profile's directory for the host as well.
-        let is_triple = |name: &&str| match triple {
-            Some(triple) => *name == triple,
-            None => {
-                name.contains('-')
-                    && !above.join(".rustc_info.json").exists()
-                    && above.with_file_name(profile_dir).is_dir()
-            }
-        };
-        let triple = above.file_name().and_then(OsStr::to_str).filter(is_triple);
-        let target_dir = if triple.is_some() { above.parent()? } else { above };
-        Some(Self { target_dir, triple, profile_dir })
+    // Some other package may have failed to build. If this one did, this says why.
+    if found.is_none() {
+        found = choose(doctests, ask(doctests, launch, &inferred_options(doctests, launch))?);
     }
+    let custom = launch.variable("RUSTDOC").map(PathBuf::from);
+    let custom = custom.or_else(|| tools::configured(launch, "rustdoc").into_iter().next());
+    Ok(found.map(|found| Invocation { custom, ..found }))
+}
 
-    /// Two pairs of profiles share a directory, so the one that was asked for settles it.
-    fn profile(&self, asked: Option<&'a str>) -> &'a str {
-        match (self.profile_dir, asked) {
+/// Only the user's own options give the features that cargo unified. One answer covers all the
+/// packages of a run, so their test binaries share it.
+fn repeat_build(doctests: &Doctests, launch: &Launch) -> Result<Vec<Invocation>, Ending> {
+    let (file, _lock) = (doctests.cache.join("invocations"), Lock::on(&doctests.cache)?);
+    if let Some((run @ Some(_), invocations)) = cache::load::<(Option<String>, _)>(&file)
+        && run == launch.run
+    {
+        return Ok(invocations);
+    }
+    let invocations = ask(doctests, launch, &launch.command_line().options(true));
+    let answer = (launch.run.clone(), invocations.unwrap_or_default());
+    cache::store(&file, &answer)?;
+    Ok(answer.1)
+}
+
+fn choose(doctests: &Doctests, mut invocations: Vec<Invocation>) -> Option<Invocation> {
+    let package = fs::canonicalize(&doctests.manifest_dir).ok();
+    invocations.retain(|invocation| {
+        invocation.value("--test-run-directory").and_then(|it| fs::canonicalize(it).ok()) == package
+    });
+    let is_for_target = |it: &Invocation| it.value("--target") == doctests.triple.as_deref();
+    let position = invocations.iter().position(is_for_target).unwrap_or(0);
+    invocations.into_iter().nth(position)
+}
+
+/// The options for this package alone, as far as the test binary tells them.
+fn inferred_options(doctests: &Doctests, launch: &Launch) -> Vec<String> {
+    let line = launch.command_line();
+    let mut options = line.options(false);
+    options.push(format!("--manifest-path={}", doctests.manifest_dir.join("Cargo.toml").display()));
+    // In a workspace's root, `default-members` would choose other packages than the root's own.
+    let text = manifest::read(&doctests.manifest_dir);
+    if let Some(name) = manifest::names(&text, "package").next()
+        && text.contains("default-members")
+    {
+        options.push(format!("--package={name}"));
+    }
+    options.push("--no-default-features".into());
+    options.push(format!("--features={}", doctests.features.join(",")));
+    if let Some((target_dir, folder)) = &doctests.folders {
+        let triple = doctests.triple.as_deref().unwrap_or_default();
+        let within = folder.strip_prefix(triple).and_then(|rest| rest.strip_prefix('-'));
+        options.extend(within.map(|_| format!("--target={triple}")));
+        // Two pairs of profiles share a folder, so the one that was asked for settles it.
+        let profile = match (within.unwrap_or(folder), line.values("--profile").pop()) {
             ("debug", Some("dev")) => "dev",
             ("debug", _) => "test",
             ("release", Some("bench")) => "bench",
             (named, _) => named,
-        }
+        };
+        options.push(format!("--profile={profile}"));
+        options.push(format!("--target-dir={}", target_dir.display()));
     }
+    options
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_executables_path_gives_the_target_directory_triple_and_profile() {
-        let read = |path: &'static str| {
-            let layout = Layout::of(Path::new(path), Some("a-b-c"))?;
-            Some((layout.target_dir.to_str()?, layout.triple, layout.profile(None)))
-        };
-        assert_eq!(read("/t/debug/deps/x-1"), Some(("/t", None, "test")));
-        assert_eq!(read("/t/a-b-c/release/deps/x-1"), Some(("/t", Some("a-b-c"), "release")));
-        assert_eq!(read("/my-own-dir/ci/deps/x-1"), Some(("/my-own-dir", None, "ci")));
-        assert_eq!(read("/elsewhere/x-1"), None);
+fn ask(
+    doctests: &Doctests,
+    launch: &Launch,
+    options: &[String],
+) -> Result<Vec<Invocation>, Ending> {
+    let mut cargo = launch.cargo();
+    cargo.args(["test", "--doc", "--color=never"]).args(options);
+    cargo.env("RUSTDOC", stand_in(&doctests.cache, launch)?);
+    let output = tools::output(cargo.env_remove("CARGO_TERM_VERBOSE"), None)?;
+    if !output.status.success() {
+        let mut complaint = super::run::from_first_error(&String::from_utf8_lossy(&output.stderr));
+        let is_unbuilt = ["error: could not compile", "error: failed to run custom build"]
+            .iter()
+            .any(|text| complaint.contains(text));
+        output::shorten(&mut complaint, LONGEST_COMPLAINT);
+        return Err(match is_unbuilt && !complaint.contains("couldn't read") {
+            true => Ending::CompileFailed(Failure::new(complaint)),
+            false => setup_failed(format!("{NEEDS}, which says:\n{complaint}")),
+        });
     }
+    let mut invocations: Vec<Invocation> = Vec::new();
+    for field in String::from_utf8_lossy(&output.stdout).split('\0') {
+        match (field.split_at_checked(1), invocations.last_mut()) {
+            (Some(("D", directory)), _) => {
+                invocations.push(Invocation { directory: directory.into(), ..Default::default() });
+            }
+            (Some(("A", argument)), Some(last)) => last.arguments.push(argument.into()),
+            (Some(("V", variable)), Some(last)) => {
+                if let Some((name, value)) = variable.split_once('=')
+                    && !matches!(name, "" | "RUSTDOC")
+                    && launch.variable(name).is_none_or(|original| original != value)
+                {
+                    last.variables.push((name.into(), value.into()));
+                }
+            }
+            _ => {}
+        }
+    }
+    Ok(invocations)
+}
+
+/// Builds it the first time.
+fn stand_in(cache: &Path, launch: &Launch) -> Result<PathBuf, Ending> {
+    let folder = cache.join(format!("rustdoc-{:016x}", fingerprint(STAND_IN)));
+    let (program, draft) = (folder.join(format!("rustdoc{EXE_SUFFIX}")), folder.join("draft"));
+    let _lock = Lock::on(&folder)?;
+    if program.exists() {
+        return Ok(program);
+    }
+    let mut complaint = String::new();
+    // Which of the configured linkers is the host's is not known here.
+    for linker in
+        [None].into_iter().chain(tools::configured(launch, "linker").into_iter().map(Some))
+    {
+        let mut rustc = Command::new(tools::locate("rustc"));
+        rustc.args(["-", "--edition=2021", "-Cstrip=symbols", "-o"]).arg(&draft);
+        rustc.args(linker.map(|linker| format!("-Clinker={}", linker.display())));
+        let output = tools::output(rustc.current_dir(&launch.directory), Some(STAND_IN))?;
+        if output.status.success() {
+            fs::rename(&draft, &program).map_err(|error| cache::unwritable(&program, error))?;
+            return Ok(program);
+        }
+        complaint += &String::from_utf8_lossy(&output.stderr);
+    }
+    Err(setup_failed(format!("rustc cannot build a program for this machine:\n{complaint}")))
 }

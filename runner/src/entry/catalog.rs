@@ -1,5 +1,6 @@
 //! All of a binary's tests that the selection could want, with its mounted suites listed.
 
+use super::Main;
 use crate::lasting::lasting;
 use crate::model::{Attempt, Source, Test};
 use crate::schedule::Handling;
@@ -36,7 +37,7 @@ impl Catalog {
         native: bool,
         guests: &[Guest],
         explain: bool,
-        crate_name: &'static str,
+        main: &Main,
         list: Lister,
     ) -> Result<Self, String> {
         let only = selection.only_name().filter(|_| !explain);
@@ -52,7 +53,12 @@ impl Catalog {
             mounts.push(Test { source, case: "", may_branch: true, ..Test::named(name) });
         }
         let unlisted = mounts.extract_if(.., |mount| {
-            mount.source != Source::FOREIGN && !selection.might_enter(mount)
+            let is_undue = |guest: &Guest| {
+                guest.source() == Source::DOCTESTS
+                    && main.doctests.is_some_and(|driver| !(driver.are_due)(guest))
+            };
+            (mount.source != Source::FOREIGN && !selection.might_enter(mount))
+                || (mount.source == Source::DOCTESTS && guests.iter().any(is_undue))
         });
         let unlisted = unlisted.map(|mount| mount.name).collect();
         let mut catalog = Self { tests, passed_over, unlisted, warnings, ..Self::default() };
@@ -66,7 +72,7 @@ impl Catalog {
         }
         if !mounts.is_empty() {
             for (mount, listing) in mounts.iter().zip(list(&mounts)?) {
-                catalog.add(mount, listing, crate_name);
+                catalog.add(mount, listing, main.module);
             }
         }
         select::sort_by_name(&mut catalog.tests);

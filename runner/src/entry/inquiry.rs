@@ -9,9 +9,9 @@ use std::ffi::OsString;
 use std::io::{self, Read, Write};
 use std::path::PathBuf;
 
+use super::Main;
 use super::site::Site;
 use super::survey::Survey;
-use super::{BuiltIn, Main};
 use crate::event::FAILURE_CODE;
 use crate::model::Target;
 use crate::options::{self, Sources};
@@ -52,6 +52,17 @@ impl Stamp {
     }
 }
 
+/// Whether the doctests that a target mounts belong to the run.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Due {
+    Yes,
+    /// Cargo would leave them out.
+    IfNamed,
+    /// Another unit runs them.
+    Elsewhere,
+}
+wire!(enum Due { 0 => Yes, 1 => IfNamed, 2 => Elsewhere });
+
 pub struct Question {
     pub target: Target,
     /// The user's options for the harness.
@@ -59,8 +70,7 @@ pub struct Question {
     /// These two stand for the options of the same names, as seen from where the user is.
     pub shard_timings: Option<PathBuf>,
     pub history_dir: Option<PathBuf>,
-    /// Cargo would run the library's doctests, so they are wanted even if `main!` leaves them.
-    pub doctests: bool,
+    pub doctests: Due,
     /// How cargo was run, encoded for the driver of doctests.
     pub launch: Vec<u8>,
 }
@@ -111,8 +121,8 @@ impl Question {
 
         let mut survey = Survey::of(target, main, site, options);
         survey.pooled = true;
-        if doctests || main.doctests {
-            survey.guests = vec![(BuiltIn::get().doctests)(&survey, Some(&launch))];
+        if let Some(driver) = main.doctests.filter(|_| doctests != Due::Elsewhere) {
+            survey.guests.push((driver.mount)(&survey, Some((&launch, doctests))));
         }
         Ok(survey)
     }

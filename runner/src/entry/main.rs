@@ -2,43 +2,35 @@
 
 use std::env;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 
+use super::inquiry::Due;
 use super::survey::Survey;
-use crate::driver::Driver;
 use crate::hooks::StdHooks;
 use crate::lasting::lasting;
 use crate::model::{Target, TargetKind};
 use crate::registry::Build;
 use crate::select::Filter;
-use crate::worker::protocol::Guest;
+use crate::worker::protocol::{Guest, Open};
 use crate::{manifest, sys};
 
-/// The drivers that a run mounts by itself. This crate does not depend on them.
-pub struct BuiltIn {
-    /// Is also given how cargo was run, encoded, if that is known.
-    pub doctests: fn(&Survey, Option<&[u8]>) -> Guest,
-    pub open: fn(&Guest) -> Box<dyn Driver>,
+/// The driver of doctests. This crate does not depend on it, and only a binary whose `main!` asks
+/// for doctests links it.
+#[derive(Clone, Copy)]
+pub struct DoctestDriver {
+    /// From `cargo verdicts` it is also given how cargo was run, encoded, and what that means.
+    pub mount: fn(&Survey, Option<Told>) -> Guest,
+    /// Whether the doctests of that mount belong to this run.
+    pub are_due: fn(&Guest) -> bool,
+    pub open: Open,
 }
 
-static BUILT_IN: OnceLock<BuiltIn> = OnceLock::new();
-
-impl BuiltIn {
-    pub(super) fn install(self) {
-        Guest::open_with(self.open);
-        BUILT_IN.get_or_init(|| self);
-    }
-
-    pub(super) fn get() -> &'static Self {
-        BUILT_IN.get().expect("`main` installs them")
-    }
-}
+pub type Told<'a> = (&'a [u8], Due);
 
 pub struct Main {
     /// The target's own defaults for flags.
     pub options: &'static str,
     pub filter: Option<fn() -> Filter>,
-    pub doctests: bool,
+    pub doctests: Option<DoctestDriver>,
     /// The features that are on in this build.
     pub features: &'static [&'static str],
     /// rustc's `--target`.
@@ -113,7 +105,7 @@ mod tests {
         let main = Main {
             options: "",
             filter: None,
-            doctests: false,
+            doctests: None,
             features: &[],
             triple: None,
             manifest_dir: Path::new(""),

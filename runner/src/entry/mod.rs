@@ -17,15 +17,16 @@ use crate::model::Source;
 use crate::options::{self, Action, Options, Sources};
 use crate::report::{self, Reports};
 use crate::supervisor::{self, Binary, Selected, Venue};
+use crate::worker::protocol::{Guest, Open};
 use crate::{hooks, sys, worker};
-pub use main::{BuiltIn, Main};
+pub use main::{DoctestDriver, Main, Told};
 use site::{Site, Starter};
 use survey::Survey;
 
 /// What `main!` calls.
-pub fn main(mut main: Main, built_in: BuiltIn) {
+pub fn main(mut main: Main) {
     hooks::provide(main.hooks);
-    let arguments = serve_if_worker(built_in);
+    let arguments = serve_if_worker(main.doctests.map(|driver| driver.open));
     main.relocate();
     let code = if inquiry::is_asked(&arguments) {
         inquiry::answer(&mut |question, _| question.survey(&main, &Site::pooled(&main))?.reply())
@@ -39,8 +40,10 @@ pub fn main(mut main: Main, built_in: BuiltIn) {
 }
 
 /// Returns the arguments of a process that is no worker.
-pub fn serve_if_worker(built_in: BuiltIn) -> Vec<OsString> {
-    built_in.install();
+pub fn serve_if_worker(open: Option<Open>) -> Vec<OsString> {
+    if let Some(open) = open {
+        Guest::open_with(open);
+    }
     if let Some(token) = sys::take_token() {
         worker::serve(&token);
     }

@@ -43,9 +43,7 @@ impl Site {
         let starter = match env::var_os(PARENT) {
             Some(parent) if parent == executable.path() => Starter::OwnTest,
             None if descends_from(executable.path()) => Starter::OwnTest,
-            _ if env::var_os("NEXTEST_RUN_ID").is_some() && is_nextest_binary(main) => {
-                Starter::Nextest
-            }
+            _ if is_nextest_binary(main) => Starter::Nextest,
             Some(_) => Starter::OtherTest,
             None if about_us && env::var_os("CARGO").is_some() => Starter::Cargo,
             None => Starter::Unknown,
@@ -58,7 +56,8 @@ impl Site {
     /// For a binary that `cargo verdicts` started, even if nextest started that.
     pub fn pooled(main: &Main) -> Self {
         let site = Self::survey(main);
-        if site.is_nested() { site } else { Self { starter: Starter::Cargo, ..site } }
+        // `cargo verdicts` descends from itself when it stands in for a binary.
+        if env::var_os(PARENT).is_some() { site } else { Self { starter: Starter::Cargo, ..site } }
     }
 
     pub fn is_nested(&self) -> bool {
@@ -174,7 +173,10 @@ fn descends_from(own: &Path) -> bool {
 }
 
 fn is_nextest_binary(main: &Main) -> bool {
-    env::var_os("CARGO_PKG_NAME").is_some_and(|name| Some(&*name) == main.package.map(OsStr::new))
+    // Before 0.9.138, nextest gave a listing no run id.
+    ["NEXTEST_RUN_ID", "NEXTEST"].iter().any(|name| env::var_os(name).is_some())
+        && env::var_os("CARGO_PKG_NAME")
+            .is_some_and(|name| Some(&*name) == main.package.map(OsStr::new))
         && env::var_os(PARENT).is_none()
 }
 

@@ -3,10 +3,10 @@
 use std::env;
 use std::path::PathBuf;
 
+use super::Main;
 use super::catalog::{Catalog, LISTING};
 use super::escapes::{self, Escape};
 use super::site::{Site, Starter};
-use super::{BuiltIn, Main};
 use crate::case::{self, LibtestOptions, Settings};
 use crate::history::{Past, RunKey, Store};
 use crate::model::{Attempt, Ending, Outcome, Source, Target, Test};
@@ -39,7 +39,12 @@ pub struct Survey<'a> {
 
 impl<'a> Survey<'a> {
     pub fn new(main: &'a Main, site: &'a Site, options: Options) -> Self {
-        Self::of(main.target(), main, site, options)
+        let mut survey = Self::of(main.target(), main, site, options);
+        // A test that starts its own binary expects to find what libtest's would hold.
+        if let Some(driver) = main.doctests.filter(|_| site.starter != Starter::OwnTest) {
+            survey.guests.push((driver.mount)(&survey, None));
+        }
+        survey
     }
 
     pub fn of(target: Target, main: &'a Main, site: &'a Site, mut options: Options) -> Self {
@@ -61,7 +66,7 @@ impl<'a> Survey<'a> {
             options.running.threads.get_or_insert(1);
         }
         let guests = Vec::new();
-        let mut survey = Self {
+        Self {
             main,
             site,
             options,
@@ -72,11 +77,7 @@ impl<'a> Survey<'a> {
             warnings: Vec::new(),
             obstacle,
             supervisor: None,
-        };
-        if main.doctests {
-            survey.guests.push((BuiltIn::get().doctests)(&survey, None));
         }
-        survey
     }
 
     /// Whether tests run in this very process.
@@ -218,8 +219,8 @@ impl<'a> Survey<'a> {
         program: &Program,
         explain: bool,
     ) -> Result<Catalog, String> {
-        let (guests, crate_name) = (&program.briefing.guests, self.main.module);
-        Catalog::gather(selection, self.native, guests, explain, crate_name, &mut |mounts| {
+        let (guests, main) = (&program.briefing.guests, self.main);
+        Catalog::gather(selection, self.native, guests, explain, main, &mut |mounts| {
             self.list(program, mounts)
         })
     }

@@ -1,6 +1,5 @@
 //! The targets that cargo runs beside this one, and that add nothing to the `--xml` file.
 
-use std::env;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -9,17 +8,12 @@ use nojson::{RawJson, RawJsonValue};
 use super::site::Site;
 use crate::entry::Main;
 use crate::files::read_text;
-use crate::launch::Launch;
+use crate::launch::{CommandLine, Launch};
 use crate::manifest;
 use crate::model::{Ending, Failure, Target, TargetKind};
 use crate::report::Gap;
-use crate::sys;
 
 const ADVICE: &str = "Convert it, or use `cargo verdicts run`, which reports every target";
-
-/// Options of `cargo test` that choose targets, and so leave the doctests out.
-const TARGET_OPTIONS: [&str; 6] =
-    ["--lib", "--bin", "--test", "--example", "--bench", "--all-targets"];
 
 struct Candidate {
     target: Target,
@@ -36,11 +30,10 @@ struct Candidate {
 pub fn find(main: &Main, site: &Site) -> Result<Vec<Gap>, String> {
     let target_dir = site.state_dir.as_deref().and_then(Path::parent);
     let launch = Launch::recover(main.manifest_dir, target_dir);
-    let is_given = |options: &[&str]| {
-        launch.arguments.iter().any(|word| options.iter().any(|option| word.starts_with(option)))
-    };
-    let wants_doctests = !launch.arguments.is_empty() && !is_given(&TARGET_OPTIONS);
-    let wants_all = is_given(&["--example", "--bench", "--all-targets", "--test", "--bin"]);
+    let line = launch.command_line();
+    let is_cargos = line.is_test_run() && !line.is_nextest();
+    let wants_doctests = is_cargos && line.targets.is_empty() && line.runs_doctests();
+    let wants_all = is_cargos && line.targets.iter().any(|option| option != "--lib");
     let mut candidates = workspace_targets(main, &launch)?;
     candidates.retain(|it| {
         (!it.is_converted && (it.is_default || wants_all)) || (it.uses_rustdoc && wants_doctests)
@@ -49,11 +42,11 @@ pub fn find(main: &Main, site: &Site) -> Result<Vec<Gap>, String> {
         return Ok(Vec::new());
     }
 
-    if let Some(nextest) = nextest_launch(&launch) {
-        candidates.retain(|it| may_select(&nextest, &it.target));
+    if line.is_nextest() {
+        candidates.retain(|it| may_select(&line, &it.target));
     }
 
-    let (mut gaps, built) = (Vec::new(), test_binaries(&launch));
+    let (mut gaps, built) = (Vec::new(), is_cargos.then(|| test_binaries(&launch)).flatten());
     for candidate in candidates {
         let Candidate { target, manifest, source, .. } = &candidate;
         let mut add = |name, ending| gaps.push(Gap { target: target.clone(), name, ending });
@@ -78,36 +71,19 @@ pub fn find(main: &Main, site: &Site) -> Result<Vec<Gap>, String> {
     Ok(gaps)
 }
 
-/// With the command line of the nextest that runs this binary, where there is a `/proc`.
-fn nextest_launch(launch: &Launch) -> Option<Launch> {
-    let is_runner = |program: &Path| program.file_stem().is_some_and(|it| it == "cargo-nextest");
-    let (pid, _) = sys::find_ancestor(&is_runner).filter(|_| launch.arguments.is_empty())?;
-    let line = read_text(Path::new(&format!("/proc/{pid}/cmdline"))).ok()?;
-    Some(Launch { arguments: line.split('\0').map(String::from).collect(), ..launch.clone() })
-}
-
 /// False only if cargo's options for packages and targets surely leave it out.
-fn may_select(launch: &Launch, target: &Target) -> bool {
-    let has = |word: &str| launch.arguments.iter().any(|it| it == word);
-    let is_among = |patterns: &[&str], name: &str| {
-        patterns.iter().any(|it| *it == name || it.contains(['*', '?', '[', '@', ':']))
+fn may_select(line: &CommandLine, target: &Target) -> bool {
+    let may_name =
+        |pattern: &str, name: &str| pattern == name || pattern.contains(['*', '?', '[', '@', ':']);
+    let (packages, option) = (line.values("--package"), target.cargo_arguments()[2]);
+    let may_choose = |given: &String| match given.split_once('=') {
+        Some((kind, pattern)) => kind == option && may_name(pattern, &target.name),
+        None => given != "--lib" || option == "--lib",
     };
-    let packages = [launch.values("-p"), launch.values("--package")].concat();
-    let option = target.cargo_arguments()[2];
-    let names_targets = TARGET_OPTIONS.iter().any(|it| has(it) || !launch.values(it).is_empty());
-    (packages.is_empty() || has("--workspace") || is_among(&packages, &target.package))
-        && (!names_targets
-            || ["--all-targets", "--tests", "--bins", "--benches", "--examples"]
-                .into_iter()
-                .any(has)
-            || (option == "--lib" && has(option))
-            || is_among(&launch.values(option), &target.name))
-}
-
-fn cargo(launch: &Launch) -> Command {
-    let mut command = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
-    command.current_dir(&launch.directory).env_clear().envs(launch.variables.iter().cloned());
-    command
+    (packages.is_empty()
+        || line.options(true).iter().any(|it| it == "--workspace")
+        || packages.iter().any(|pattern| may_name(pattern, &target.package)))
+        && (line.targets.is_empty() || line.targets.iter().any(may_choose))
 }
 
 fn stdout(command: &mut Command) -> Option<String> {
@@ -134,7 +110,7 @@ fn elements<'a>(object: Json<'a>, key: &str) -> impl Iterator<Item = Json<'a>> +
 }
 
 fn workspace_targets(main: &Main, launch: &Launch) -> Result<Vec<Candidate>, String> {
-    let mut command = cargo(launch);
+    let mut command = launch.cargo();
     command.args(["metadata", "--no-deps", "--offline", "--format-version=1", "--manifest-path"]);
     let output = stdout(command.arg(main.manifest_dir.join("Cargo.toml"))).unwrap_or_default();
     let metadata = RawJson::parse(&output).map_err(|_| "`cargo metadata` failed")?;
@@ -179,15 +155,10 @@ struct Binary {
     executable: PathBuf,
 }
 
-/// What the running `cargo test` has built, which a second one finds fresh. `None` if its command
-/// line is not known.
+/// What the running `cargo test` has built, which a second one finds fresh.
 fn test_binaries(launch: &Launch) -> Option<Vec<Binary>> {
-    let (mut command, mut words) = (cargo(launch), launch.arguments.get(1..)?.iter());
-    // An alias may end in `--`, and would hand our options to the tests and run them again.
-    let subcommand = words.clone().find(|word| !word.starts_with(['-', '+']))?;
-    if !matches!(subcommand.as_str(), "test" | "t" | "bench") {
-        return None;
-    }
+    let (mut command, mut words) =
+        (launch.cargo(), launch.arguments.iter().take_while(|word| *word != "--"));
     while let Some(word) = words.next() {
         match word.split('=').next()? {
             "--message-format" if !word.contains('=') => drop(words.next()),

@@ -3,7 +3,7 @@
 use super::trie::Trie;
 use crate::model::{Source, Test};
 
-/// The suite that, as under cargo, a positional filter leaves out unless it starts with this.
+/// The suite whose tests, as under cargo, match by rustdoc's names, unless a filter starts with this.
 const DOCTESTS: &str = "doctests";
 
 pub struct Names {
@@ -41,14 +41,17 @@ impl Names {
 
     /// A filter that matches the test.
     pub fn matching(&self, test: &Test) -> Option<&str> {
-        self.find(test, &|_| true)
+        if !(matches!(test.source, Source::Suite(_)) && test.suite == DOCTESTS) {
+            return self.find(test, &|_| true);
+        }
+        let bare = Test { name: test.case, ..test.clone() };
+        self.find(test, &|number| self.filters[number].starts_with(DOCTESTS))
+            .or_else(|| self.find(&bare, &|_| true))
     }
 
     /// A positional filter that selects the test, by matching it or by naming a subtest of it.
     pub fn selecting(&self, test: &Test, is_listed: &dyn Fn(&str) -> bool) -> Option<&str> {
-        let is_doctest = matches!(test.source, Source::Suite(_)) && test.suite == DOCTESTS;
-        let found =
-            self.find(test, &|number| !is_doctest || self.filters[number].starts_with(DOCTESTS));
+        let found = self.matching(test);
         if found.is_some() || !test.may_branch {
             return found;
         }
@@ -69,15 +72,17 @@ impl Names {
     }
 
     pub fn might_select_below(&self, suite: &str) -> bool {
-        if self.exact {
-            !self.whole.get(suite).is_empty() || !self.parents.get(suite).is_empty()
-        } else {
-            suite != DOCTESTS || self.filters.iter().any(|filter| filter.starts_with(DOCTESTS))
-        }
+        let is_rustdocs = |filter: &String| suite == DOCTESTS && filter.contains("(line ");
+        !self.exact
+            || !self.whole.get(suite).is_empty()
+            || !self.parents.get(suite).is_empty()
+            || self.filters.iter().any(is_rustdocs)
     }
 
     pub fn match_all_below(&self, suite: &str) -> bool {
-        !self.exact && self.whole.find_in(&format!("{suite}::"), &|_| true).is_some()
+        let counts =
+            |number: usize| suite != DOCTESTS || self.filters[number].starts_with(DOCTESTS);
+        !self.exact && self.whole.find_in(&format!("{suite}::"), &counts).is_some()
     }
 }
 

@@ -91,6 +91,12 @@ impl Running {
         self.rest.as_ref().and_then(|details| details.phase).unwrap_or((Phase::Body, self.began))
     }
 
+    pub fn enter(&mut self, phase: Phase, now: Instant) {
+        if let Some((Phase::Build, _)) = self.details().phase.replace((phase, now)) {
+            self.began = now;
+        }
+    }
+
     pub fn finish(&mut self, mut attempt: Attempt, now: Instant) {
         if let Some(ending) = self.imposed() {
             attempt.ending = ending.clone();
@@ -145,6 +151,7 @@ impl Running {
         // A timeout covers the whole test; limits that come from budgets, only its body.
         let whole = policy.timeout.is_some() || self.annotations().timeout.is_some();
         let wall = match phase {
+            Phase::Build => return None,
             _ if whole => elapsed,
             Phase::Body => now.saturating_duration_since(phase_since),
             Phase::Setup | Phase::Teardown => return None,
@@ -249,5 +256,6 @@ fn place(phase: Phase) -> &'static str {
         Phase::Setup => " in setup",
         Phase::Body => "",
         Phase::Teardown => " in teardown",
+        Phase::Build => " while it was built",
     }
 }

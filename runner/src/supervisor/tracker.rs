@@ -95,7 +95,7 @@ impl Tracker {
                 annotations.inherit(running.annotations());
                 running.details().annotations = Some(*annotations);
             }
-            Message::Entered(phase) => running.details().phase = Some((phase, now)),
+            Message::Entered(phase) => running.enter(phase, now),
             Message::BodyEnded(attempt) => running.details().body = Some(*attempt),
             Message::Tallied(tallies) => running.details().tallies = Some(tallies),
             Message::Panicked(failure) => running.panicked(failure),

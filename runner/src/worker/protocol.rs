@@ -18,7 +18,7 @@ pub struct Guest {
 }
 wire!(struct Guest { source, settings });
 
-type Open = fn(&Guest) -> Box<dyn Driver>;
+pub type Open = fn(&Guest) -> Box<dyn Driver>;
 static OPEN: OnceLock<Open> = OnceLock::new();
 
 impl Guest {

@@ -130,9 +130,15 @@ fn naming_a_subtest_selects_its_parent_but_never_excludes_it() {
 }
 
 #[test]
-fn positional_filters_leave_doctests_out_unless_they_name_them() {
+fn doctests_match_by_rustdocs_names_unless_a_filter_names_the_suite() {
     let both = "m::parse doctests::parse";
-    let cases = [("parse", "m::parse"), ("m:: doctests::p", both), ("--include parse", both)];
+    let cases = [
+        ("parse", both),
+        ("test", ""),
+        ("--skip test", both),
+        ("--skip doctests", "m::parse"),
+        ("m:: doctests::p", both),
+    ];
     check("m|parse doctests/parse", &cases);
 }
 
@@ -155,7 +161,7 @@ fn a_suite_is_entered_only_if_a_test_in_it_could_be_selected() {
     ] {
         assert!(!selection(line).might_enter(&mount("py")), "{line}");
     }
-    assert!(!selection("word").might_enter(&mount("doctests")));
+    assert!(!selection("--exact word").might_enter(&mount("doctests")));
     assert!(selection("doctests::a").might_enter(&mount("doctests")));
     assert_eq!(selection("--exact a::b").only_name(), Some("a::b"));
     assert_eq!(selection("--exact a b").only_name(), None);

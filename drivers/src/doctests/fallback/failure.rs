@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use super::place;
+use super::{from_first_error, place};
 use crate::libtest_output::{Status, failure_in};
 use crate::model::{Cause, Ending, Failure};
 
@@ -32,7 +32,7 @@ fn diagnose(name: &str, output: &str) -> Ending {
     if let Some(diagnostics) = output.strip_suffix("Couldn't compile the test.")
         && ran.is_none()
     {
-        return Ending::CompileFailed(failure(Cause::Error, from_first_error(diagnostics)));
+        return Ending::CompileFailed(failure(Cause::Error, &from_first_error(diagnostics)));
     }
     let panic = failure_in(output).filter(|failure| failure.cause == Cause::Panic);
     let returned = output.lines().rfind(|line| line.starts_with("Error: "));
@@ -48,12 +48,4 @@ fn diagnose(name: &str, output: &str) -> Ending {
         (Some(line), None) => failure(Cause::Error, returned.unwrap_or(line)),
         (None, None) => failure(Cause::Error, output.lines().last().unwrap_or("it failed")),
     })
-}
-
-/// Drops the warnings that come before the first error.
-fn from_first_error(diagnostics: &str) -> &str {
-    match diagnostics.find("\nerror") {
-        Some(at) if !diagnostics.starts_with("error") => &diagnostics[at..],
-        _ => diagnostics,
-    }
 }
