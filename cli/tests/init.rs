@@ -193,3 +193,15 @@ fn an_interrupted_init_leaves_every_file_as_it_was() {
     Run::from(init.wait_with_output().unwrap()).expect_code(143).expect_text("interrupted");
     assert_eq!(snapshot(scratch.root()), original);
 }
+
+#[test]
+fn doctests_can_be_left_to_cargo() {
+    let scratch = Scratch::new(&[
+        ("Cargo.toml", &package("init-kept", "2021", "")),
+        ("src/lib.rs", "/// ```\n/// init_kept::f();\n/// ```\npub fn f() {}\n#[test] fn t() {}\n"),
+    ]);
+    run(&scratch, &["init", "--keep-doctests"]).expect_code(0);
+    let run = scratch.cargo(&["test"]);
+    run.expect_code(0).expect_text("Doc-tests").expect_text("test src/lib.rs - f (line 1) ... ok");
+    assert!(run.stdout.contains("outcomes: 1 PASS") && !run.stdout.contains("doctests::"), "{run}");
+}

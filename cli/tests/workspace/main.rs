@@ -3,6 +3,7 @@
 mod broken;
 #[cfg(target_os = "linux")]
 mod browser;
+mod doctests;
 mod filters;
 #[cfg(target_os = "linux")]
 mod history;

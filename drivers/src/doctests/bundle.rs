@@ -1,8 +1,9 @@
 //! Builds many doctests as the modules of one program, which runs the one that a variable names.
 
 use std::collections::HashMap;
+use std::ffi::OsStr;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::cache::{self, Compiler, Job};
@@ -15,6 +16,7 @@ use crate::wire::wire;
 pub const CHOICE: &str = "VERDICTS_DOCTEST";
 /// Starts the name of each module, which a hash of its text completes.
 const PREFIX: &str = "doctest_";
+const INCREMENTAL: &str = "incremental";
 /// A group is split among the cores only into parts this large, since each part is linked.
 const SMALLEST_PART: usize = 40;
 /// Bounds rustc's memory, and the wait for a run of one doctest.
@@ -89,11 +91,15 @@ impl Bundle {
                 root = module.root;
             }
         }
-        let job = job(compiler, folder, &doctests[self.members[0].0]);
+        let job = job(folder, &doctests[self.members[0].0]);
         while !modules.is_empty() {
             cache::write(&sources.join("main.rs"), main(&root, &modules).as_bytes())?;
             let output = compiler.compile(&job)?;
-            let leaking = take_leaking_objects(folder);
+            let leaking =
+                if output.status.success() { leaking_objects(folder) } else { String::new() };
+            if compiler.invocation.variable("CARGO_INCREMENTAL").as_deref() == Some("0") {
+                let _ = fs::remove_dir_all(folder.join(INCREMENTAL));
+            }
             let evidence = match output.status.success() {
                 true if leaking.is_empty() => {
                     cache::store(&folder.join("left-out"), &left_out)?;
@@ -116,22 +122,18 @@ impl Bundle {
     }
 }
 
-fn job<'a>(compiler: &Compiler, folder: &'a Path, member: &Doctest) -> Job<'a> {
+fn job<'a>(folder: &'a Path, member: &Doctest) -> Job<'a> {
     let mut arguments = vec![
         folder.join("src").join("main.rs").display().to_string(),
         format!("--edition={}", member.edition),
         "--error-format=json".into(),
     ];
+    arguments.push(format!("-Cincremental={}", folder.join(INCREMENTAL).display()));
     if !member.no_run {
         // A failure is shown from a build of its own, which has the debug information.
-        arguments.extend(["-Cstrip=debuginfo", "--emit=obj"].map(String::from));
+        arguments.push("-Cstrip=debuginfo".into());
         arguments
             .push(format!("-Ccodegen-units={}", std::env::var("DT_CGU").unwrap_or("4".into())));
-    }
-    if compiler.invocation.variable("CARGO_INCREMENTAL").as_deref() != Some("0")
-        && std::env::var("DT_NOINC").is_err()
-    {
-        arguments.push(format!("-Cincremental={}", folder.join("incremental").display()));
     }
     Job { folder, arguments, variables: &[], input: None, links: !member.no_run }
 }
@@ -166,18 +168,23 @@ fn named_modules(text: &str) -> Vec<&str> {
     text.match_indices(PREFIX).filter_map(name).collect()
 }
 
-/// Removes the object files, and gives the text of those that would act in every doctest's process.
-/// A macro can write a constructor or an allocator where no reading of the source would find it.
-fn take_leaking_objects(folder: &Path) -> String {
+/// The text of the object files that would act in every doctest's process. A macro can write a
+/// constructor or an allocator where no reading of the source would find it.
+fn leaking_objects(folder: &Path) -> String {
+    let entries = |folder: &Path| -> Vec<PathBuf> {
+        fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
+    };
+    // rustc keeps them in a folder for each session, whose name starts with its time.
+    let sessions = entries(&folder.join(INCREMENTAL)).into_iter().flat_map(|it| entries(&it));
+    let latest =
+        sessions.filter(|it| it.is_dir()).max_by_key(|it| it.file_name().map(Box::<OsStr>::from));
     let mut text = String::new();
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        let file = entry.path();
-        if file.extension().is_some_and(|ending| ending == "o") {
-            let object = fs::read(&file).unwrap_or_default();
-            if leaks(&object) {
-                text += &String::from_utf8_lossy(&object);
-            }
-            let _ = fs::remove_file(file);
+    for file in entries(&latest.unwrap_or_default()) {
+        if file.extension().is_some_and(|ending| ending == "o")
+            && let Ok(object) = fs::read(&file)
+            && leaks(&object)
+        {
+            text += &String::from_utf8_lossy(&object);
         }
     }
     text

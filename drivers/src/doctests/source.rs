@@ -47,6 +47,8 @@ const REVEALING_TEXT: [&str; 13] = [
 ];
 /// Code with one of these may assert on the line that rustdoc would have put it on.
 const KNOWS_ITS_LINE: [&str; 4] = ["line!", ".line()", "Location", ".rs:"];
+/// Starts the import of the library that rustdoc adds.
+const ADDED: &str = "#[allow(unused_extern_crates)]\nextern crate r#";
 const RESULT: &str = " -> core::result::Result<(), impl core::fmt::Debug>";
 
 /// What a doctest adds to a bundle.
@@ -68,11 +70,21 @@ impl Doctest {
         let wanted = self.code_line as usize - 1;
         // rustc moves its diagnostics by an offset, but not the places of panics.
         if !KNOWS_ITS_LINE.iter().any(|text| self.code.contains(text)) {
+            // The lines that rustdoc adds after the user's header would push that out of place.
+            let (header, added) =
+                self.header.split_at(self.header.rfind(ADDED).unwrap_or(self.header.len()));
+            let (header, added) = (header.trim_end(), added.replace('\n', " "));
+            let has_comment = header.lines().next_back().is_some_and(|line| line.contains("//"));
+            before = format!(
+                "{header}{}{added}{}\n",
+                if has_comment { "\n" } else { " " },
+                opening.trim_end()
+            );
             if before.matches('\n').count() > wanted {
                 let end = |line: &str| if line.contains("//") { "\n" } else { " " };
                 before = before.lines().flat_map(|line| [line, end(line)]).collect();
             }
-            before += &"\n".repeat(wanted.saturating_sub(before.matches('\n').count()));
+            before.insert_str(0, &"\n".repeat(wanted.saturating_sub(before.matches('\n').count())));
         }
         let offset = wanted as i64 - before.matches('\n').count() as i64;
         (format!("{before}{}{closing}", self.code), offset)

@@ -139,7 +139,9 @@ fn doctests_of_every_kind_end_as_under_rustdoc() {
         assert_eq!(outcome == "PASS", expected, "{name}: {run}");
     }
 
-    for (item, code) in [("bad_panics", "bad sum"), ("bad_type", "\"text\"")] {
+    for (item, code) in
+        [("bad_panics", "bad sum"), ("bad_type", "\"text\""), ("bad_feature", "never_type")]
+    {
         let line = 1 + source.lines().position(|line| line.contains(code)).unwrap();
         let text = event(&run, item).to_string().replace("\\\\", "/");
         assert!(text.contains(&format!("src/lib.rs:{line}:")), "line {line}: {text}");
@@ -180,7 +182,7 @@ fn the_crates_own_attributes_apply_and_broken_doctests_leave_the_rest_bundled() 
 fn a_procedural_macro_has_doctests_too() {
     let source = "/// ```\n/// doc_macros::same!(let x = 1;);\n/// ```\n\
         /// ```compile_fail\n/// doc_macros::same!(absent());\n/// ```\n\
-        #[proc_macro] pub fn same(input: proc_macro::TokenStream) -> proc_macro::TokenStream { input }\n";
+        #[cfg_attr(not(test), proc_macro)] pub fn same(input: proc_macro::TokenStream) -> proc_macro::TokenStream { input }\n";
     let scratch = package("doc_macros", "2021", "proc-macro = true", &library(&[], source));
     let run = Run::of(&mut test(&scratch, ""));
     assert_eq!(in_libtests_words(run.expect_code(0)), under_rustdoc(&scratch));

@@ -22,12 +22,12 @@ fn each_has_its_own_time_limit_output_retries_and_history() {
 
     expect(&mut test(&scratch, "-- --only-failed --skip hangs"), "lucky=PASS quits=FAIL");
     std::fs::remove_file(scratch.path("seen")).unwrap();
-    expect(&mut test(&scratch, "-- --retries=1 lucky"), "lucky=FLAKY");
+    expect(&mut test(&scratch, "-- --retries=1 lucky"), "lucky=FLAKY-PASS");
 }
 
 #[test]
 fn compiling_counts_toward_no_limit() {
-    let source = "#[proc_macro] pub fn slow(input: proc_macro::TokenStream) -> proc_macro::TokenStream {\n\
+    let source = "#[cfg_attr(not(test), proc_macro)] pub fn slow(input: proc_macro::TokenStream) -> proc_macro::TokenStream {\n\
         std::thread::sleep(std::time::Duration::from_secs(3)); input }\n";
     let doctests = "/// ```\n/// slow_docs::slow!();\n/// ```\n/// ```\n/// let _ = 1;\n/// ```\n\
         /// ```standalone_crate\n/// slow_docs::slow!();\n/// ```\n";
