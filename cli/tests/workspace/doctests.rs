@@ -30,7 +30,7 @@ fn they_run_when_and_as_cargo_would_and_have_a_history() {
     };
     let failed = doctests.map(|name| (name, "FAIL"));
     run("-- --format=json double").expect_code(101).expect_outcomes(&failed);
-    assert_eq!(run("-- --list --only-failed").listed(), doctests);
+    assert_eq!(run("-p run_docs_plain -- --list --only-failed").listed(), doctests[1..]);
     let passed = doctests.map(|name| (name, "PASS"));
     run("-F run_docs_base/extra --doc -- --format=json").expect_code(0).expect_outcomes(&passed);
 

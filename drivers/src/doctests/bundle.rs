@@ -49,8 +49,7 @@ pub fn group(doctests: &[Doctest]) -> Vec<Bundle> {
     let mut bundles = Vec::new();
     for Bundle { name, members, .. } in groups.iter().filter(|group| group.members.len() > 1) {
         let count = members.len();
-        let smallest = std::env::var("DT_SMALLEST").map_or(SMALLEST_PART, |it| it.parse().unwrap());
-        let parts = (count / smallest).min(cores).max(count.div_ceil(LARGEST_PART));
+        let parts = (count / SMALLEST_PART).min(cores).max(count.div_ceil(LARGEST_PART));
         for (part, members) in members.chunks(count.div_ceil(parts)).enumerate() {
             let key = fingerprint(&format!("{members:?}"));
             bundles.push(Bundle { name: format!("{name}-{part}"), key, members: members.into() });
@@ -132,8 +131,7 @@ fn job<'a>(folder: &'a Path, member: &Doctest) -> Job<'a> {
     if !member.no_run {
         // A failure is shown from a build of its own, which has the debug information.
         arguments.push("-Cstrip=debuginfo".into());
-        arguments
-            .push(format!("-Ccodegen-units={}", std::env::var("DT_CGU").unwrap_or("4".into())));
+        arguments.push("-Ccodegen-units=4".into());
     }
     Job { folder, arguments, variables: &[], input: None, links: !member.no_run }
 }
