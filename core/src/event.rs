@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::model::{Ending, Outcome, Tallies, Tally, Test, Verdict};
+use crate::model::{Ending, Outcome, Tallies, Tally, Test, ThreadPanic, Verdict};
 
 #[derive(Clone, Copy)]
 pub enum Event<'a> {
@@ -119,6 +119,17 @@ pub struct Summary {
     pub stop: Option<Stop>,
     /// How many workers were replaced, by cause.
     pub replacements: Vec<(&'static str, usize)>,
+    pub thread_panics: Vec<PassedPanic>,
+}
+
+/// The first panic on another thread of a test, where that failed nothing.
+#[derive(Clone)]
+pub struct PassedPanic {
+    /// `None` if the thread was traced to no test.
+    pub test: Option<&'static Test>,
+    pub panic: ThreadPanic,
+    /// Whether the test was over by then.
+    pub is_late: bool,
 }
 
 /// The exit code of a failed run, and of a usage error.

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use crate::event::FAILURE_CODE;
-use crate::model::{Annotations, Attachment, Attempt, Ending, Failure, Tallies};
+use crate::model::{Annotations, Attachment, Attempt, Ending, Failure, Tallies, ThreadPanic};
 use crate::slot::{self, Slot};
 use crate::sys;
 use crate::wire::wire;
@@ -19,7 +19,18 @@ pub enum Phase {
 }
 wire!(enum Phase { 0 => Setup, 1 => Body, 2 => Teardown, 3 => Build });
 
-/// All but `Started` are about the test that last started.
+/// Which of a slot's tests a thread belongs to.
+#[derive(Clone, Copy, Debug)]
+pub enum Origin {
+    /// The one with this count, from 1, which may be over.
+    Test(u64),
+    /// The one that is running, since no other is.
+    Running,
+    Unknown,
+}
+wire!(enum Origin { 0 => Test(count), 1 => Running, 2 => Unknown });
+
+/// All but `Started` and `ThreadPanicked` are about the test that last started.
 #[derive(Clone, Debug)]
 pub enum Message {
     /// The test at this position of the job begins.
@@ -46,6 +57,7 @@ pub enum Message {
     Tallied(Tallies),
     /// How the test ended, where that could not unwind. The process is about to exit.
     Aborted(Box<Ending>),
+    ThreadPanicked(Box<ThreadPanic>, Origin),
 }
 wire!(enum Message {
     0 => Started(position),
@@ -59,6 +71,7 @@ wire!(enum Message {
     8 => Finished(attempt),
     9 => Tallied(tallies),
     10 => Aborted(ending),
+    11 => ThreadPanicked(panic, origin),
 });
 
 impl Message {

@@ -21,6 +21,7 @@ pub const KEYS: &[&str] = &[
     "exclusive",
     "isolate",
     "main_thread",
+    "thread_panics",
     "name",
     "args",
 ];

@@ -57,6 +57,7 @@ pub fn test(annotations: TokenStream, item: TokenStream) -> TokenStream {
 /// | `serial = "db"` | never runs beside another of this group |
 /// | `exclusive` | never runs beside any other |
 /// | `isolate`, `main_thread` | runs in a fresh process; on the main thread |
+/// | `thread_panics` | has other threads or tasks panic on purpose |
 /// | `name = "x", args(1, "a")` | has this parametrised case |
 ///
 /// The first five may give a reason (`skip = "no symlinks"`), a condition (`skip = cfg!(windows)`)

@@ -14,6 +14,7 @@ mod settings;
 mod shared;
 mod subtests;
 mod temp_dir;
+mod thread_panics;
 mod waiting;
 
 use std::sync::atomic::AtomicBool;
@@ -28,6 +29,7 @@ pub use run::{Case, Closure, ExpectedPanic, run_closure, run_plain};
 pub use settings::{LibtestOptions, Settings, init, libtest_options};
 pub use shared::{prepare as prepare_shared, start_run_setup, tear_down_shared};
 pub use subtests::open_name as open_subtest;
+pub use thread_panics::expect as expect_thread_panics;
 
 static HAS_PRINT_CAPTURE: AtomicBool = AtomicBool::new(false);
 

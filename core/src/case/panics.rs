@@ -5,7 +5,7 @@ use std::cell::{Cell, RefCell};
 use std::panic::{self, AssertUnwindSafe, PanicHookInfo};
 use std::sync::{Arc, Mutex, Weak};
 
-use super::{aborting, expected};
+use super::{aborting, expected, thread_panics};
 use crate::locking::lock;
 use crate::message::{Message, send};
 use crate::model::{Cause, Ending, Failure, Location};
@@ -78,6 +78,8 @@ fn record(info: &PanicHookInfo) {
         // It fails in a thread-local's destructor, where the process is about to abort anyway.
         let _ = LAST_PANIC.try_with(|last| last.replace(Some(failure.clone())));
         send(Message::Panicked(failure));
+    } else if sys::UNWINDS {
+        thread_panics::report(described(info));
     }
 }
 

@@ -89,6 +89,7 @@ annotations! {
         exclusive,
         isolate,
         main_thread,
+        thread_panics,
         /// For reports only: the test's own runner has already turned the panic into a pass.
         should_panic,
         /// Conditions or durations await evaluation. Until then a conditional mark is present,
@@ -133,6 +134,7 @@ impl Annotations {
             ("exclusive", self.exclusive),
             ("isolate", self.isolate),
             ("main_thread", self.main_thread),
+            ("thread_panics", self.thread_panics),
             ("ignore", self.ignore.is_some()),
             ("should_panic", self.should_panic),
         ]
@@ -234,5 +236,10 @@ impl Annotations {
     /// Runs in a process of its own.
     pub fn isolate(self) -> Self {
         Self { isolate: true, ..self }
+    }
+
+    /// Has other threads or tasks panic on purpose.
+    pub fn thread_panics(self) -> Self {
+        Self { thread_panics: true, ..self }
     }
 }

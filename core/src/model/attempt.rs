@@ -91,6 +91,21 @@ impl Failure {
     }
 }
 
+/// A panic on a thread other than a test's own.
+#[derive(Clone, Debug)]
+pub struct ThreadPanic {
+    pub thread: Option<String>,
+    pub failure: Failure,
+}
+wire!(struct ThreadPanic { thread, failure });
+
+impl ThreadPanic {
+    /// Words for its thread.
+    pub fn thread(&self) -> String {
+        self.thread.as_ref().map_or("another thread".into(), |name| format!("thread '{name}'"))
+    }
+}
+
 /// How one try at a test ended. Its annotations then decide the [`Outcome`](super::Outcome).
 #[derive(Clone, Debug, PartialEq)]
 pub enum Ending {

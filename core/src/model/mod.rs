@@ -8,7 +8,7 @@ mod test;
 mod verdict;
 
 pub use annotations::{Annotations, Mark};
-pub use attempt::{Attachment, Attempt, Cause, Ending, Failure, Tallies};
+pub use attempt::{Attachment, Attempt, Cause, Ending, Failure, Tallies, ThreadPanic};
 pub use limits::Limits;
 pub use outcome::{Outcome, Tally};
 pub use test::{Location, Source, Target, TargetKind, Test, is_within};

@@ -40,6 +40,7 @@ pub enum Note {
     Exclusive,
     Isolate,
     MainThread,
+    ThreadPanics,
     Ignore(&'static str),
     /// With the text that the panic must hold.
     ShouldPanic(Option<&'static str>),
@@ -147,6 +148,7 @@ impl Resolver {
             Note::Exclusive => all.exclusive = true,
             Note::Isolate => all.isolate = true,
             Note::MainThread => all.main_thread = true,
+            Note::ThreadPanics => all.thread_panics = true,
             Note::Ignore(reason) => all.ignore = Some(Mark::because(reason)),
             Note::ShouldPanic(_) => all.should_panic = true,
             Note::Keeps(_) | Note::Parallel(_) => {}

@@ -202,6 +202,8 @@ const LIMITS: &[Flag] = &[
         |o, _| o.running.critical_times = Some(CriticalTimes::default())),
     flag!("max-output", One("SIZE"), "Keep this much of a test's output [default: 1MiB]",
         |o, v| o.running.max_output = Some(v.size()?)),
+    flag!("thread-panics", One("WHAT"), "If a passing test's other thread panics: note (default) or fail",
+        |o, v| o.policy.denies_thread_panics = v.choice(&[("note", false), ("fail", true)])?),
     flag!("deny", Many("OUTCOME,..."), "Fail the run on these outcomes, as in missing,slow",
         |o, v| o.policy.deny.extend(v.outcomes()?)),
 ];

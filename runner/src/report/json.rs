@@ -4,7 +4,7 @@ use nojson::Json as Encoded;
 
 use super::describe::{self, Names};
 use super::text::{self, put};
-use crate::event::{Event, Summary};
+use crate::event::{Event, PassedPanic, Summary};
 use crate::model::{Tally, Test, Verdict};
 
 pub struct Json {
@@ -117,7 +117,25 @@ fn push_explanation(out: &mut String, verdict: &Verdict) {
     }
 }
 
-pub fn close(out: &mut String, summary: &Summary, ok: bool) {
+fn push_thread_panic(out: &mut String, names: &Names, passed: &PassedPanic) {
+    let PassedPanic { test, panic, is_late } = passed;
+    put!(out, r#"{{ "late": {is_late}"#);
+    if let Some(test) = test {
+        out.push_str(r#", "name": ""#);
+        names.push(out, test, push_escaped);
+        out.push('"');
+    }
+    if let Some(thread) = &panic.thread {
+        push_field(out, "thread", thread);
+    }
+    push_field(out, "message", &panic.failure.message);
+    if let Some(location) = &panic.failure.location {
+        push_field(out, "location", &location.to_string());
+    }
+    out.push_str(" }");
+}
+
+pub fn close(out: &mut String, names: &Names, summary: &Summary, ok: bool) {
     let Summary { tests, subtests, filtered_out, .. } = summary;
     let (passed, failed, ignored) = (tests.passed, tests.failed, tests.ignored);
     put!(out, r#"{{ "type": "suite", "event": "{}", "#, if ok { "ok" } else { "failed" });
@@ -129,6 +147,13 @@ pub fn close(out: &mut String, summary: &Summary, ok: bool) {
     if passed + failed + ignored > 0 {
         put!(out, r#", "subtests": {{ "passed": {passed}, "failed": {failed}, "#);
         put!(out, r#""ignored": {ignored} }}"#);
+    }
+    if !summary.thread_panics.is_empty() {
+        for (index, panic) in summary.thread_panics.iter().enumerate() {
+            out.push_str(if index == 0 { r#", "thread_panics": ["# } else { ", " });
+            push_thread_panic(out, names, panic);
+        }
+        out.push(']');
     }
     if let Some(stop) = summary.stop {
         push_field(out, "message", &describe::stop(stop));

@@ -251,7 +251,7 @@ impl Reports {
         let ok = summary.exit_code() == 0 && problems.is_empty();
         match &self.main {
             Main::Terminal(terminal) => terminal.close(&mut self.buffer, &summary, ok),
-            Main::Json(_) => json::close(&mut self.buffer, &summary, ok),
+            Main::Json(json) => json::close(&mut self.buffer, &json.names, &summary, ok),
             Main::Tap(tap) => tap.close(&mut self.buffer, &summary, ok),
             Main::Junit => {}
         }

@@ -103,6 +103,9 @@ fn run(entry: &Entry, declared: &Declared, levels: &[usize]) -> Result<Attempt, 
     {
         return Err(Ending::Skipped("a panic cannot be caught on this target".into()));
     }
+    if annotations.thread_panics || annotations.should_panic {
+        case::expect_thread_panics();
+    }
     let body = |fixtures: &Fixtures| match entry.kind {
         Kind::Test(function) => (function.run)(fixtures),
         Kind::Plain(body, _) => {

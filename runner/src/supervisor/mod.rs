@@ -10,6 +10,7 @@ mod process;
 mod results;
 mod running;
 mod supervision;
+mod thread_panics;
 mod tracker;
 mod unsupervised;
 mod worker;

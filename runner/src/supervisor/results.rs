@@ -7,9 +7,12 @@ use std::time::{Duration, Instant};
 
 use super::binary::{Binary, Memory};
 use super::running::Rerun;
-use crate::event::{Event, FAILURE_CODE, Stop, Summary};
+use super::thread_panics;
+use crate::event::{Event, FAILURE_CODE, PassedPanic, Stop, Summary};
 use crate::lasting::lasting;
-use crate::model::{Annotations, Attempt, Ending, Failure, Policy, Source, Test, Verdict};
+use crate::model::{
+    Annotations, Attempt, Ending, Failure, Policy, Source, Test, ThreadPanic, Verdict,
+};
 use crate::options::RunOptions;
 use crate::output;
 use crate::report::{Reports, history};
@@ -59,6 +62,8 @@ pub struct Results {
     /// For each binary, its name and when it last had a worker. Empty if there is only one.
     activity: Vec<(String, Option<Instant>)>,
     longest_message: usize,
+    /// The binary and the name of each test that a thread's panic has been reported for.
+    panicked: HashSet<(u32, Option<&'static str>)>,
     /// For each binary.
     memories: Vec<Option<Memory>>,
     reports: Reports,
@@ -98,6 +103,7 @@ impl Results {
             reruns: HashMap::new(),
             unexplained: Vec::new(),
             strays: HashSet::new(),
+            panicked: HashSet::new(),
             activity: binaries.iter().filter(|_| binaries.len() > 1).map(idle).collect(),
             longest_message: options.max_output.unwrap_or_default().max(LONG_MESSAGE),
             memories: binaries.iter_mut().map(|binary| binary.memory.take()).collect(),
@@ -291,6 +297,33 @@ impl Results {
         let attempt = Attempt { output, ..Attempt::new(ending) };
         self.reports.event(&Event::Started(&test));
         self.count(&test, &Verdict::new(test.annotations, attempt, Vec::new(), &Policy::default()));
+    }
+
+    /// Has the closing lines name a test that passed, though another of its threads panicked.
+    pub fn passed_thread_panic(&mut self, rank: usize, panic: ThreadPanic) {
+        let test = &self.tests[rank];
+        if self.panicked.insert((test.target, Some(test.name))) {
+            let passed = PassedPanic { test: Some(test), panic, is_late: false };
+            self.summary.thread_panics.push(passed);
+        }
+    }
+
+    /// Reports the panic of a thread whose test is over, or is not known.
+    pub fn late_thread_panic(&mut self, target: u32, rank: Option<usize>, panic: &ThreadPanic) {
+        let test = rank.map(|rank| &self.tests[rank]);
+        if test.is_some_and(|test| thread_panics::are_expected(test.annotations))
+            || !self.panicked.insert((target, test.map(|test| test.name)))
+        {
+            return;
+        }
+        if self.policies[target as usize].denies_thread_panics {
+            let name = format!("thread left by {}", test.map_or("no test", |test| test.name));
+            let ending = Ending::Failed(thread_panics::failure(panic));
+            self.stray(target, &name.replace("::", "."), ending, Vec::new());
+        } else {
+            let late = PassedPanic { test, panic: panic.clone(), is_late: test.is_some() };
+            self.summary.thread_panics.push(late);
+        }
     }
 
     pub fn tell(&mut self, event: &Event) {

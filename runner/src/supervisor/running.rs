@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use super::thread_panics::ThreadPanics;
 use crate::message::Phase;
 use crate::model::{
     Annotations, Attachment, Attempt, Cause, Ending, Failure, Limits, Policy, Tallies,
@@ -41,6 +42,7 @@ pub struct Details {
     pub rerun: Option<Rerun>,
     /// How it said that it ended, just before it took its process down.
     pub aborted: Option<Ending>,
+    pub thread_panics: ThreadPanics,
     panics: Vec<Failure>,
     /// The process's CPU clock when the body was first seen running.
     cpu_at_start: Option<Duration>,
@@ -60,6 +62,11 @@ impl Running {
 
     pub fn details(&mut self) -> &mut Details {
         self.rest.get_or_insert_default()
+    }
+
+    pub fn take_thread_panics(&mut self) -> Option<ThreadPanics> {
+        let details = self.rest.as_mut()?;
+        Some(std::mem::take(&mut details.thread_panics))
     }
 
     pub fn tallies(&self) -> Option<&Tallies> {

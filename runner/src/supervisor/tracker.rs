@@ -5,8 +5,8 @@ use std::time::Instant;
 use super::results::Results;
 use super::running::Running;
 use crate::event::Event;
-use crate::message::Message;
-use crate::model::{Attempt, Ending};
+use crate::message::{Message, Origin};
+use crate::model::{Attempt, Ending, ThreadPanic};
 
 /// What reached descriptors 1 and 2 while a test ran.
 #[derive(Default)]
@@ -25,6 +25,8 @@ pub struct Tracker {
     pub retries: Vec<usize>,
     /// What each failure here should also say.
     pub note: Option<String>,
+    /// The index of its binary.
+    pub target: u32,
     /// The ranks of the batch in hand, and whether each has begun.
     batch: Vec<(usize, bool)>,
 }
@@ -80,6 +82,9 @@ impl Tracker {
             (_, Message::Started(position)) => {
                 return self.begin_in_batch(*position as usize, results, now);
             }
+            (_, Message::ThreadPanicked(panic, origin)) => {
+                return self.hear_thread_panic(panic, *origin, results);
+            }
             (Some(running), _) => running,
             (None, Message::Finished(attempt)) => return self.hear_unclaimed(attempt, results),
             (None, Message::Subtest { attempt, .. }) => {
@@ -89,7 +94,7 @@ impl Tracker {
         };
         match message {
             Message::Finished(attempt) => running.finish(attempt, now),
-            Message::Started(_) => {}
+            Message::Started(_) | Message::ThreadPanicked(..) => {}
             Message::Evaluated(annotations) => running.details().annotations = Some(*annotations),
             Message::Annotated(mut annotations) => {
                 annotations.inherit(running.annotations());
@@ -101,10 +106,28 @@ impl Tracker {
             Message::Panicked(failure) => running.panicked(failure),
             Message::Aborted(ending) => running.abort(*ending),
             Message::Attached(attachment) => running.details().attachments.push(attachment),
-            Message::Subtest { name, attempt, annotations } => {
+            Message::Subtest { name, mut attempt, annotations } => {
+                running.details().thread_panics.end_subtest(&mut attempt);
                 if let Some(failure) = results.subtest(running.rank, &name, *attempt, annotations) {
                     running.details().failed_subtest.get_or_insert(failure);
                 }
+            }
+        }
+    }
+
+    fn hear_thread_panic(&mut self, panic: &ThreadPanic, origin: Origin, results: &mut Results) {
+        let count = match origin {
+            Origin::Test(count) => count as usize,
+            Origin::Running => self.begun.len(),
+            Origin::Unknown => 0,
+        };
+        match &mut self.current {
+            Some(running) if running.ended.is_none() && count == self.begun.len() => {
+                running.details().thread_panics.add(panic);
+            }
+            _ => {
+                let rank = count.checked_sub(1).and_then(|index| self.begun.get(index));
+                results.late_thread_panic(self.target, rank.copied(), panic);
             }
         }
     }
@@ -141,6 +164,12 @@ impl Tracker {
         running.complete(&mut attempt, results.policy_of(rank));
         if !written.bytes.is_empty() {
             written.append_to(&mut attempt.output);
+        }
+        if let Some(panics) = running.take_thread_panics()
+            && let Some(panic) =
+                panics.end_test(&mut attempt, running.annotations(), results.policy_of(rank))
+        {
+            results.passed_thread_panic(rank, panic);
         }
         if attempt.failure().is_some() {
             let notes =

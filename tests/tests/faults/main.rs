@@ -8,5 +8,6 @@ mod misbehaviour;
 mod nextest;
 mod sharing;
 mod soak;
+mod thread_panics;
 mod tools;
 mod trial;

@@ -17,12 +17,23 @@ pub struct Policy {
     pub time_scale: f64,
     /// Under `--ensure-time`, a test that passes in this time or more fails.
     pub critical_time: Option<Duration>,
+    /// Whether a panic on another of its threads fails a test.
+    pub denies_thread_panics: bool,
 }
-crate::wire::wire!(struct Policy { deny, retries, timeout, time_scale, critical_time });
+crate::wire::wire!(struct Policy {
+    deny, retries, timeout, time_scale, critical_time, denies_thread_panics,
+});
 
 impl Default for Policy {
     fn default() -> Self {
-        Self { deny: Vec::new(), retries: 0, timeout: None, time_scale: 1.0, critical_time: None }
+        Self {
+            deny: Vec::new(),
+            retries: 0,
+            timeout: None,
+            time_scale: 1.0,
+            critical_time: None,
+            denies_thread_panics: false,
+        }
     }
 }
 

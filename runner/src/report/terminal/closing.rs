@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use termcolor::Color as Hue;
 
-use crate::event::{Counts, Summary};
+use crate::event::{Counts, PassedPanic, Summary};
 use crate::model::{Outcome, Tally, Test, Verdict};
 use crate::report::describe::{self, Names};
 use crate::report::style::{self, Style};
@@ -12,6 +12,7 @@ use crate::report::text::{self, put};
 
 const COLUMNS: usize = 80;
 const SLOWEST_SHOWN: usize = 10;
+const PANICS_SHOWN: usize = 20;
 
 /// Wall time, CPU time and name, slowest first.
 #[derive(Default)]
@@ -37,6 +38,26 @@ impl Slowest {
             put!(out, "{:9.3}s{:9.3}s  {name}\n", wall.as_secs_f64(), cpu.as_secs_f64());
         }
     }
+}
+
+pub fn print_thread_panics(out: &mut String, style: &Style, names: &Names, all: &[PassedPanic]) {
+    if all.is_empty() {
+        return;
+    }
+    put!(out, "\n{}\n", style.paint(Hue::Yellow, "panics on other threads:"));
+    for PassedPanic { test, panic, is_late } in all.iter().take(PANICS_SHOWN) {
+        let name = test.map_or("(traced to no test)".into(), |test| names.shown(test));
+        put!(out, "    {name}{}\n", if *is_late { " (after it had ended)" } else { "" });
+        put!(out, "        {} panicked", text::inline(&panic.thread()));
+        if let Some(location) = &panic.failure.location {
+            put!(out, " at {}", style.location(location));
+        }
+        put!(out, ":\n        {}\n", text::headline(&panic.failure.message));
+    }
+    if all.len() > PANICS_SHOWN {
+        put!(out, "    and {} more\n", all.len() - PANICS_SHOWN);
+    }
+    out.push_str("--thread-panics=fail fails these; #[test_case(thread_panics)] allows them\n");
 }
 
 /// `3 PASS` and so on, for each outcome that occurred.

@@ -229,6 +229,7 @@ impl Terminal {
             slowest.print(out);
         }
         self.tables.print(out, &self.names, self.verbosity >= 2);
+        closing::print_thread_panics(out, &self.style, &self.names, &summary.thread_panics);
         closing::print_counts(out, &self.style, summary, self.verbosity);
     }
 

@@ -179,7 +179,9 @@ impl Worker {
                 channel,
                 free_number + around.run.binaries[self.binary].program.first_slot,
             );
-            self.slots.push(Slot::new(channel, free_number, self.note.clone(), around.now));
+            let mut slot = Slot::new(channel, free_number, self.note.clone(), around.now);
+            slot.tracker.target = self.binary as u32;
+            self.slots.push(slot);
             self.slots.len() - 1
         });
         let slot = &mut self.slots[index];
