@@ -23,7 +23,9 @@ const GOOD: [(&str, &str); 9] = [
     ("good::returns_ok", "PASS"),
     ("good::skipped", "SKIP"),
 ];
-const OTHERS: [(&str, &str); 9] = [
+const OTHERS: [(&str, &str); 11] = [
+    ("alone_1", "SKIP"),
+    ("alone_2", "SKIP"),
     ("bad::a_returns_err", "FAIL"),
     ("bad::b_panics", "FAIL"),
     ("bad::c_does_not_panic", "FAIL"),
@@ -68,7 +70,7 @@ fn through(runner: &[&str], fixture: &Fixture) -> Command {
 
 #[track_caller]
 fn expect_usual_results(run: &Run) {
-    run.expect_code(101).expect_outcomes(&[GOOD, OTHERS].concat());
+    run.expect_code(101).expect_outcomes(&[&GOOD[..], &OTHERS].concat());
     assert!(run.field("bad::b_panics", "stdout").contains("left: 2"), "{run}");
 }
 
@@ -147,6 +149,8 @@ fn results_are_the_same_where_panics_abort() {
         assert!(mismatch.contains("panic did not contain expected string"), "{run}");
     }
     fixture.json(&["good"]).expect_code(0).expect_outcomes(&GOOD);
+    let run = fixture.json(&["--ignored", "--test-threads=1", "alone"]);
+    run.expect_outcomes(&[("alone_1", "PASS"), ("alone_2", "PASS")]);
 }
 
 /// Miri is only on nightly, so this runs natively what it would run. Its isolation refuses files,
@@ -161,7 +165,7 @@ fn the_code_for_miri_needs_no_file_or_process_and_leaks_nothing() {
     strace.args(["-fqq", calls, "-o"]).arg(&log).arg(&fixture.executable);
     // The native std would read files to count the cores.
     let run = Run::of(strace.arg("--test-threads=2"));
-    run.expect_code(101).expect_text("6 passed; 5 failed; 7 ignored");
+    run.expect_code(101).expect_text("6 passed; 5 failed; 9 ignored");
     let log = std::fs::read_to_string(log).unwrap();
     // The last that std's own start-up does.
     let (_, ours) = log.split_once("/proc/self/maps").unwrap();

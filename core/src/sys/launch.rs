@@ -89,7 +89,6 @@ pub struct Launch<'a> {
     pub executable: &'a Executable,
     pub arguments: &'a [OsString],
     /// What the executable does with its token, for a worker that is a fork of this process.
-    #[cfg_attr(windows, expect(dead_code, reason = "calling it takes a fork"))]
     pub serve: fn(&str) -> !,
     pub directory: Option<&'a Path>,
     pub variables: &'a [(OsString, OsString)],
