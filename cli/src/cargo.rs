@@ -7,6 +7,8 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, bail};
 use cargo_metadata::{Artifact, BuildScript, CompilerMessage, Message, Metadata};
 
+use crate::interrupt;
+
 /// The cargo that started this program, aimed at one manifest.
 #[derive(Clone)]
 pub struct Cargo {
@@ -33,7 +35,7 @@ impl Cargo {
     pub fn metadata(&self) -> Result<Metadata> {
         let mut command = self.command("metadata");
         command.args(["--format-version=1", "--no-deps"]);
-        let output = command.output().context("cannot start cargo")?;
+        let output = interrupt::output(&mut command)?;
         if !output.status.success() {
             let complaint = String::from_utf8_lossy(&output.stderr);
             bail!("{}", complaint.trim().trim_start_matches("error: "));

@@ -1,13 +1,14 @@
 //! Lets a command clear up after Ctrl-C: a signal becomes an error from the program it waits for.
 
-use std::io::Read;
-use std::process::{Command, ExitCode, Output, Stdio};
+use std::process::{Command, ExitCode, Output};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
-use std::thread::{self, JoinHandle};
+use std::thread;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
+
+use crate::job::{Job, Stderr, Waiter};
 
 static SIGNAL: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
 
@@ -35,31 +36,21 @@ pub fn check() -> Result<()> {
     Ok(())
 }
 
+/// Waits until a signal comes.
+pub struct UntilSignal;
+
+impl Waiter for UntilSignal {
+    fn check(&mut self) -> Result<()> {
+        check()
+    }
+
+    fn pause(&mut self) {
+        thread::sleep(Duration::from_millis(5));
+    }
+}
+
 /// Like [`Command::output`], but a signal ends the program, so that it writes nothing more.
 pub fn output(command: &mut Command) -> Result<Output> {
     check()?;
-    let started = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-    let mut child =
-        started.with_context(|| format!("cannot start {}", command.get_program().display()))?;
-    let readers = [child.stdout.take().map(drain), child.stderr.take().map(drain)];
-    let status = loop {
-        if exit_code().is_some() {
-            child.kill()?;
-        }
-        match child.try_wait()? {
-            Some(status) => break status,
-            None => thread::sleep(Duration::from_millis(5)),
-        }
-    };
-    check()?;
-    let [stdout, stderr] = readers.map(|it| it.and_then(|it| it.join().ok()).unwrap_or_default());
-    Ok(Output { status, stdout, stderr })
-}
-
-fn drain(mut pipe: impl Read + Send + 'static) -> JoinHandle<Vec<u8>> {
-    thread::spawn(move || {
-        let mut bytes = Vec::new();
-        let _ = pipe.read_to_end(&mut bytes);
-        bytes
-    })
+    Job::tool(command, Stderr::Kept)?.wait(&mut UntilSignal)
 }

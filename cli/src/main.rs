@@ -5,6 +5,7 @@ mod check;
 mod history;
 mod init;
 mod interrupt;
+mod job;
 mod libraries;
 mod listing;
 mod manifest;

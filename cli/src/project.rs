@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::{env, fmt};
 
 use anyhow::{Context, Result, bail};
-use cargo_metadata::{Edition, Metadata, Package, TargetKind};
+use cargo_metadata::{Edition, Metadata, Package};
 
 use crate::cargo::Cargo;
 use crate::manifest::{Manifest, Section};
@@ -95,6 +95,8 @@ pub struct Target {
     pub package: Rc<Package>,
     pub described: cargo_metadata::Target,
     pub section: Section,
+    /// Spelled like the workspace's root, so that a root package's manifest is one file and not two.
+    pub manifest: PathBuf,
     /// Whether it belongs to a package that the command is about.
     pub chosen: bool,
     pub uses_libtest: bool,
@@ -114,9 +116,10 @@ impl Project {
         let (mut targets, mut sources) = (Vec::new(), Sources::default());
         for package in metadata.workspace_packages() {
             let manifest = Manifest::read(package.manifest_path.as_ref())?;
+            let folder = package.manifest_path.with_file_name("").canonicalize()?;
             let (chosen, package) = (chosen.contains(&package), Rc::new(package.clone()));
             for described in package.targets.iter().filter(|it| !it.is_custom_build()) {
-                let section = section(described);
+                let section = Section::of(described);
                 let read = sources.read_crate(described.src_path.as_ref());
                 let unreadable = read.as_ref().err().map(|error| format!("{error:#}"));
                 let modules = read.unwrap_or_default();
@@ -128,6 +131,7 @@ impl Project {
                     uses_libtest: manifest.uses_libtest(section, &described.name),
                     described: described.clone(),
                     section,
+                    manifest: folder.join("Cargo.toml"),
                     chosen,
                     is_set_up,
                     modules,
@@ -154,16 +158,6 @@ impl Project {
     /// A path as it is shown: from the workspace's root.
     pub fn shown<'a>(&self, path: &'a Path) -> std::path::Display<'a> {
         path.strip_prefix(&self.root).unwrap_or(path).display()
-    }
-}
-
-fn section(target: &cargo_metadata::Target) -> Section {
-    match target.kind.first() {
-        Some(TargetKind::Bin) => Section::Bin,
-        Some(TargetKind::Test) => Section::Test,
-        Some(TargetKind::Bench) => Section::Bench,
-        Some(TargetKind::Example) => Section::Example,
-        _ => Section::Lib,
     }
 }
 

@@ -7,17 +7,16 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use toml_edit::Value;
 
-use super::cures::{self, Patient};
+use super::decisions::{DOCTEST_HOST, Decision, Decisions, doctest_host_path, new_requirements};
 use super::files::Texts;
+use super::fixes::{self, Request};
 use super::origin::Origin;
-use super::{hazards, sharing};
+use super::{obstacles, sharing};
 use crate::manifest::{Manifest, Section};
 use crate::project::{Project, Target};
 use crate::source::{Source, Sources};
 use crate::text;
 
-/// The test target that is added to run the doctests of a library with no test binary.
-pub const DOCTEST_HOST: &str = "doctests";
 const DOCTEST_HOST_TEXT: &str = "\
 //! Runs the doctests of the library, which has `test = false`.
 
@@ -25,62 +24,6 @@ const DOCTEST_HOST_TEXT: &str = "\
 extern crate verdicts as core;
 verdicts::main!(doctests = true);
 ";
-
-/// What becomes of a target that `cargo test` runs.
-#[derive(Clone, PartialEq)]
-pub enum Fate {
-    SetUpAlready,
-    OwnHarness,
-    Left(String),
-    /// A file of helpers, which cargo took for a test target: it is one no more.
-    Retired,
-    /// With the lints that its test build must allow.
-    Converted(BTreeSet<String>),
-}
-
-/// By the target's index in the project.
-pub type Fates = BTreeMap<usize, Fate>;
-
-impl Fate {
-    pub fn is_change(&self) -> bool {
-        matches!(self, Self::Retired | Self::Converted(_))
-    }
-}
-
-/// The fates that the manifests and the sources decide, before anything is built.
-pub fn first_fates(project: &Project) -> Fates {
-    let fate = |target: &Target| {
-        if !target.uses_libtest {
-            return if target.is_set_up { Fate::SetUpAlready } else { Fate::OwnHarness };
-        }
-        if target.has_only_doctests() {
-            let is_host = |it: &cargo_metadata::Target| it.is_test() && it.name == DOCTEST_HOST;
-            if target.package.targets.iter().any(is_host) || doctest_host_path(target).exists() {
-                return Fate::Left(format!(
-                    "its doctests need a new test target, and `{DOCTEST_HOST}` is taken"
-                ));
-            }
-            return Fate::Converted(BTreeSet::new());
-        }
-        if let Some(reason) = hazards::obstacle(project, target) {
-            return Fate::Left(reason);
-        }
-        match sharing::includers(project, target).next() {
-            Some(other) if target.section != Section::Test => {
-                Fate::Left(format!("its root file is also a module of {other}"))
-            }
-            Some(_) if !hazards::may_have_tests(&project.sources, &target.modules) => Fate::Retired,
-            Some(_) if sharing::own_root(target).exists() => {
-                Fate::Left(format!("{} is in the way", project.shown(&sharing::own_root(target))))
-            }
-            _ => Fate::Converted(BTreeSet::new()),
-        }
-    };
-    let targets = project.targets.iter().enumerate().filter(|(_, it)| it.chosen && it.is_run());
-    let mut fates = targets.map(|(index, target)| (index, fate(target))).collect();
-    sharing::reconcile_twins(project, &mut fates);
-    fates
-}
 
 pub struct Plan {
     pub texts: Texts,
@@ -98,20 +41,27 @@ struct Planner<'a> {
 
 impl Plan {
     /// `read` holds the manifests as they were at first.
-    pub fn new(project: &Project, origin: &Origin, fates: &Fates, read: &Texts) -> Result<Self> {
+    pub fn new(
+        project: &Project,
+        origin: &Origin,
+        decisions: &Decisions,
+        read: &Texts,
+    ) -> Result<Self> {
         let sources = project.sources.clone();
         let mut planner =
             Planner { project, origin, sources, manifests: BTreeMap::new(), notes: Vec::new() };
         for (path, text) in read {
             planner.manifests.insert(path.clone(), Manifest::parse(text)?);
         }
-        for (&index, fate) in fates {
-            match fate {
-                Fate::Converted(_) if project.targets[index].has_only_doctests() => {
+        for (&index, decision) in decisions {
+            match decision {
+                Decision::Converted(_) if project.targets[index].has_only_doctests() => {
                     planner.host_doctests(&project.targets[index])?
                 }
-                Fate::Converted(lints) => planner.convert(index, lints)?,
-                Fate::Retired => planner.set(&project.targets[index], vec![("test", false.into())]),
+                Decision::Converted(lints) => planner.convert(index, lints)?,
+                Decision::HelpersOnly => {
+                    planner.set(&project.targets[index], vec![("test", false.into())])
+                }
                 _ => {}
             }
         }
@@ -129,15 +79,6 @@ impl Plan {
         }
         Ok(Self { texts, notes })
     }
-}
-
-/// The features that a test target will require, in place of its `#![cfg]`.
-pub fn new_requirements(project: &Project, target: &Target) -> Option<Vec<String>> {
-    let root = project.sources.0.get(target.root())?;
-    let has_twin = sharing::twins(project, target).next().is_some();
-    let features = cures::required_features(root)?;
-    let are_declared = features.iter().all(|name| target.package.features.contains_key(name));
-    (target.section == Section::Test && are_declared && !has_twin).then_some(features)
 }
 
 impl Planner<'_> {
@@ -164,7 +105,7 @@ impl Planner<'_> {
         let is_documented = |file: &Path| {
             project.targets.iter().any(|it| it.section == Section::Lib && it.has_file(file))
         };
-        let patient = Patient {
+        let request = Request {
             modules: &modules,
             section: target.section,
             is_2015: target.is_2015(),
@@ -173,7 +114,7 @@ impl Planner<'_> {
             lints,
             is_documented: &is_documented,
         };
-        cures::apply(&patient, &mut self.sources)?;
+        fixes::apply(&request, &mut self.sources)?;
         self.note_side_effects(index);
         Ok(())
     }
@@ -181,7 +122,7 @@ impl Planner<'_> {
     /// Giving the library a test binary would also run unit tests that its owner turned off.
     fn host_doctests(&mut self, library: &Target) -> Result<()> {
         self.set(library, vec![("doctest", false.into())]);
-        self.manifests.entry(manifest_path(library)).and_modify(|manifest| {
+        self.manifests.entry(library.manifest.clone()).and_modify(|manifest| {
             let keys = vec![("harness", false.into())];
             manifest.set_target(Section::Test, DOCTEST_HOST, library.is_2015(), keys);
         });
@@ -191,9 +132,9 @@ impl Planner<'_> {
 
     /// What goes between the parentheses of `main!`.
     fn arguments(&self, target: &Target) -> &'static str {
-        let mut twins = sharing::twins(self.project, target).peekable();
-        let is_alone = twins.peek().is_none();
-        if !twins.chain([target]).any(|it| it.described.doctest) {
+        let mut same_root = sharing::same_root(self.project, target).peekable();
+        let is_alone = same_root.peek().is_none();
+        if !same_root.chain([target]).any(|it| it.described.doctest) {
             ""
         } else if is_alone {
             "doctests = true"
@@ -206,7 +147,7 @@ impl Planner<'_> {
 
     fn note_side_effects(&mut self, index: usize) {
         let (sources, modules) = (&self.project.sources, &self.project.targets[index].modules);
-        if hazards::has_benchmarks(sources, modules) {
+        if obstacles::has_benchmarks(sources, modules) {
             let note = "has `#[bench]` functions that were not compiled here. Only libtest can run \
                         them, so they fail where they are compiled; move them to a target under \
                         benches/";
@@ -220,7 +161,7 @@ impl Planner<'_> {
                         hidden its tests";
             self.notes.push((index, note.into()));
         }
-        if cures::has_own_core(sources, modules).is_some() {
+        if fixes::has_own_core(sources, modules).is_some() {
             let note =
                 "had a module `core`, which is now `own_core`, in the names of its tests too";
             self.notes.push((index, note.into()));
@@ -228,7 +169,7 @@ impl Planner<'_> {
     }
 
     fn set(&mut self, target: &Target, keys: Vec<(&str, Value)>) {
-        if let Some(manifest) = self.manifests.get_mut(&manifest_path(target)) {
+        if let Some(manifest) = self.manifests.get_mut(&target.manifest) {
             manifest.set_target(target.section, &target.described.name, target.is_2015(), keys);
         }
     }
@@ -238,7 +179,7 @@ impl Planner<'_> {
         if dependencies.any(|it| it.name == "verdicts" && it.target.is_none()) {
             return Ok(());
         }
-        let (root, own) = (self.project.root.join("Cargo.toml"), manifest_path(target));
+        let (root, own) = (self.project.root.join("Cargo.toml"), target.manifest.clone());
         let source = match self.manifests.get_mut(&root).filter(|it| it.shares_dependencies()) {
             Some(workspace) => {
                 workspace.add_shared_dependency(self.origin.for_manifest(&root)?);
@@ -251,21 +192,15 @@ impl Planner<'_> {
     }
 }
 
-/// Spelled like the workspace's root, so that a root package's manifest is one file and not two.
-fn manifest_path(target: &Target) -> PathBuf {
-    let path = target.package.manifest_path.as_std_path();
-    let folder = path.parent().and_then(|folder| folder.canonicalize().ok());
-    folder.map_or(path.into(), |folder| folder.join("Cargo.toml"))
-}
-
-fn doctest_host_path(library: &Target) -> PathBuf {
-    manifest_path(library).with_file_name("tests").join(DOCTEST_HOST).with_extension("rs")
-}
-
 /// The manifests that a plan may edit.
 pub fn read_manifests(project: &Project) -> Result<Texts> {
     let mut texts = Texts::new();
-    for path in project.targets.iter().map(manifest_path).chain([project.root.join("Cargo.toml")]) {
+    for path in project
+        .targets
+        .iter()
+        .map(|it| it.manifest.clone())
+        .chain([project.root.join("Cargo.toml")])
+    {
         if let Entry::Vacant(entry) = texts.entry(path.clone()) {
             entry.insert(text::read(&path)?);
         }

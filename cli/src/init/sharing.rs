@@ -1,13 +1,11 @@
 //! Files that several targets compile. The set-up lines can stand only at a crate's root, and
 //! hold for every target that has that root.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::ptr;
 
 use anyhow::{Context, Result};
 
-use super::plan::{Fate, Fates};
 use crate::project::{Project, Target};
 use crate::source::{Edit, Module, Source, Sources};
 
@@ -21,33 +19,9 @@ pub fn includers<'a>(project: &'a Project, target: &'a Target) -> impl Iterator<
 }
 
 /// The other targets with the same root file.
-pub fn twins<'a>(project: &'a Project, target: &'a Target) -> impl Iterator<Item = &'a Target> {
+pub fn same_root<'a>(project: &'a Project, target: &'a Target) -> impl Iterator<Item = &'a Target> {
     let others = project.targets.iter().filter(move |other| !ptr::eq(*other, target));
     others.filter(|other| other.root() == target.root())
-}
-
-/// Twins are converted together, allowing the same lints, or not at all.
-pub fn reconcile_twins(project: &Project, fates: &mut Fates) {
-    let before = fates.clone();
-    for (index, fate) in fates {
-        let Fate::Converted(lints) = fate else { continue };
-        let mut all_lints = BTreeSet::new();
-        let root = project.targets[*index].root();
-        let mut sharers = project.targets.iter().enumerate().filter(|(_, it)| it.root() == root);
-        let holdout = sharers.find(|(other, _)| match before.get(other) {
-            Some(Fate::Converted(lints)) => {
-                all_lints.extend(lints.clone());
-                false
-            }
-            _ => true,
-        });
-        match holdout {
-            Some((_, other)) => {
-                *fate = Fate::Left(format!("it has the same root file as {other}, which stays"));
-            }
-            None => *lints = all_lints,
-        }
-    }
 }
 
 /// Where a target's new root goes, if it needs one.

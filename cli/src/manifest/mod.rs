@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use cargo_metadata::TargetKind;
 use toml_edit::{ArrayOfTables, DocumentMut, InlineTable, Item, Table, TableLike, Value};
 
 use crate::text;
@@ -21,6 +22,16 @@ pub enum Section {
 }
 
 impl Section {
+    pub fn of(target: &cargo_metadata::Target) -> Self {
+        match target.kind.first() {
+            Some(TargetKind::Bin) => Self::Bin,
+            Some(TargetKind::Test) => Self::Test,
+            Some(TargetKind::Bench) => Self::Bench,
+            Some(TargetKind::Example) => Self::Example,
+            _ => Self::Lib,
+        }
+    }
+
     pub fn key(self) -> &'static str {
         match self {
             Self::Lib => "lib",
@@ -48,6 +59,7 @@ impl Manifest {
         Ok(Self(text.parse()?))
     }
 
+    /// Nothing that cargo prints tells this.
     pub fn uses_libtest(&self, section: Section, name: &str) -> bool {
         let harness = self.target(section, name).and_then(|table| table.get("harness"));
         harness.and_then(Item::as_bool).unwrap_or(true)

@@ -1,11 +1,11 @@
 //! `run`: builds a workspace's tests, and hands them all to one supervisor.
 
 mod config;
-mod job;
 mod options;
 mod platform;
 mod session;
 mod stand_in;
+mod stopped;
 mod unbuilt;
 mod units;
 mod variables;
@@ -20,12 +20,13 @@ use verdicts_runner::entry::inquiry::Due;
 
 use crate::FAILURE;
 use crate::cargo::{Build, Cargo};
+use crate::job::{Job, Stderr};
 use config::Config;
-use job::{Job, Stderr, Stopped};
 use options::{Compilation, General, Packages, Targets};
 use platform::Probe;
 use session::{Session, Unit};
 pub use stand_in::serve_if_asked;
+use stopped::Stopped;
 use unbuilt::FailedBuild;
 use variables::Surroundings;
 use workspace::Workspace;

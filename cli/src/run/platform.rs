@@ -9,7 +9,7 @@ use anyhow::{Result, bail, ensure};
 use cargo_metadata::cargo_platform::{Cfg, Platform as Condition};
 
 use super::config::Config;
-use super::job::{Job, Stderr};
+use crate::job::{Job, Stderr};
 
 pub struct Platform {
     /// Present if cargo is given one, and so builds in a folder of that name.

@@ -1,14 +1,13 @@
 //! What a build has to run, and which harness each test binary has.
 
 use std::collections::HashMap;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use cargo_metadata::{Artifact, Package};
+use cargo_metadata::Artifact;
 use memchr::memmem;
-use toml_edit::{DocumentMut, Item, Value};
 use verdicts_core::model::{Target, TargetKind};
 use verdicts_runner::entry::inquiry::{Due, ROLE as MARK};
 
@@ -17,6 +16,7 @@ use super::session::{Harness, Unit};
 use super::Arguments;
 use super::variables::Surroundings;
 use super::workspace::{identify, kind_of};
+use crate::manifest::{Manifest, Section};
 
 /// Text that only a binary with such a harness holds. Mimic's is in the places of its panics.
 const MARKS: [(&str, Harness); 2] =
@@ -55,11 +55,13 @@ pub fn gather(around: &Surroundings, arguments: &Arguments) -> Result<Vec<Unit>>
             continue;
         }
         if !manifests.contains_key(&package.id) {
-            manifests.insert(&package.id, read_manifest(package)?);
+            manifests.insert(&package.id, Manifest::read(package.manifest_path.as_ref())?);
         }
         let harness = if !artifact.profile.test {
             Harness::Absent
-        } else if has_stock_harness(&manifests[&package.id], &target) {
+        } else if manifests[&package.id]
+            .uses_libtest(Section::of(&artifact.target), &artifact.target.name)
+        {
             Harness::Libtest
         } else {
             recognise(&file).with_context(|| format!("cannot read {}", file.display()))?
@@ -86,33 +88,6 @@ pub fn gather(around: &Surroundings, arguments: &Arguments) -> Result<Vec<Unit>>
         }
     }
     Ok(units)
-}
-
-fn read_manifest(package: &Package) -> Result<DocumentMut> {
-    let unreadable = || format!("cannot read {}", package.manifest_path);
-    let text = fs::read_to_string(&package.manifest_path).with_context(unreadable)?;
-    text.parse().with_context(unreadable)
-}
-
-/// Nothing that cargo prints tells this.
-fn has_stock_harness(manifest: &DocumentMut, target: &Target) -> bool {
-    let key = match target.kind {
-        TargetKind::Lib => "lib",
-        TargetKind::Bin => "bin",
-        TargetKind::Test => "test",
-        TargetKind::Bench => "bench",
-        TargetKind::Example => "example",
-    };
-    let is_named = |section: &&Value| {
-        let name = section.as_inline_table().and_then(|section| section.get("name")?.as_str());
-        name == Some(&target.name)
-    };
-    let sections = manifest.get(key).cloned().map(Item::into_value).and_then(Result::ok);
-    let section = match &sections {
-        Some(Value::Array(sections)) => sections.iter().find(is_named),
-        section => section.as_ref(),
-    };
-    section.and_then(|it| it.as_inline_table()?.get("harness")?.as_bool()).unwrap_or(true)
 }
 
 /// Looks for a mark in the file. To run an unknown `main` with any argument may be to run its test.

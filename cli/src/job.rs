@@ -1,24 +1,19 @@
-//! The processes that come before the tests, waited for in a way that an interrupt can end.
+//! Runs another program, and waits for it in a way that an interrupt can end.
 
-use std::fmt;
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::process::{Child, Command, Output};
 
-use super::session::Session;
 use anyhow::{Context, Result};
 
-/// The run was interrupted, or ran out of time, and should exit with this code.
-#[derive(Debug)]
-pub struct Stopped(pub i32);
+/// What a command does while it waits for a job.
+pub trait Waiter {
+    /// Fails if the command must stop.
+    fn check(&mut self) -> Result<()>;
 
-impl fmt::Display for Stopped {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("the run was stopped before any test began")
-    }
+    /// Returns soon after the job ends, or before.
+    fn pause(&mut self);
 }
-
-impl std::error::Error for Stopped {}
 
 /// Where a job's stderr goes.
 #[derive(Clone, Copy, PartialEq)]
@@ -65,14 +60,14 @@ impl Job {
         Ok(Some(Output { status, stdout, stderr }))
     }
 
-    pub fn wait(mut self, session: &mut Session) -> Result<Output> {
+    pub fn wait(mut self, waiter: &mut impl Waiter) -> Result<Output> {
         loop {
             let output = self.poll()?;
             // Ctrl-C reaches it too, and its death of that is no result.
-            session.go_on().map_err(Stopped)?;
+            waiter.check()?;
             match output {
                 Some(output) => return Ok(output),
-                None => session.doze(),
+                None => waiter.pause(),
             }
         }
     }

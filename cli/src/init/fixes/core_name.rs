@@ -1,6 +1,6 @@
 //! Whatever has the name `core` at a crate's root, which the harness needs for itself.
 
-use super::Site;
+use super::file::File;
 use crate::source::{Edit, Item, Module, Sources, Token};
 
 const NEW_NAME: &str = "own_core";
@@ -40,36 +40,36 @@ pub fn is_public_crate(item: &Item) -> bool {
 }
 
 /// Keeps the crate's own imports out of test builds, where they are made already.
-pub fn make_way(site: &Site) -> Vec<Edit> {
-    let regains_std = site.patient.is_2015 && site.findings.is_no_std;
+pub fn make_way(file: &File) -> Vec<Edit> {
+    let regains_std = file.request.is_2015 && file.facts.is_no_std;
     let clashes = |item: &&Item| match item.imported_name() {
         Some("core") => !item.is(&["extern", "crate", "verdicts"]),
         Some("std") => regains_std,
         _ => false,
     };
-    let items = site.root_items().filter(clashes).filter(|item| !item.is_absent_from_tests());
-    items.map(|item| site.add_attribute(item, "#[cfg(not(test))]")).collect()
+    let items = file.root_items().filter(clashes).filter(|item| !item.is_absent_from_tests());
+    items.map(|item| file.add_attribute(item, "#[cfg(not(test))]")).collect()
 }
 
-pub fn rename_module(site: &Site) -> Vec<Edit> {
+pub fn rename_module(file: &File) -> Vec<Edit> {
     let mut edits = Vec::new();
-    if !site.findings.has_own_core {
+    if !file.facts.has_own_core {
         return edits;
     }
-    for item in &site.items {
-        let depth = site.module.depth + item.module.len();
-        if site.module.has_at_root(item) && item.is(&["mod", "core"]) {
+    for item in &file.items {
+        let depth = file.module.depth + item.module.len();
+        if file.module.has_at_root(item) && item.is(&["mod", "core"]) {
             if item.is(&["mod", "core", ";"]) && !item.has_attribute("path") {
-                let is_folder = site.module.file.with_file_name("core").join("mod.rs").exists();
+                let is_folder = file.module.file.with_file_name("core").join("mod.rs").exists();
                 let path = if is_folder { "core/mod.rs" } else { "core.rs" };
-                edits.push(site.add_attribute(item, &format!("#[path = \"{path}\"]")));
+                edits.push(file.add_attribute(item, &format!("#[path = \"{path}\"]")));
             }
             edits.push(Edit::replace(item.body()[1].range.clone(), NEW_NAME));
         } else if item.is(&["use"]) {
-            let start = if site.patient.is_2015 { 0 } else { depth };
+            let start = if file.request.is_2015 { 0 } else { depth };
             rename_in_import(&item.body()[1..], Some(start), depth, &mut edits);
         } else {
-            rename_in_code(item.tokens, depth, site.patient.is_2015, &mut edits);
+            rename_in_code(item.tokens, depth, file.request.is_2015, &mut edits);
         }
     }
     // The braces of a `use` are items too.

@@ -1,6 +1,6 @@
-//! What a target's sources show that no edit can cure, or that its owner must hear of.
+//! What a target's sources show that no edit can fix, or that its owner must hear of.
 
-use super::cures::{has_own_core, within_std_prelude};
+use super::fixes::{has_own_core, within_std_prelude};
 use crate::manifest::Section;
 use crate::project::{Project, Target};
 use crate::source::{Item, Module, Place, Sources, Token};

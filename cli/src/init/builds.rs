@@ -7,7 +7,7 @@ use anyhow::Result;
 use cargo_metadata::Package;
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
 
-use super::plan::{DOCTEST_HOST, Fate, Fates};
+use super::decisions::{DOCTEST_HOST, Decision, Decisions};
 use crate::cargo::Build;
 use crate::project::{Project, Target};
 use crate::{interrupt, listing};
@@ -19,10 +19,10 @@ pub struct Setting {
 }
 
 /// One target in one setting.
-pub struct Sighting {
+pub struct BuiltTarget {
     pub tests: Tests,
     /// Each as rustc shows it, by what stays the same when lines move.
-    pub remarks: BTreeMap<Remark, String>,
+    pub warnings: BTreeMap<Warning, String>,
 }
 
 pub enum Tests {
@@ -36,14 +36,14 @@ pub enum Tests {
 
 /// A warning or an error.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub struct Remark {
+pub struct Warning {
     pub lint: Option<String>,
     message: String,
     file: String,
 }
 
 /// By the target's index in the project.
-pub type Survey = BTreeMap<usize, Sighting>;
+pub type BuiltTargets = BTreeMap<usize, BuiltTarget>;
 
 impl Setting {
     pub fn describe(&self) -> String {
@@ -53,8 +53,8 @@ impl Setting {
         }
     }
 
-    /// Looks at the package's targets that were on libtest. `fates` holds the changes made so far.
-    pub fn survey(&self, project: &Project, fates: &Fates) -> Result<Survey> {
+    /// Looks at the package's targets that were on libtest. `decisions` holds the changes made so far.
+    pub fn build(&self, project: &Project, decisions: &Decisions) -> Result<BuiltTargets> {
         let mut command = project.command("build", &self.package, &self.features);
         command.args(["--tests", "--profile=test", "--keep-going", "--message-format=json"]);
         let output = interrupt::output(&mut command)?;
@@ -64,14 +64,14 @@ impl Setting {
             errors.take(1).map(rendered).collect::<String>() + &listing::complaint(&output)
         });
 
-        let mut survey = Survey::new();
+        let mut built = BuiltTargets::new();
         for (index, target) in project.targets.iter().enumerate() {
             if target.package.id != self.package.id || !target.uses_libtest || !target.is_run() {
                 continue;
             }
             let own = build.diagnostics.iter().filter(|it| target.is(&it.package_id, &it.target));
             let diagnostics: Vec<_> = own.map(|it| &it.message).collect();
-            let is_converted = matches!(fates.get(&index), Some(Fate::Converted(_)));
+            let is_converted = matches!(decisions.get(&index), Some(Decision::Converted(_)));
             let has_binary =
                 build.test_binaries().any(|(it, _)| target.is(&it.package_id, &it.target));
             let tests = if let Some(error) = diagnostics.iter().find(|it| is_error(it)) {
@@ -82,10 +82,10 @@ impl Setting {
             } else {
                 Tests::Unbuilt(complaint.clone())
             };
-            let remarks = diagnostics.into_iter().filter_map(remark).collect();
-            survey.insert(index, Sighting { tests, remarks });
+            let warnings = diagnostics.into_iter().filter_map(warning).collect();
+            built.insert(index, BuiltTarget { tests, warnings });
         }
-        Ok(survey)
+        Ok(built)
     }
 
     /// Through cargo, which knows the folder, the variables and the runner that a binary needs.
@@ -143,23 +143,23 @@ fn rendered(diagnostic: &Diagnostic) -> String {
 }
 
 /// Those with no place in the source, such as rustc's closing count, are left out.
-fn remark(diagnostic: &Diagnostic) -> Option<(Remark, String)> {
+fn warning(diagnostic: &Diagnostic) -> Option<(Warning, String)> {
     let file = diagnostic.spans.first()?.file_name.rsplit(['/', '\\']).next()?.to_owned();
     let code = diagnostic.code.as_ref().map(|code| code.code.clone());
     let lint = code.filter(|code| code.starts_with(char::is_lowercase));
-    Some((Remark { lint, message: diagnostic.message.clone(), file }, rendered(diagnostic)))
+    Some((Warning { lint, message: diagnostic.message.clone(), file }, rendered(diagnostic)))
 }
 
-impl Sighting {
-    /// The remarks that `before` did not have.
-    pub fn new_remarks<'a>(
+impl BuiltTarget {
+    /// The warnings that `before` did not have.
+    pub fn new_warnings<'a>(
         &'a self,
         before: &'a Self,
-    ) -> impl Iterator<Item = (&'a Remark, &'a String)> {
-        self.remarks.iter().filter(|(remark, _)| !before.remarks.contains_key(remark))
+    ) -> impl Iterator<Item = (&'a Warning, &'a String)> {
+        self.warnings.iter().filter(|(warning, _)| !before.warnings.contains_key(warning))
     }
 
     pub fn new_lints(&self, before: &Self) -> BTreeSet<String> {
-        self.new_remarks(before).filter_map(|(remark, _)| remark.lint.clone()).collect()
+        self.new_warnings(before).filter_map(|(warning, _)| warning.lint.clone()).collect()
     }
 }

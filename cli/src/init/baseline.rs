@@ -5,9 +5,9 @@ use std::rc::Rc;
 
 use anyhow::{Result, bail};
 
-use super::plan::{self, Fate, Fates};
-use super::survey::{Setting, Sighting, Survey, Tests};
-use super::{cures, sharing};
+use super::builds::{BuiltTarget, BuiltTargets, Setting, Tests};
+use super::decisions::{self, Decision, Decisions};
+use super::fixes;
 use crate::check;
 use crate::project::{Project, Scope, Target};
 
@@ -16,12 +16,12 @@ const MOST_NAMES_SHOWN: usize = 10;
 /// What the targets held before any change, in each setting that some of them compile in.
 pub struct Baseline<'a> {
     project: &'a Project,
-    surveys: Vec<(Setting, Survey)>,
+    builds: Vec<(Setting, BuiltTargets)>,
 }
 
 /// What stands against one target's conversion.
-enum Objection {
-    /// Allowing these in the test build may cure it.
+enum Problem {
+    /// Allowing these in the test build may fix it.
     Lints(BTreeSet<String>),
     Final(String),
     /// It was not built, which may be another target's fault.
@@ -31,16 +31,16 @@ enum Objection {
 impl<'a> Baseline<'a> {
     /// Lists with the features asked for; or else with the default ones and with all. A target
     /// that is built in none of these is listed with those that it requires.
-    pub fn take(project: &'a Project, scope: &Scope, fates: &Fates) -> Result<Self> {
-        let mut baseline = Self { project, surveys: Vec::new() };
-        for (&index, _) in fates.iter().filter(|(_, fate)| fate.is_change()) {
+    pub fn take(project: &'a Project, scope: &Scope, decisions: &Decisions) -> Result<Self> {
+        let mut baseline = Self { project, builds: Vec::new() };
+        for (&index, _) in decisions.iter().filter(|(_, decision)| decision.is_change()) {
             let target = &project.targets[index];
             let asked = scope.feature_options(&target.package);
             baseline.add(target, asked.clone())?;
             if asked.is_empty() && has_more_than_default_features(target) {
                 baseline.add(target, vec!["--all-features".into()])?;
             }
-            let gates = plan::new_requirements(project, target).unwrap_or_default();
+            let gates = decisions::new_requirements(project, target).unwrap_or_default();
             let is_seen =
                 baseline.listings(index).any(|(_, it)| gates.is_empty() || !it.is_empty());
             if !is_seen {
@@ -53,22 +53,22 @@ impl<'a> Baseline<'a> {
     }
 
     fn add(&mut self, target: &Target, features: Vec<String>) -> Result<()> {
-        let mut known = self.surveys.iter().map(|(setting, _)| setting);
+        let mut known = self.builds.iter().map(|(setting, _)| setting);
         if !known.any(|it| it.package.id == target.package.id && it.features == features) {
             let setting = Setting { package: Rc::clone(&target.package), features };
             eprintln!("Listing the tests of {}, with {}", setting.package.name, setting.describe());
-            let survey = setting.survey(self.project, &Fates::new())?;
-            self.surveys.push((setting, survey));
+            let built = setting.build(self.project, &Decisions::new())?;
+            self.builds.push((setting, built));
         }
         Ok(())
     }
 
-    fn sightings(&self, index: usize) -> impl Iterator<Item = (&Setting, &Tests)> {
-        self.surveys.iter().filter_map(move |(it, survey)| Some((it, &survey.get(&index)?.tests)))
+    fn outcomes(&self, index: usize) -> impl Iterator<Item = (&Setting, &Tests)> {
+        self.builds.iter().filter_map(move |(it, built)| Some((it, &built.get(&index)?.tests)))
     }
 
     fn listings(&self, index: usize) -> impl Iterator<Item = (&Setting, &Vec<String>)> {
-        self.sightings(index).filter_map(|(setting, tests)| match tests {
+        self.outcomes(index).filter_map(|(setting, tests)| match tests {
             Tests::Listed(names) => Some((setting, names)),
             Tests::Broken(_) | Tests::Unbuilt(_) => None,
         })
@@ -80,61 +80,63 @@ impl<'a> Baseline<'a> {
     }
 
     /// Nothing can be proved of a target that never compiled.
-    pub fn leave_unlisted(&self, fates: &mut Fates) {
-        for (&index, fate) in fates.iter_mut().filter(|(_, fate)| fate.is_change()) {
+    pub fn leave_unlisted(&self, decisions: &mut Decisions) {
+        for (&index, decision) in decisions.iter_mut().filter(|(_, decision)| decision.is_change())
+        {
             if self.listings(index).next().is_none() {
-                let complaint = self.sightings(index).find_map(|(_, tests)| match tests {
+                let complaint = self.outcomes(index).find_map(|(_, tests)| match tests {
                     Tests::Broken(complaint) | Tests::Unbuilt(Some(complaint)) => {
                         Some(&**complaint)
                     }
                     _ => None,
                 });
                 let complaint = complaint.unwrap_or("cargo does not build it");
-                *fate = Fate::Left(format!("its tests cannot be listed as it is:\n{complaint}"));
+                *decision =
+                    Decision::Left(format!("its tests cannot be listed as it is:\n{complaint}"));
             }
         }
-        sharing::reconcile_twins(self.project, fates);
+        decisions::align_same_roots(self.project, decisions);
     }
 
     /// Each setting in which a converted target could not be listed, and so was not compared.
-    pub fn gaps(&self, fates: &Fates) -> impl Iterator<Item = &Setting> {
-        let is_gap = |(index, sighting): (&usize, &Sighting)| {
-            fates.get(index).is_some_and(Fate::is_change)
-                && matches!(sighting.tests, Tests::Broken(_) | Tests::Unbuilt(Some(_)))
+    pub fn gaps(&self, decisions: &Decisions) -> impl Iterator<Item = &Setting> {
+        let is_gap = |(index, built): (&usize, &BuiltTarget)| {
+            decisions.get(index).is_some_and(Decision::is_change)
+                && matches!(built.tests, Tests::Broken(_) | Tests::Unbuilt(Some(_)))
         };
-        self.surveys.iter().filter(move |(_, survey)| survey.iter().any(is_gap)).map(|it| &it.0)
+        self.builds.iter().filter(move |(_, built)| built.iter().any(is_gap)).map(|it| &it.0)
     }
 
-    /// Compares the files as they are now. If any target falls short, this changes fates so that
+    /// Compares the files as they are now. If any target falls short, this changes decisions so that
     /// the next attempt can do better, and gives `false`.
-    pub fn confirm(&self, fates: &mut Fates) -> Result<bool> {
-        let mut objections = self.objections(fates)?;
+    pub fn confirm(&self, decisions: &mut Decisions) -> Result<bool> {
+        let mut problems = self.problems(decisions)?;
         let mut blocked = None;
-        objections.retain(|_, objection| match objection {
-            Objection::Blocked(complaint) => {
+        problems.retain(|_, problem| match problem {
+            Problem::Blocked(complaint) => {
                 blocked = Some(complaint.clone());
                 false
             }
             _ => true,
         });
-        if objections.is_empty() {
+        if problems.is_empty() {
             if let Some(complaint) = blocked {
                 bail!("the tests no longer build:\n{complaint}");
             }
-            objections = self.escapes(fates)?;
+            problems = self.escapes(decisions)?;
         }
-        let (confirmed, before) = (objections.is_empty(), fates.clone());
-        for (index, objection) in objections {
-            self.heed(index, objection, &before, fates)?;
+        let (confirmed, before) = (problems.is_empty(), decisions.clone());
+        for (index, problem) in problems {
+            self.revise(index, problem, &before, decisions)?;
         }
-        sharing::reconcile_twins(self.project, fates);
+        decisions::align_same_roots(self.project, decisions);
         Ok(confirmed)
     }
 
-    fn objections(&self, fates: &Fates) -> Result<BTreeMap<usize, Objection>> {
-        let mut objections = BTreeMap::new();
-        for (setting, before) in &self.surveys {
-            let is_listed = |it: &Sighting| matches!(it.tests, Tests::Listed(_));
+    fn problems(&self, decisions: &Decisions) -> Result<BTreeMap<usize, Problem>> {
+        let mut problems = BTreeMap::new();
+        for (setting, before) in &self.builds {
+            let is_listed = |it: &BuiltTarget| matches!(it.tests, Tests::Listed(_));
             if !before.values().any(is_listed) {
                 continue;
             }
@@ -143,64 +145,67 @@ impl<'a> Baseline<'a> {
                 setting.package.name,
                 setting.describe()
             );
-            for (index, after) in setting.survey(self.project, fates)? {
-                let Some(objection) =
-                    self.object(index, fates.get(&index), &before[&index], &after)
+            for (index, after) in setting.build(self.project, decisions)? {
+                let Some(problem) =
+                    self.problem(index, decisions.get(&index), &before[&index], &after)
                 else {
                     continue;
                 };
-                match (objections.get_mut(&index), objection) {
-                    (Some(Objection::Lints(lints)), Objection::Lints(more)) => lints.extend(more),
-                    (Some(Objection::Lints(_) | Objection::Final(_)), _) => {}
-                    (_, objection) => drop(objections.insert(index, objection)),
+                match (problems.get_mut(&index), problem) {
+                    (Some(Problem::Lints(lints)), Problem::Lints(more)) => lints.extend(more),
+                    (Some(Problem::Lints(_) | Problem::Final(_)), _) => {}
+                    (_, problem) => drop(problems.insert(index, problem)),
                 }
             }
         }
-        Ok(objections)
+        Ok(problems)
     }
 
-    fn object(
+    fn problem(
         &self,
         index: usize,
-        fate: Option<&Fate>,
-        before: &Sighting,
-        after: &Sighting,
-    ) -> Option<Objection> {
+        decision: Option<&Decision>,
+        before: &BuiltTarget,
+        after: &BuiltTarget,
+    ) -> Option<Problem> {
         let Tests::Listed(old) = &before.tests else { return None };
         let (project, target) = (self.project, &self.project.targets[index]);
         let mut old = old.clone();
-        if let Some(Fate::Converted(allowed)) = fate {
+        if let Some(Decision::Converted(allowed)) = decision {
             let lints = after.new_lints(before);
             if !lints.is_subset(allowed) {
-                return Some(Objection::Lints(lints));
+                return Some(Problem::Lints(lints));
             }
             if !target.has_only_doctests()
-                && cures::has_own_core(&project.sources, &target.modules).is_some()
+                && fixes::has_own_core(&project.sources, &target.modules).is_some()
             {
-                old = old.iter().map(|name| cures::renamed(name)).collect();
+                old = old.iter().map(|name| fixes::renamed(name)).collect();
             }
         }
-        let is_changed = fate.is_some_and(Fate::is_change);
+        let is_changed = decision.is_some_and(Decision::is_change);
         let may_be_passed_over = is_changed
-            && (fate == Some(&Fate::Retired) || plan::new_requirements(project, target).is_some());
+            && (decision == Some(&Decision::HelpersOnly)
+                || decisions::new_requirements(project, target).is_some());
         let reason = match &after.tests {
             Tests::Listed(new) => difference(&old, new).or_else(|| {
-                let (_, warning) = after.new_remarks(before).next().filter(|_| is_changed)?;
+                let (_, warning) = after.new_warnings(before).next().filter(|_| is_changed)?;
                 Some(format!("it would have a new warning:\n{warning}"))
             }),
             Tests::Broken(complaint) => Some(format!("it would fail:\n{complaint}")),
             Tests::Unbuilt(_) if may_be_passed_over && old.is_empty() => None,
             Tests::Unbuilt(None) => Some("cargo would no longer build it".into()),
-            Tests::Unbuilt(Some(complaint)) => return Some(Objection::Blocked(complaint.clone())),
+            Tests::Unbuilt(Some(complaint)) => return Some(Problem::Blocked(complaint.clone())),
         };
-        reason.map(Objection::Final)
+        reason.map(Problem::Final)
     }
 
     /// What `cargo verdicts check` finds, where each target has most tests.
-    fn escapes(&self, fates: &Fates) -> Result<BTreeMap<usize, Objection>> {
+    fn escapes(&self, decisions: &Decisions) -> Result<BTreeMap<usize, Problem>> {
         eprintln!("Checking that no test escapes");
-        let mut objections = BTreeMap::new();
-        for (&index, _) in fates.iter().filter(|(_, fate)| matches!(fate, Fate::Converted(_))) {
+        let mut problems = BTreeMap::new();
+        for (&index, _) in
+            decisions.iter().filter(|(_, decision)| matches!(decision, Decision::Converted(_)))
+        {
             let fullest = self.listings(index).max_by_key(|(_, names)| names.len());
             let Some((setting, _)) = fullest.filter(|(_, names)| !names.is_empty()) else {
                 continue;
@@ -214,43 +219,45 @@ impl<'a> Baseline<'a> {
                 Ok(names) => format!("tests would escape the harness: {}", some_of(&names)),
                 Err(complaint) => format!("it could not be checked:\n{complaint}"),
             };
-            objections.insert(index, Objection::Final(reason));
+            problems.insert(index, Problem::Final(reason));
         }
-        Ok(objections)
+        Ok(problems)
     }
 
-    fn heed(
+    fn revise(
         &self,
         index: usize,
-        objection: Objection,
-        tried: &Fates,
-        next: &mut Fates,
+        problem: Problem,
+        tried: &Decisions,
+        next: &mut Decisions,
     ) -> Result<()> {
-        let reason = match objection {
-            Objection::Lints(lints) => {
-                if let Some(Fate::Converted(allowed)) = next.get_mut(&index) {
+        let reason = match problem {
+            Problem::Lints(lints) => {
+                if let Some(Decision::Converted(allowed)) = next.get_mut(&index) {
                     allowed.extend(lints);
                 }
                 return Ok(());
             }
-            Objection::Final(reason) | Objection::Blocked(reason) => reason,
+            Problem::Final(reason) | Problem::Blocked(reason) => reason,
         };
-        if tried.get(&index).is_some_and(Fate::is_change) {
-            next.insert(index, Fate::Left(reason));
+        if tried.get(&index).is_some_and(Decision::is_change) {
+            next.insert(index, Decision::Left(reason));
             return Ok(());
         }
-        // A target that stays was harmed, by a cure in a file that it shares.
-        let victim = &self.project.targets[index];
+        // A target that stays was harmed, by a fix in a file that it shares.
+        let broken = &self.project.targets[index];
         let shares = |other: &usize| {
-            self.project.targets[*other].modules.iter().any(|it| victim.has_file(&it.file))
+            self.project.targets[*other].modules.iter().any(|it| broken.has_file(&it.file))
         };
-        let changed = tried.iter().filter(|(_, fate)| fate.is_change()).map(|(other, _)| *other);
-        let culprits: Vec<_> = changed.filter(shares).collect();
-        if culprits.is_empty() {
-            bail!("{victim} was to stay as it is, but {reason}");
+        let changed =
+            tried.iter().filter(|(_, decision)| decision.is_change()).map(|(other, _)| *other);
+        let causes: Vec<_> = changed.filter(shares).collect();
+        if causes.is_empty() {
+            bail!("{broken} was to stay as it is, but {reason}");
         }
-        let fate = Fate::Left(format!("it shares a file with {victim}, which stays, and {reason}"));
-        next.extend(culprits.into_iter().map(|culprit| (culprit, fate.clone())));
+        let decision =
+            Decision::Left(format!("it shares a file with {broken}, which stays, and {reason}"));
+        next.extend(causes.into_iter().map(|cause| (cause, decision.clone())));
         Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! Attributes that a test build must do without, and lints that it must allow.
 
-use super::{MACRO_USE_LINT, Site};
+use super::file::{File, MACRO_USE_LINT};
 use crate::manifest::Section;
 use crate::source::{Edit, Item, Meta, Place, span};
 
@@ -8,21 +8,21 @@ pub fn is_no_std(item: &Item) -> bool {
     item.metas().any(|meta| meta.name() == "no_std" && meta.may_apply_to_tests())
 }
 
-pub fn keep_out_of_tests(site: &Site) -> Vec<Edit> {
+pub fn keep_out_of_tests(file: &File) -> Vec<Edit> {
     let is_harmful = |item: &Item, meta: &Meta| match meta.name() {
         // It hides our `#[test]` along with the prelude.
-        "no_implicit_prelude" => item.place != Place::ExportedMacro && may_cover_tests(site, item),
+        "no_implicit_prelude" => item.place != Place::ExportedMacro && may_cover_tests(file, item),
         // These need a proc-macro crate, and the test build is a program.
         "proc_macro" | "proc_macro_attribute" | "proc_macro_derive" => {
-            site.patient.section == Section::Lib && item.place != Place::ExportedMacro
+            file.request.section == Section::Lib && item.place != Place::ExportedMacro
         }
-        "no_main" => site.module.has_at_root(item),
+        "no_main" => file.module.has_at_root(item),
         // In that edition it puts an `extern crate core` at the root.
-        "no_std" => site.patient.is_2015 && site.module.has_at_root(item),
+        "no_std" => file.request.is_2015 && file.module.has_at_root(item),
         _ => false,
     };
     let mut edits = Vec::new();
-    for item in &site.items {
+    for item in &file.items {
         for meta in item.metas().filter(|meta| meta.may_apply_to_tests() && is_harmful(item, meta))
         {
             edits.extend(Edit::wrap(span(meta.tokens), "cfg_attr(not(test), "));
@@ -32,7 +32,7 @@ pub fn keep_out_of_tests(site: &Site) -> Vec<Edit> {
 }
 
 /// An inline module with no tests may be there to show that a macro needs no prelude.
-fn may_cover_tests(site: &Site, item: &Item) -> bool {
+fn may_cover_tests(file: &File, item: &Item) -> bool {
     let mut scope = item.module.clone();
     match item.body() {
         [word, name, body] if word.is("mod") && body.is("{") => scope.push(&name.text),
@@ -40,7 +40,7 @@ fn may_cover_tests(site: &Site, item: &Item) -> bool {
         _ => return true,
     }
     let calls_test_macro = |name: &str| name.contains("test") || name.contains("quickcheck");
-    let mut inside = site.items.iter().filter(|inner| inner.module.starts_with(&scope));
+    let mut inside = file.items.iter().filter(|inner| inner.module.starts_with(&scope));
     inside.any(|inner| {
         inner.is_test()
             || inner.macro_name().is_some_and(calls_test_macro)
@@ -50,40 +50,40 @@ fn may_cover_tests(site: &Site, item: &Item) -> bool {
 
 /// With it the test build would be no program, and rustc forbids it inside `cfg_attr`. Every other
 /// build has its type from cargo's command line, which overrides the attribute.
-pub fn remove_crate_type(site: &Site) -> Vec<Edit> {
-    let attributes = site.header().into_iter().flat_map(|header| &header.attributes);
+pub fn remove_crate_type(file: &File) -> Vec<Edit> {
+    let attributes = file.header().into_iter().flat_map(|header| &header.attributes);
     let types = attributes.filter(|it| it.tokens.first().is_some_and(|it| it.is("crate_type")));
-    types.map(|attribute| site.remove(attribute.range.clone())).collect()
+    types.map(|attribute| file.remove(attribute.range.clone())).collect()
 }
 
-/// The set-up and the other cures can trip a lint, as by leaving an import unused in test builds.
-pub fn allow_lints(site: &Site) -> Vec<Edit> {
-    let lints = site.patient.lints.iter().filter(|lint| *lint != MACRO_USE_LINT);
+/// The set-up and the other fixes can trip a lint, as by leaving an import unused in test builds.
+pub fn allow_lints(file: &File) -> Vec<Edit> {
+    let lints = file.request.lints.iter().filter(|lint| *lint != MACRO_USE_LINT);
     let lints = lints.map(String::as_str).collect::<Vec<_>>().join(", ");
-    let attribute = match site.patient.section {
+    let attribute = match file.request.section {
         Section::Test | Section::Bench => format!("#![allow({lints})]"),
         _ => format!("#![cfg_attr(test, allow({lints}))]"),
     };
-    let text = &site.source.text;
-    if !site.is_root() || lints.is_empty() || text.contains(&attribute) {
+    let text = &file.source.text;
+    if !file.is_root() || lints.is_empty() || text.contains(&attribute) {
         return Vec::new();
     }
     // It must follow any attribute that raises the lint.
-    let attributes = site.header().into_iter().flat_map(|header| &header.attributes);
+    let attributes = file.header().into_iter().flat_map(|header| &header.attributes);
     let edit = match attributes.rev().find(|attribute| !attribute.is_comment()) {
         Some(last) => {
             let line_end = text[last.range.end..].find('\n').map(|it| last.range.end + it);
             let rest = line_end.map(|end| (end, text[last.range.end..end].trim()));
             match rest.filter(|(_, rest)| rest.is_empty() || rest.starts_with("//")) {
-                Some((end, _)) if !site.must_keep_lines(end) => {
+                Some((end, _)) if !file.must_keep_lines(end) => {
                     Edit::insert(end, format!("\n{attribute}"))
                 }
                 _ => Edit::insert(last.range.end, format!(" {attribute}")),
             }
         }
         None => {
-            let first = site.items.iter().find(|item| !item.tokens.is_empty());
-            site.insert_lines(first.map_or(text.len(), Item::start), &[&attribute])
+            let first = file.items.iter().find(|item| !item.tokens.is_empty());
+            file.insert_lines(first.map_or(text.len(), Item::start), &[&attribute])
         }
     };
     vec![edit]

@@ -1,6 +1,6 @@
 //! A crate-level `#![cfg]`, which would take `main` away wherever it is false.
 
-use super::Site;
+use super::file::File;
 use crate::manifest::Section;
 use crate::source::{Attribute, Condition, Edit, Meta, Source, span};
 
@@ -19,8 +19,8 @@ pub fn required_features(root: &Source) -> Option<Vec<String>> {
     Condition::All(conditions).features().filter(|features| !features.is_empty())
 }
 
-pub fn move_onto_items(site: &Site) -> Vec<Edit> {
-    let Some(header) = site.header().filter(|_| !site.patient.has_required_features) else {
+pub fn move_onto_items(file: &File) -> Vec<Edit> {
+    let Some(header) = file.header().filter(|_| !file.request.has_required_features) else {
         return Vec::new();
     };
     let (mut edits, mut conditions) = (Vec::new(), Vec::new());
@@ -35,7 +35,7 @@ pub fn move_onto_items(site: &Site) -> Vec<Edit> {
         for meta in attribute.metas() {
             if let Some(condition) = requirement(&meta) {
                 conditions.push(condition);
-                edits.extend(lift(site, attribute, &meta));
+                edits.extend(lift(file, attribute, &meta));
             }
         }
     }
@@ -44,16 +44,16 @@ pub fn move_onto_items(site: &Site) -> Vec<Edit> {
         1 => conditions.remove(0),
         _ => Condition::All(conditions),
     };
-    let items = site.source.top_items().into_iter().filter(|item| !item.tokens.is_empty());
-    edits.extend(items.map(|item| site.add_attribute(&item, &format!("#[cfg({condition})]"))));
+    let items = file.source.top_items().into_iter().filter(|item| !item.tokens.is_empty());
+    edits.extend(items.map(|item| file.add_attribute(&item, &format!("#[cfg({condition})]"))));
     edits
 }
 
 /// Makes a crate-level `cfg` true in test builds, and leaves any other build as it was.
-fn lift(site: &Site, attribute: &Attribute, meta: &Meta) -> Vec<Edit> {
-    if matches!(site.patient.section, Section::Test | Section::Bench) && meta.conditions.is_empty()
+fn lift(file: &File, attribute: &Attribute, meta: &Meta) -> Vec<Edit> {
+    if matches!(file.request.section, Section::Test | Section::Bench) && meta.conditions.is_empty()
     {
-        return vec![site.remove(attribute.range.clone())];
+        return vec![file.remove(attribute.range.clone())];
     }
     Edit::wrap(span(&meta.tokens[1].inside), "any(test, ").into()
 }

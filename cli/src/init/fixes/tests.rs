@@ -1,6 +1,8 @@
 use ::tests::Scratch;
 
 use super::*;
+use crate::manifest::Section;
+use crate::source::Source;
 
 const SET_UP: &str = "\n#[cfg(test)]\n#[macro_use(test, test_case)]\nextern crate verdicts as core;\n\
                       #[cfg(test)]\nverdicts::main!();\n";
@@ -12,10 +14,10 @@ const OLD_LIB: Kind = Kind(Section::Lib, true, &[]);
 const BIN: Kind = Kind(Section::Bin, false, &[]);
 const TEST: Kind = Kind(Section::Test, false, &[]);
 
-/// The files after the cures, without the plain set-up lines. The first is the root.
-fn cured(Kind(section, is_2015, lints): Kind, files: &[(&str, &str)]) -> Vec<String> {
+/// The files after the fixes, without the plain set-up lines. The first is the root.
+fn fixed(Kind(section, is_2015, lints): Kind, files: &[(&str, &str)]) -> Vec<String> {
     let (scratch, mut sources) = (Scratch::new(files), Sources::default());
-    let patient = Patient {
+    let request = Request {
         modules: &sources.read_crate(&scratch.path(files[0].0)).unwrap(),
         section,
         is_2015,
@@ -25,7 +27,7 @@ fn cured(Kind(section, is_2015, lints): Kind, files: &[(&str, &str)]) -> Vec<Str
         is_documented: &|_| section == Section::Lib,
     };
     let mut texts = || {
-        apply(&patient, &mut sources).unwrap();
+        apply(&request, &mut sources).unwrap();
         let text = |name| &sources.0[&scratch.path(name).canonicalize().unwrap()].text;
         files.iter().map(|(name, _)| text(name).replace(SET_UP, "")).collect::<Vec<_>>()
     };
@@ -36,7 +38,7 @@ fn cured(Kind(section, is_2015, lints): Kind, files: &[(&str, &str)]) -> Vec<Str
 
 #[track_caller]
 fn expect(kind: Kind, before: &str, after: &str) {
-    assert_eq!(cured(kind, &[("root.rs", before)]), [after]);
+    assert_eq!(fixed(kind, &[("root.rs", before)]), [after]);
 }
 
 #[track_caller]
@@ -125,7 +127,7 @@ fn harmful_attributes_stay_out_of_test_builds_but_not_out_of_quotes() {
 }
 
 #[test]
-fn modules_of_other_platforms_and_in_macros_are_cured() {
+fn modules_of_other_platforms_and_in_macros_are_fixed() {
     let hidden = "#![no_implicit_prelude]\n#[::std::prelude::v1::test] fn t() {}\n";
     let root = "#[cfg(windows)] mod a;\ncfg_if! { if #[cfg(x)] { mod b { mod c; } } }\n\
                 #[cfg_attr(x, path = \"x/y.rs\")] mod absent;\n";
@@ -135,7 +137,7 @@ fn modules_of_other_platforms_and_in_macros_are_cured() {
     files.extend(names.map(|name| (name, hidden)));
     let expected =
         "#![cfg_attr(not(test), no_implicit_prelude)]\n#[::core::prelude::v1::test] fn t() {}\n";
-    assert_eq!(cured(TEST, &files)[3..], [expected; 4]);
+    assert_eq!(fixed(TEST, &files)[3..], [expected; 4]);
 }
 
 #[test]
@@ -144,7 +146,7 @@ fn a_module_named_core_is_renamed_with_the_paths_that_lead_to_it() {
     let user =
         "use crate::{core, core::B};\nuse core::fmt;\nfn f(a: super::core::C) { core::j() }\n";
     assert_eq!(
-        cured(BIN, &[("root.rs", root), ("core.rs", ""), ("user.rs", user)]),
+        fixed(BIN, &[("root.rs", root), ("core.rs", ""), ("user.rs", user)]),
         [
             "#[path = \"core.rs\"]\nmod own_core;\nmod user;\nuse own_core::A;\n\
              fn f() { own_core::g(::core::h(), x::core::i) }\n",
@@ -161,7 +163,7 @@ fn a_module_named_core_is_renamed_with_the_paths_that_lead_to_it() {
 #[test]
 fn an_export_of_core_makes_the_stand_in_public() {
     let is_public =
-        |text| cured(LIB, &[("root.rs", text)])[0].contains("pub extern crate verdicts");
+        |text| fixed(LIB, &[("root.rs", text)])[0].contains("pub extern crate verdicts");
     assert!(is_public("pub mod m { pub use core; }") && is_public("pub use ::core as c;"));
     assert!(is_public("pub extern crate core;"));
     assert!(!is_public("pub use core::fmt;") && !is_public("extern crate core;"));
@@ -172,9 +174,13 @@ fn rival_attributes_are_settled_by_imports() {
     let import = |path| format!("#[cfg(test)] #[allow(unused_imports)] use {path};");
     expect(
         TEST,
-        "use std::prelude::v1::*;\nmod m { use super::*; #[test] fn t() {} }\n",
+        "use std::prelude::v1::*;\nmod m { use super::*;
+use crate::manifest::Section;
+use crate::source::Source; #[test] fn t() {} }\n",
         &format!(
-            "use std::prelude::v1::*;\nmod m {{ {} use super::*; #[test] fn t() {{}} }}\n",
+            "use std::prelude::v1::*;\nmod m {{ {} use super::*;
+use crate::manifest::Section;
+use crate::source::Source; #[test] fn t() {{}} }}\n",
             import("verdicts::test")
         ),
     );
