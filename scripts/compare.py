@@ -2,7 +2,7 @@
 """Checks that a published crate's tests give the same results under verdicts as under libtest.
 
 The crate is copied to a scratch folder, tested, set up by this checkout's `cargo verdicts init`,
-and tested again by one `cargo test -- --xml report.xml`. A library's tests include its doctests.
+and tested again by one `cargo test -- --xml report.xml`. Doctests count unless targets are chosen.
 Exits 0 if every name and result agrees, the report holds them all and no warning is new; 1 if not,
 or if there is no test; and 2 if the comparison could not be made.
 
@@ -199,8 +199,7 @@ def compare(package: Path, chosen: list[str], features: list[str], others: list[
     before = []
     for target in build(package, chosen + shared):
         before.append(run_libtest(package, target.options + shared))
-    # Where the library has `test = false`, a new test target will run them.
-    if has_doctests(package) and (not chosen or bool({"--lib", "--tests", "--all-targets"} & set(chosen))):
+    if has_doctests(package) and not chosen:
         before.append(run_libtest(package, ["--doc", *shared], DOCTESTS))
     total = sum(run.results.total() for run in before)
     print(f"{package}: {total} tests under libtest", flush=True)

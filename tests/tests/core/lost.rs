@@ -175,7 +175,7 @@ fn a_report_names_the_targets_that_were_run_and_are_not_in_it() {
 
     let config = fs::read_to_string(scratch.path(".cargo/config.toml")).unwrap();
     scratch.write(".cargo/config.toml", &(config + "[alias]\nall = 'test --no-fail-fast --'"));
-    assert!(report(&["all"]).contains(&own.replace("SETUP-FAIL", "SKIP")));
+    assert_eq!(report(&["all"]), [kept, own, stock]);
 
     let text = fs::read_to_string(scratch.path("Cargo.toml")).unwrap();
     scratch.write("Cargo.toml", &text.replace("doctest = false", ""));
