@@ -40,7 +40,7 @@ impl Launch {
         let cargo = is_for_package.then(|| sys::find_ancestor(&is_cargo)).flatten();
         let pid = cargo.map(|(pid, _)| pid);
         let sys::Started { arguments, directory, variables } =
-            pid.and_then(sys::Started::of).unwrap_or_default();
+            pid.and_then(sys::started).unwrap_or_default();
         let mut launch = Self {
             directory: directory.unwrap_or_else(|| likely_directory(manifest_dir)),
             variables: variables.unwrap_or_else(|| original_variables(target_dir)),

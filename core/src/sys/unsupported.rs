@@ -21,7 +21,3 @@ impl Thread {
 
     pub fn park(self) {}
 }
-
-pub fn arguments_of(_: u32) -> Vec<String> {
-    Vec::new()
-}

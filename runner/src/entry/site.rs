@@ -78,7 +78,7 @@ impl Site {
             return false;
         }
         let cargo = sys::find_ancestor(&|program| program.file_stem() == Some("cargo".as_ref()));
-        let arguments = cargo.map(|(pid, _)| sys::arguments_of(pid)).unwrap_or_default();
+        let arguments = cargo.and_then(|(pid, _)| sys::started(pid)).unwrap_or_default().arguments;
         asks_for_quiet(&arguments)
             .unwrap_or_else(|| env::var_os("CARGO_TERM_QUIET").is_some_and(|it| it == "true"))
     }

@@ -12,7 +12,7 @@ const ROW: usize = 3;
 const SCORE: usize = 1;
 const STAMP: usize = 2;
 
-/// Under nextest, the one test that holds every doctest.
+/// In the history of 0.1.0, the one test that held every doctest under nextest.
 const ALL_DOCTESTS: &str = "doctests::all";
 
 /// The latest result of each test of one target.
@@ -74,12 +74,6 @@ impl Past {
             ))
         };
         let suite = match test.source {
-            Source::DOCTESTS if test.name == ALL_DOCTESTS => (self.rows())
-                .filter(|row| {
-                    row.name.starts_with(test.suite.as_bytes()) && is_unfinished(row.score)
-                })
-                .map(|row| (row.run, true))
-                .max(),
             Source::DOCTESTS => look_up(test.suite).max(look_up(ALL_DOCTESTS)),
             Source::Suite(_) => look_up(test.suite),
             _ => None,

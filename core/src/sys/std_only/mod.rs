@@ -17,7 +17,7 @@ pub use std::process::exit;
 
 pub use super::polling::{wait_for_change, wake_waiters};
 pub use super::quoting::shell_word;
-pub use super::unsupported::{Thread, arguments_of};
+pub use super::unsupported::Thread;
 pub use pipes::Pipes;
 pub use workers::*;
 
@@ -107,6 +107,10 @@ pub fn is_debugged() -> bool {
 }
 
 pub fn find_ancestor(_: &dyn Fn(&Path) -> bool) -> Option<(u32, PathBuf)> {
+    None
+}
+
+pub fn started(_: u32) -> Option<super::Started> {
     None
 }
 

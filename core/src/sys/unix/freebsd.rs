@@ -9,6 +9,7 @@ pub use libc::__error as errno;
 
 use super::blank;
 pub use super::portable::*;
+use crate::sys::Started;
 
 unsafe extern "C" {
     #[link_name = "__stdoutp"]
@@ -65,6 +66,15 @@ pub fn find_ancestor(is_wanted: &dyn Fn(&Path) -> bool) -> Option<(u32, PathBuf)
         }
     }
     None
+}
+
+pub fn started(pid: u32) -> Option<Started> {
+    let block = |question| {
+        let mut block = [0u8; 64 << 10];
+        ask(question, pid, &mut block).map(|size| block[..size].to_vec())
+    };
+    let variables = block(libc::KERN_PROC_ENV).unwrap_or_default();
+    Some(Started::from_blocks(&block(libc::KERN_PROC_ARGS)?, &variables, None))
 }
 
 /// Tells a process from others that have had its id.

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use super::check;
 use super::signals::{self, Action};
+use crate::sys::Started;
 
 /// Still names this process's code after the file has been replaced.
 pub const OWN_EXECUTABLE: Option<&str> = Some("/proc/self/exe");
@@ -115,10 +116,10 @@ pub fn find_ancestor(is_wanted: &dyn Fn(&Path) -> bool) -> Option<(u32, PathBuf)
     None
 }
 
-/// The command line of another process.
-pub fn arguments_of(pid: u32) -> Vec<String> {
-    let line = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
-    String::from_utf8_lossy(&line).split_terminator('\0').map(String::from).collect()
+pub fn started(pid: u32) -> Option<Started> {
+    let read = |file| fs::read(format!("/proc/{pid}/{file}")).ok();
+    let directory = fs::read_link(format!("/proc/{pid}/cwd")).ok();
+    Some(Started::from_blocks(&read("cmdline")?, &read("environ").unwrap_or_default(), directory))
 }
 
 /// Tells a process from others that have had its id.

@@ -9,6 +9,7 @@ pub use libc::__error as errno;
 
 use super::blank;
 pub use super::portable::*;
+use crate::sys::Started;
 
 /// From `sys/proc_info.h`.
 const PROC_FLAG_TRACED: u32 = 2;
@@ -70,6 +71,44 @@ pub fn find_ancestor(is_wanted: &dyn Fn(&Path) -> bool) -> Option<(u32, PathBuf)
         }
     }
     None
+}
+
+fn directory_of(pid: u32) -> Option<PathBuf> {
+    let mut paths = blank!(libc::proc_vnodepathinfo);
+    let (place, size) = ((&raw mut paths).cast(), size_of_val(&paths) as libc::c_int);
+    // SAFETY: the pointer and size are those of `paths`.
+    let written =
+        unsafe { libc::proc_pidinfo(pid as _, libc::PROC_PIDVNODEPATHINFO, 0, place, size) };
+    let letters = paths.pvi_cdir.vip_path.as_flattened().iter().take_while(|&&letter| letter != 0);
+    let path: Vec<u8> = letters.map(|&letter| letter as u8).collect();
+    (written == size && !path.is_empty()).then(|| OsStr::from_bytes(&path).into())
+}
+
+pub fn started(pid: u32) -> Option<Started> {
+    /// The kernel's `ARG_MAX`.
+    const LONGEST: usize = 1 << 20;
+    let mut name = [libc::CTL_KERN, libc::KERN_PROCARGS2, pid as libc::c_int];
+    let (mut block, mut size) = (vec![0u8; LONGEST], 0);
+    let mut ask = |place: *mut u8, size: &mut usize| {
+        // SAFETY: `name` has three parts, and `place` is null or has room for `size` bytes.
+        unsafe {
+            libc::sysctl(name.as_mut_ptr(), 3, place.cast(), size, std::ptr::null_mut(), 0) == 0
+        }
+    };
+    // With no place, it gives the size.
+    if !(ask(std::ptr::null_mut(), &mut size)
+        && size <= LONGEST
+        && ask(block.as_mut_ptr(), &mut size))
+    {
+        return None;
+    }
+    // The count of arguments, the program's path, padding, the arguments, and the variables.
+    let (count, rest) = block[..size].split_first_chunk()?;
+    let rest = &rest[rest.iter().position(|&byte| byte == 0)?..];
+    let rest = &rest[rest.iter().position(|&byte| byte != 0)?..];
+    let words = rest.split_inclusive(|&byte| byte == 0).take(u32::from_ne_bytes(*count) as usize);
+    let (arguments, variables) = rest.split_at(words.map(<[u8]>::len).sum());
+    Some(Started::from_blocks(arguments, variables, directory_of(pid)))
 }
 
 /// Tells a process from others that have had its id.

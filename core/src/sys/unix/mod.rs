@@ -36,7 +36,7 @@ pub use link::Link;
 pub use memory::SharedMemory;
 pub(super) use os::OWN_EXECUTABLE;
 pub use os::{
-    Thread, arguments_of, find_ancestor, is_debugged, start_time, wait_for_change, wake_waiters,
+    Thread, find_ancestor, is_debugged, start_time, started, wait_for_change, wake_waiters,
 };
 pub use pipes::Pipes;
 pub(super) use process::save_coverage;

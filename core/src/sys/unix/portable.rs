@@ -8,7 +8,7 @@ pub use libc::getitimer;
 
 use super::check;
 pub use crate::sys::polling::{wait_for_change, wake_waiters};
-pub use crate::sys::unsupported::{Thread, arguments_of};
+pub use crate::sys::unsupported::Thread;
 
 pub const OWN_EXECUTABLE: Option<&str> = None;
 

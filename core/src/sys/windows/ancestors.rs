@@ -25,16 +25,20 @@ unsafe extern "system" {
     ) -> NTSTATUS;
 }
 
-/// The id stays after the parent has ended, and may since have gone to another process.
-pub(super) fn parent_of(process: HANDLE) -> Option<u32> {
+/// A `PROCESS_BASIC_INFORMATION`: six fields a word apart.
+pub(super) fn basic_information(process: HANDLE) -> Option<[usize; 6]> {
     const BASIC_INFORMATION: i32 = 0;
     let mut answer = [0usize; 6];
     let (place, size) = (answer.as_mut_ptr().cast(), size_of_val(&answer) as u32);
-    // SAFETY: the pointer and size are those of `answer`, which stands for a
-    // `PROCESS_BASIC_INFORMATION`: six fields a word apart, of which the parent's id is the last.
+    // SAFETY: the pointer and size are those of `answer`.
     let status =
         unsafe { NtQueryInformationProcess(process, BASIC_INFORMATION, place, size, &mut 0) };
-    (status >= 0).then_some(answer[5] as u32)
+    (status >= 0).then_some(answer)
+}
+
+/// The id stays after the parent has ended, and may since have gone to another process.
+pub(super) fn parent_of(process: HANDLE) -> Option<u32> {
+    basic_information(process).map(|[.., parent]| parent as u32)
 }
 
 fn program_of(process: HANDLE) -> Option<PathBuf> {

@@ -3,6 +3,7 @@
 mod ancestors;
 pub mod baseline;
 mod child;
+mod command_line;
 mod crash;
 mod exit_hook;
 mod job;
@@ -19,10 +20,11 @@ use std::io;
 use std::os::windows::io::{FromRawHandle, OwnedHandle};
 
 pub use super::polling::{wait_for_change, wake_waiters};
-pub use super::unsupported::{Thread, arguments_of};
+pub use super::unsupported::Thread;
 pub use ancestors::{find_ancestor, start_time};
 pub use child::{Child, wait};
 pub(super) use child::{OWN_EXECUTABLE, file_version};
+pub use command_line::started;
 pub(super) use crash::handle_fatal_signals;
 pub use exit_hook::on_exit;
 pub use job::{Reaper, adopt_descendants, end_descendants};

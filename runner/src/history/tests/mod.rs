@@ -94,11 +94,9 @@ fn doctests_are_rerun_whether_they_failed_singly_or_as_one() {
     let source = crate::model::Source::DOCTESTS;
     let doctest = |name| Test { source, suite: "doctests", ..Test::named(name) };
     let (one, all) = ("doctests::src/lib.rs - (line 1)", "doctests::all");
-    for (asked, other) in [(one, all), (all, one)] {
-        let (pass, fail) = ((asked, Pass, Duration::ZERO), (other, Fail, Duration::ZERO));
-        assert!(Past::of(&[pass, fail]).needs_rerun(&doctest(asked)));
-        assert!(!Past::of(&[fail, pass]).needs_rerun(&doctest(asked)));
-    }
+    let (pass, fail) = ((one, Pass, Duration::ZERO), (all, Fail, Duration::ZERO));
+    assert!(Past::of(&[pass, fail]).needs_rerun(&doctest(one)));
+    assert!(!Past::of(&[fail, pass]).needs_rerun(&doctest(one)));
 }
 
 #[test]
