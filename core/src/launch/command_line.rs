@@ -42,6 +42,8 @@ const SHAPING: [Known; 20] = [
     known("--jobs", Some('j'), true, false),
     known("-Z", Some('Z'), true, false),
 ];
+const SWITCHES: [&str; 5] =
+    ["no-fail-fast", "quiet", "verbose", "timings", "future-incompat-report"];
 const TARGETS: [&str; 6] = ["lib", "bins", "tests", "examples", "benches", "all-targets"];
 
 #[derive(Default)]
@@ -84,6 +86,13 @@ impl CommandLine {
                     line.targets.extend(TARGETS.contains(&name).then(|| format!("--{name}")));
                     line.reuses_build |= matches!(name, "archive-file" | "binaries-metadata");
                     let Some(known) = find(&|it| it.name.strip_prefix("--") == Some(name)) else {
+                        // The next word may be its value, which must not be taken for a filter.
+                        if !line.words.is_empty()
+                            && !TARGETS.contains(&name)
+                            && !SWITCHES.contains(&name)
+                        {
+                            let _ = parser.values().map(Iterator::count);
+                        }
                         continue;
                     };
                     Some(known)
@@ -186,10 +195,19 @@ mod tests {
 
     #[test]
     fn doctests_are_left_out_where_cargo_leaves_them_out() {
-        for line in ["test", "t -- word", "test -j 2 -- --lib", "nextest run word", "xtask --lib"] {
+        for line in [
+            "test",
+            "t -- word",
+            "test -j 2 -- --lib",
+            "nextest run word",
+            "test --new value",
+            "xtask --lib",
+        ] {
             assert!(parse(line).runs_doctests(), "{line}");
         }
-        for line in ["test word", "test --lib", "t --test=a", "bench", "nextest run --tests"] {
+        for line in
+            ["test --quiet word", "test --lib", "t --test=a", "bench", "nextest run --tests"]
+        {
             assert!(!parse(line).runs_doctests(), "{line}");
         }
     }
