@@ -33,6 +33,11 @@ pub fn without_bom(text: &str) -> &str {
 
 /// Replaces a file, creating its folders. Whenever this is cut short, the file is whole: the old one or the new.
 pub fn write_atomically(path: &Path, contents: &[u8]) -> io::Result<()> {
+    replace(path, contents, true)
+}
+
+/// The same, but only if it `is_durable` does it wait for the disk, and so survive a power cut.
+pub fn replace(path: &Path, contents: &[u8], is_durable: bool) -> io::Result<()> {
     static DRAFTS: AtomicU32 = AtomicU32::new(0);
 
     // Renaming over a symbolic link would replace the link, and not the file that it stands for.
@@ -45,10 +50,12 @@ pub fn write_atomically(path: &Path, contents: &[u8]) -> io::Result<()> {
     let written = File::create(&draft).and_then(|mut file| {
         file.write_all(contents)?;
         if let Ok(old) = fs::metadata(&path) {
-            file.set_permissions(old.permissions())?;
+            // Not every file system keeps permissions.
+            let _ = file.set_permissions(old.permissions());
         }
-        // Otherwise a power cut could leave the new name on an empty file.
-        file.sync_data()?;
+        if is_durable {
+            file.sync_data()?;
+        }
         drop(file);
         fs::rename(&draft, &path)
     });

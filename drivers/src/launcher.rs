@@ -4,8 +4,8 @@ use std::io::Write;
 use std::path::{self, Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use super::excerpt::Excerpt;
 use super::program::{Running, Stream};
+use crate::excerpt::Excerpt;
 use crate::model::{Ending, Failure};
 
 /// These are meant for this run. A framework that obeyed them too would select twice, or write
@@ -120,7 +120,7 @@ pub fn read_listing(command: &mut Command, on_line: &mut dyn FnMut(&str)) -> Res
     });
     let ended = if whole { running.end() } else { Err(Failure::new("the list has no end")) };
     ended.map_err(|mut failure| {
-        print(complaints.into_text().as_bytes());
+        print(complaints.take().as_bytes());
         failure.message.insert_str(0, "cannot list the tests: ");
         Ending::SetupFailed(failure)
     })

@@ -6,7 +6,6 @@
 use verdicts_core::*;
 
 mod doctests;
-mod excerpt;
 mod folder;
 mod generated;
 mod googletest;

@@ -11,7 +11,7 @@ use super::{Doctests, setup_failed};
 use crate::fingerprint::fingerprint;
 use crate::launch::Launch;
 use crate::model::{Ending, Failure};
-use crate::{manifest, output};
+use crate::{excerpt, manifest};
 
 const STAND_IN: &str = include_str!("stand_in.rs");
 const NEEDS: &str = "doctests need the package's sources and cargo";
@@ -106,7 +106,7 @@ fn ask(
         let is_unbuilt = ["error: could not compile", "error: failed to run custom build"]
             .iter()
             .any(|text| complaint.contains(text));
-        output::shorten(&mut complaint, LONGEST_COMPLAINT);
+        excerpt::shorten(&mut complaint, LONGEST_COMPLAINT);
         return Err(match is_unbuilt && !complaint.contains("couldn't read") {
             true => Ending::CompileFailed(Failure::new(complaint)),
             false => setup_failed(format!("{NEEDS}, which says:\n{complaint}")),

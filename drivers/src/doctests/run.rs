@@ -277,7 +277,7 @@ impl Runner {
             }
         }
         let status = running.wait().map_err(Ending::Failed)?;
-        let ending = judge(doctest, status, &relocate(kept.into_text().as_bytes()));
+        let ending = judge(doctest, status, &relocate(kept.take().as_bytes()));
         let held = relocate(&held);
         if ending == Ending::Passed {
             show(held.as_bytes());

@@ -88,7 +88,7 @@ fn exited(mut program: Running, progress: &mut Progress) -> End {
         return End::Finished;
     }
     let last_output = progress.running.first().map(|&index| &progress.tests[index].uncaptured);
-    let mut death = program.death(&last_output.unwrap_or(&progress.outside).clone().into_text());
+    let mut death = program.death(&last_output.unwrap_or(&progress.outside).clone().take());
     if failures.is_none() {
         return End::Died(death);
     }

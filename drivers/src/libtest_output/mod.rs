@@ -6,7 +6,7 @@
 
 use std::collections::HashMap;
 
-use super::excerpt::Excerpt;
+use crate::excerpt::Excerpt;
 use crate::model::{Cause, Failure, Location};
 
 /// The output kept for one test, and for all the tests of a section, at most.
@@ -114,8 +114,8 @@ impl Reader {
     pub fn finish(&mut self, report: &mut dyn FnMut(Reported)) -> bool {
         let Some(mut section) = self.section.take() else { return true };
         section.release_held();
-        for (name, output) in section.failed.into_iter().zip(section.outputs) {
-            let status = Status::Failed(output.into_text().trim_matches('\n').into());
+        for (name, mut output) in section.failed.into_iter().zip(section.outputs) {
+            let status = Status::Failed(output.take().trim_matches('\n').into());
             report(Reported { name, status, doubtful: self.seen_output });
         }
         false

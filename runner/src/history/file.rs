@@ -22,7 +22,7 @@ pub enum Problem {
 
 impl From<io::Error> for Problem {
     fn from(error: io::Error) -> Self {
-        Problem::Io(error)
+        if error.kind() == io::ErrorKind::WouldBlock { Problem::Busy } else { Problem::Io(error) }
     }
 }
 

@@ -1,13 +1,14 @@
 //! The one file of a store that changes: its lock, its head, and the parts appended since the table.
 
 use std::borrow::Cow;
-use std::fs::{self, File, TryLockError};
+use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::file::{PREAMBLE, Problem, past_preamble, put_frame, take_frame};
 use super::reason::Reasons;
+use crate::file_lock::{Access, FileLock};
 use crate::model::Target;
 use crate::wire::wire;
 
@@ -15,7 +16,7 @@ const NAME: &str = "journal";
 /// A head is written to one page, so a kill cannot tear it.
 const LONGEST_HEAD: usize = 4096;
 /// A run that is suspended while it holds the lock must not stop the others for ever.
-const PATIENCE: Duration = Duration::from_secs(5);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Always of the same length in one store, so that it can be rewritten in place.
 #[derive(Clone)]
@@ -81,53 +82,23 @@ impl Existing {
     }
 }
 
-/// An open file that is unlocked on drop. Closing it would not do: a forked child may share it.
-struct Locked(File);
-
-impl Locked {
-    fn new(file: File, lock: fn(&File) -> Result<(), TryLockError>) -> Result<Self, Problem> {
-        let (start, mut pause) = (Instant::now(), Duration::from_micros(50));
-        loop {
-            match lock(&file) {
-                Ok(()) => return Ok(Self(file)),
-                Err(TryLockError::Error(error)) => return Err(error.into()),
-                Err(TryLockError::WouldBlock) if start.elapsed() > PATIENCE => {
-                    return Err(Problem::Busy);
-                }
-                Err(TryLockError::WouldBlock) => std::thread::sleep(pause),
-            }
-            pause = (pause * 2).min(Duration::from_millis(4));
-        }
+/// The head and where it ends, unless the file is empty.
+fn read_head(FileLock(file): &mut FileLock) -> Result<Option<(Head, usize)>, Problem> {
+    let length = usize::try_from(file.metadata()?.len()).unwrap_or(usize::MAX);
+    if length == 0 {
+        return Ok(None);
     }
-
-    /// The head and where it ends, unless the file is empty.
-    fn head(&mut self) -> Result<Option<(Head, usize)>, Problem> {
-        let length = usize::try_from(self.0.metadata()?.len()).unwrap_or(usize::MAX);
-        if length == 0 {
-            return Ok(None);
-        }
-        let mut bytes = vec![0; length.min(LONGEST_HEAD)];
-        self.0.read_exact(&mut bytes)?;
-        let mut rest = past_preamble(&bytes)?;
-        let head: Head = take_frame(&mut rest).ok_or(Problem::Damaged)?;
-        let end = bytes.len() - rest.len();
-        if head.appended_bytes > length - end {
-            Err(Problem::Damaged)
-        } else {
-            Ok(Some((head, end)))
-        }
-    }
-}
-
-impl Drop for Locked {
-    fn drop(&mut self) {
-        let _ = self.0.unlock();
-    }
+    let mut bytes = vec![0; length.min(LONGEST_HEAD)];
+    file.read_exact(&mut bytes)?;
+    let mut rest = past_preamble(&bytes)?;
+    let head: Head = take_frame(&mut rest).ok_or(Problem::Damaged)?;
+    let end = bytes.len() - rest.len();
+    if head.appended_bytes > length - end { Err(Problem::Damaged) } else { Ok(Some((head, end))) }
 }
 
 /// Holds the store's lock for as long as it lives.
 pub struct Journal {
-    file: Locked,
+    file: FileLock,
     pub head: Head,
     head_end: usize,
 }
@@ -139,8 +110,8 @@ impl Journal {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             opened => opened?,
         };
-        let mut file = Locked::new(file, File::try_lock_shared)?;
-        Ok(file.head()?.map(|(head, head_end)| Self { file, head, head_end }))
+        let mut file = FileLock::new(file, Access::Shared, LOCK_TIMEOUT)?;
+        Ok(read_head(&mut file)?.map(|(head, head_end)| Self { file, head, head_end }))
     }
 
     /// Starts a new store if there is none or its head is damaged, and says if it was.
@@ -149,12 +120,8 @@ impl Journal {
         target: &Target,
         profile: &str,
     ) -> Result<(Self, bool), Problem> {
-        let path = folder.join(NAME);
-        let open =
-            || File::options().read(true).write(true).create(true).truncate(false).open(&path);
-        let file = open().or_else(|_| fs::create_dir_all(folder).and_then(|()| open()))?;
-        let mut file = Locked::new(file, File::try_lock)?;
-        let damaged = match file.head() {
+        let mut file = FileLock::create(&folder.join(NAME), Access::Exclusive, LOCK_TIMEOUT)?;
+        let damaged = match read_head(&mut file) {
             Ok(Some((head, head_end))) => return Ok((Self { file, head, head_end }, false)),
             Ok(None) => false,
             Err(Problem::Damaged) => true,

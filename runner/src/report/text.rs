@@ -101,18 +101,8 @@ pub fn excerpt(bytes: &[u8], limit: usize) -> Cow<'_, str> {
     if bytes.len() <= limit {
         return String::from_utf8_lossy(bytes);
     }
-    let boundary = |near: usize| {
-        let continues = |at: &usize| matches!(bytes.get(*at), Some(0x80..=0xbf));
-        (near..near + 4).find(|at| !continues(at)).unwrap_or(near)
-    };
-    let head = boundary(limit / 2);
-    let tail = boundary(bytes.len() - limit / 2).max(head);
-    Cow::Owned(format!(
-        "{}\n[... {} bytes left out of this report ...]\n{}",
-        String::from_utf8_lossy(&bytes[..head]),
-        tail - head,
-        String::from_utf8_lossy(&bytes[tail..]),
-    ))
+    let ends = crate::excerpt::both_ends(bytes, 0, limit, "left out of this report");
+    Cow::Owned(String::from_utf8_lossy(&ends).into_owned())
 }
 
 /// How much of one more text a report may keep, once it holds `used` bytes. The first failures

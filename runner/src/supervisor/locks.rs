@@ -5,25 +5,21 @@
 //! A folder that cannot be written, or a file system without locks, leaves each run to itself.
 
 use std::collections::HashMap;
-use std::fs::{self, File, TryLockError};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
+use crate::file_lock::{Access, FileLock};
 use crate::fingerprint::fingerprint;
 use crate::{slot, sys};
 
 const GATE: &str = "gate";
 const ROOM: &str = "room";
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Stay {
-    Shared,
-    Alone,
-}
-
 pub struct Locks {
     directory: Option<PathBuf>,
-    held: HashMap<String, File>,
-    stay: Option<Stay>,
+    held: HashMap<String, FileLock>,
+    access: Option<Access>,
     /// Whether a test started this run, and so may hold the locks and wait for it. Asked when first needed.
     is_nested: Option<bool>,
 }
@@ -38,26 +34,26 @@ pub enum Busy {
 
 impl Locks {
     pub fn new(directory: Option<PathBuf>) -> Self {
-        Self { directory, held: HashMap::new(), stay: None, is_nested: None }
+        Self { directory, held: HashMap::new(), access: None, is_nested: None }
     }
 
     /// Takes the room and all of `groups`, or none of the groups. Never waits.
     pub fn enter(&mut self, exclusive: bool, groups: &[&str]) -> Result<(), Busy> {
-        let wanted = if exclusive { Stay::Alone } else { Stay::Shared };
-        if self.stay != Some(wanted) {
-            self.stay = None;
-            self.release(ROOM);
+        let wanted = if exclusive { Access::Exclusive } else { Access::Shared };
+        if self.access != Some(wanted) {
+            self.access = None;
+            self.held.remove(ROOM);
             let entered = self.take(GATE, wanted) && self.take(ROOM, wanted);
             if entered || !exclusive {
-                self.release(GATE);
+                self.held.remove(GATE);
             }
             if !entered {
                 return Err(Busy::Room);
             }
-            self.stay = Some(wanted);
+            self.access = Some(wanted);
         }
         for (position, group) in groups.iter().enumerate() {
-            if !self.take(&file_name(group), Stay::Alone) {
+            if !self.take(&file_name(group), Access::Exclusive) {
                 self.leave_groups(&groups[..position]);
                 return Err(Busy::Group(position));
             }
@@ -66,22 +62,22 @@ impl Locks {
     }
 
     pub fn is_free(&mut self, group: &str) -> bool {
-        let free = self.take(&file_name(group), Stay::Alone);
+        let free = self.take(&file_name(group), Access::Exclusive);
         self.leave_groups(&[group]);
         free
     }
 
     pub fn leave_groups(&mut self, groups: &[&str]) {
         for group in groups {
-            self.release(&file_name(group));
+            self.held.remove(&file_name(group));
         }
     }
 
     /// For the end of the run.
     pub fn leave(&mut self) {
-        self.stay = None;
+        self.access = None;
         for (_, file) in self.held.drain() {
-            let _ = file.unlock();
+            let _ = file.0.unlock();
             if slot::is_shared() {
                 // A test in this process may have closed it, and then dropping it would abort.
                 std::mem::forget(file);
@@ -90,30 +86,19 @@ impl Locks {
     }
 
     /// False only if somebody else holds it.
-    fn take(&mut self, name: &str, stay: Stay) -> bool {
+    fn take(&mut self, name: &str, access: Access) -> bool {
         let Some(directory) = &self.directory else { return true };
         if self.held.contains_key(name) {
             return true;
         }
-        let open =
-            || File::options().read(true).append(true).create(true).open(directory.join(name));
-        let Ok(file) = open().or_else(|_| fs::create_dir_all(directory).and_then(|()| open()))
-        else {
-            return true;
-        };
-        let locked = if stay == Stay::Alone { file.try_lock() } else { file.try_lock_shared() };
-        if let Err(TryLockError::WouldBlock) = locked {
-            return *self.is_nested.get_or_insert_with(|| is_below_a_test(directory));
+        match FileLock::create(&directory.join(name), access, Duration::ZERO) {
+            Ok(lock) => _ = self.held.insert(name.into(), lock),
+            Err(error) if error.kind() == ErrorKind::WouldBlock => {
+                return *self.is_nested.get_or_insert_with(|| is_below_a_test(directory));
+            }
+            Err(_) => {}
         }
-        self.held.insert(name.into(), file);
         true
-    }
-
-    fn release(&mut self, name: &str) {
-        // Closing is not enough: a forked process may still have the file open.
-        if let Some(file) = self.held.remove(name) {
-            let _ = file.unlock();
-        }
     }
 }
 

@@ -4,9 +4,9 @@
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
+use crate::excerpt::Excerpt;
 use crate::message::Message;
 use crate::model::{Attempt, Ending};
-use crate::output::Output;
 use crate::sys::{self, Child, Exit};
 use crate::wire::Wire;
 use crate::worker::channel::{self, ALL_OUTPUT, Channel, Flag, Frame, SlotFlag, Status};
@@ -45,7 +45,7 @@ struct Reader {
     decoded: usize,
     /// Whether descriptors 1 and 2 concern it now.
     is_listening: bool,
-    output: Output,
+    output: Excerpt,
     /// How much of the stream it has taken or passed over.
     position: u64,
     /// Its next frame is about output that is yet to be read.
@@ -84,7 +84,7 @@ impl Process {
             words: Vec::new(),
             decoded: 0,
             is_listening: index == 0,
-            output: Output::new(briefing.max_output),
+            output: Excerpt::new(briefing.max_output),
             position: 0,
             is_waiting: false,
         };
@@ -262,7 +262,7 @@ impl Process {
             }
             Frame::Settled { mark, had_company } => {
                 self.keep_until(channel, mark);
-                Report::Settled(self.readers[channel].output.take(), had_company)
+                Report::Settled(self.readers[channel].output.take_bytes(), had_company)
             }
             Frame::Notice(notice) => match *notice {
                 Notice::Message(message) => Report::Message(message),
@@ -286,14 +286,16 @@ impl Process {
     /// shared worker, that is all.
     pub fn take_output(&mut self, channel: usize) -> Vec<u8> {
         self.keep_until(channel, self.read);
-        self.readers[channel].output.take()
+        self.readers[channel].output.take_bytes()
     }
 
     fn keep_until(&mut self, channel: usize, mark: u64) {
         let (reader, start) = (&mut self.readers[channel], self.read - self.chunk_length as u64);
         let (from, until) = (reader.position.max(start), mark.min(self.read));
         if from < until && reader.is_listening {
-            reader.output.push(&self.chunk[(from - start) as usize..(until - start) as usize]);
+            reader
+                .output
+                .push_bytes(&self.chunk[(from - start) as usize..(until - start) as usize]);
         }
         reader.position = reader.position.max(until);
     }

@@ -9,12 +9,12 @@ use super::binary::{Binary, Memory};
 use super::running::Rerun;
 use super::thread_panics;
 use crate::event::{Event, FAILURE_CODE, PassedPanic, Stop, Summary};
+use crate::excerpt;
 use crate::lasting::lasting;
 use crate::model::{
     Annotations, Attempt, Ending, Failure, Policy, Source, Test, ThreadPanic, Verdict,
 };
 use crate::options::RunOptions;
-use crate::output;
 use crate::report::{Reports, history};
 
 /// A failure's message is cut down to this, or to `--max-output` if that is more.
@@ -165,7 +165,7 @@ impl Results {
         let mut verdict = Verdict::new(annotations, attempt, earlier.unwrap_or_default(), policy);
         if let Ending::Failed(failure) | Ending::SetupFailed(failure) = &mut verdict.attempt.ending
         {
-            output::shorten(&mut failure.message, self.longest_message);
+            excerpt::shorten(&mut failure.message, self.longest_message);
         }
         if !verdict.deserves_retry(annotations, policy) || self.is_stopped() || self.plain {
             self.finish(rank, &verdict);

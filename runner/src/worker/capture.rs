@@ -10,9 +10,9 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use crate::excerpt;
 use crate::hooks::{self, StdHooks};
 use crate::locking::lock;
-use crate::output;
 use crate::slot::{self, PerSlot, Slot};
 use crate::sys::{self, PrintBuffer};
 
@@ -96,9 +96,11 @@ pub fn end(slot: &Slot) -> Vec<u8> {
     };
     drop(sinks);
     match sink.lock_within(READ_TIMEOUT) {
-        Some(mut bytes) => {
-            output::excerpt(std::mem::take(&mut *bytes), sink.cut.swap(0, SeqCst), settings.limit)
-        }
+        Some(mut bytes) => excerpt::of_output(
+            std::mem::take(&mut *bytes),
+            sink.cut.swap(0, SeqCst),
+            settings.limit,
+        ),
         None => b"[a thread of this test is still printing, so its output cannot be read]\n".into(),
     }
 }
@@ -113,7 +115,7 @@ pub fn snapshot(slot: &Slot, test: u64) -> Vec<u8> {
     let Some(sink) = sink else { return Vec::new() };
     let bytes = sink.lock_within(READ_TIMEOUT).map(|bytes| bytes.clone());
     let bytes = bytes.unwrap_or_else(|| sink.buffer.salvage());
-    output::excerpt(bytes, sink.cut.load(SeqCst), settings.limit)
+    excerpt::of_output(bytes, sink.cut.load(SeqCst), settings.limit)
 }
 
 pub fn trim_all() {
@@ -159,7 +161,7 @@ impl Sink {
     }
 
     fn trim(&self, bytes: &mut Vec<u8>, limit: usize) {
-        self.cut.fetch_add(output::trim_if_doubled(bytes, limit), SeqCst);
+        self.cut.fetch_add(excerpt::trim_if_doubled(bytes, limit), SeqCst);
     }
 }
 

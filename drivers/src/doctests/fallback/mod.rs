@@ -193,7 +193,7 @@ fn test(
         }
         Stream::Stderr => complaint.push_line(line),
     });
-    let complaint = from_first_error(&complaint.into_text());
+    let complaint = from_first_error(&complaint.take());
     match exit {
         Ok(None) => Ok(()),
         Ok(Some(failure))

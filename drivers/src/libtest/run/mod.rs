@@ -177,7 +177,7 @@ impl<'a> Run<'a> {
         let is_closed = matches!(end, End::Finished | End::FailedAtExit(_));
         if let (End::Died(death), 0) = (&end, progress.started) {
             let failure = Failure::new(format!("no test began: {}", death.message));
-            let output = progress.outside.into_text();
+            let output = progress.outside.take();
             return Some(self.end_all(positions, &Ending::SetupFailed(failure), output));
         }
 

@@ -8,10 +8,12 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use super::xml::{self, FOOTER, Suites, Totals};
+use crate::file_lock::{Access, FileLock};
 use crate::report::Run;
-use crate::sys;
+use crate::{files, sys};
 
 const SUITE_START: &str = "  <testsuite ";
 const SUITE_END: &str = "  </testsuite>\n";
@@ -89,9 +91,9 @@ impl XmlFile {
     pub fn supersede(&mut self, opening: &str) -> Option<String> {
         let Destination::Shared(path) = &self.destination else { return None };
         self.is_retry = false;
-        let mut file = lock(path).ok()?;
-        let contents = self.contents(&mut file).ok()??;
-        let (_, xml) = search_back(&mut file, contents.suites, &|tail| {
+        let FileLock(file) = &mut lock(path).ok()?;
+        let contents = self.contents(file).ok()??;
+        let (_, xml) = search_back(file, contents.suites, &|tail| {
             let case = tail.rfind(opening)?;
             let end = case + tail[case..].find(SUITE_END)? + SUITE_END.len();
             Some(tail[..case].rfind(SUITE_START)?..end)
@@ -114,16 +116,16 @@ impl XmlFile {
 
     /// Returns the size of the suites that were there, or `None` if the file was not this run's.
     fn add(&self, path: &Path, suites: &Suites) -> io::Result<Option<usize>> {
-        let mut file = lock(path)?;
-        let contents = if self.run_id.is_none() { None } else { self.contents(&mut file)? };
+        let FileLock(file) = &mut lock(path)?;
+        let contents = if self.run_id.is_none() { None } else { self.contents(file)? };
         let Some(Contents { mut totals, suites: present }) = contents else {
-            return replace(path, &mut file, &[&self.header(suites.totals), &suites.xml, FOOTER])
+            return replace(path, file, &[&self.header(suites.totals), &suites.xml, FOOTER])
                 .map(|()| None);
         };
         let size = (present.end - present.start) as usize;
         let mut gap = present.end..present.end;
         if let Some(old) = &self.superseded
-            && let Some((start, _)) = search_back(&mut file, present.clone(), &|tail| {
+            && let Some((start, _)) = search_back(file, present.clone(), &|tail| {
                 tail.rfind(&old.xml).map(|start| start..start + old.xml.len())
             })?
         {
@@ -132,20 +134,16 @@ impl XmlFile {
         }
         totals.add(suites.totals);
         if !self.in_place {
-            let before = read_text(&mut file, present.start..gap.start)?;
-            let after = read_text(&mut file, gap.end..present.end)?;
-            replace(
-                path,
-                &mut file,
-                &[&self.header(totals), &before, &after, &suites.xml, FOOTER],
-            )?;
+            let before = read_text(file, present.start..gap.start)?;
+            let after = read_text(file, gap.end..present.end)?;
+            replace(path, file, &[&self.header(totals), &before, &after, &suites.xml, FOOTER])?;
         } else if !suites.xml.is_empty() {
             // Blanks may follow the root, so a disk that fills up while they claim the room
             // leaves the file well-formed.
-            write_at(&mut file, present.end + FOOTER.len() as u64, &" ".repeat(suites.xml.len()))?;
-            write_at(&mut file, present.end, &(suites.xml.clone() + FOOTER))?;
-            write_at(&mut file, gap.start, &" ".repeat((gap.end - gap.start) as usize))?;
-            write_at(&mut file, 0, &self.header(totals))?;
+            write_at(file, present.end + FOOTER.len() as u64, &" ".repeat(suites.xml.len()))?;
+            write_at(file, present.end, &(suites.xml.clone() + FOOTER))?;
+            write_at(file, gap.start, &" ".repeat((gap.end - gap.start) as usize))?;
+            write_at(file, 0, &self.header(totals))?;
         }
         Ok(Some(size))
     }
@@ -193,40 +191,26 @@ fn complaint(path: &Path, error: io::Error) -> String {
     format!("cannot write the XML report {}: {error}", path.display())
 }
 
-fn lock(path: &Path) -> io::Result<File> {
+fn lock(path: &Path) -> io::Result<FileLock> {
     let identity = |found: fs::Metadata| (found.len(), found.modified().ok(), found.created().ok());
     loop {
-        path.parent().map_or(Ok(()), fs::create_dir_all)?;
-        let file =
-            OpenOptions::new().read(true).write(true).create(true).truncate(false).open(path)?;
-        match file.lock() {
-            // Some network file systems have no locks. One writer at a time is still served.
-            Err(error) if error.kind() != io::ErrorKind::Interrupted => return Ok(file),
-            Err(_) => continue,
-            Ok(()) => {}
-        }
+        let file = FileLock::create(path, Access::Exclusive, Duration::MAX)?;
         // The writer that we waited for may have put another file in this one's place.
-        if fs::metadata(path).ok().map(identity) == Some(identity(file.metadata()?)) {
+        if fs::metadata(path).ok().map(identity) == Some(identity(file.0.metadata()?)) {
             return Ok(file);
         }
     }
 }
 
 fn replace(path: &Path, locked: &mut File, parts: &[&str]) -> io::Result<()> {
-    let write = |file: &mut File| parts.iter().try_for_each(|part| file.write_all(part.as_bytes()));
-    let draft = path.with_file_name(format!(".verdicts-{}.tmp", crate::sys::process_id()));
-    let renamed = File::create(&draft).and_then(|mut file| {
-        // Not every file system keeps permissions.
-        let _ = file.set_permissions(locked.metadata()?.permissions());
-        write(&mut file).and_then(|()| fs::rename(&draft, path))
-    });
-    match renamed.inspect_err(|_| _ = fs::remove_file(&draft)) {
+    let contents = parts.concat();
+    match files::replace(path, contents.as_bytes(), false) {
         // The file is ours to write, but its folder is not. Or this is Windows, where only NTFS
         // replaces an open file, and only if everyone who has it open agrees.
         Err(error) if sys::is_refusal(&error) => {
             locked.set_len(0)?;
             locked.rewind()?;
-            write(locked)
+            locked.write_all(contents.as_bytes())
         }
         renamed => renamed,
     }
