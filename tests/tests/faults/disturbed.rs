@@ -169,6 +169,14 @@ fn workers_that_die_on_start_up_give_one_error() {
 }
 
 #[test]
+fn a_worker_that_can_start_no_thread_is_not_started_again_for_ever() {
+    let trial = Trial::new();
+    let run =
+        trial.run(trial.among_neighbours(&[]).env("RUST_MIN_STACK", (1u64 << 60).to_string()));
+    run.expect_code(101).expect_text("keep failing to start").expect_text("cannot start a thread");
+}
+
+#[test]
 fn a_run_needs_few_descriptors_and_no_standard_ones() {
     for mode in [SHARED, WORKER, PROCESS] {
         let trial = Trial::new();

@@ -26,7 +26,13 @@ impl Worker {
     pub fn bury(mut self, around: &mut Surroundings) -> Departure {
         let exit = self.process.exit().expect("the caller saw it exit");
         let was_ended = self.process.is_shutting_down();
-        let departure = if !self.has_started() {
+        // A shared worker that dies before any test would be started again for ever.
+        let died_early = self.is_shared
+            && self.tests_begun == 0
+            && !was_ended
+            && self.state == State::Serving
+            && !self.slots.iter().any(|slot| slot.awaits_driver(around.results));
+        let departure = if !self.has_started() || died_early {
             let output = self.process.take_output(0);
             match self.trouble.as_ref().and_then(Ending::failure) {
                 Some(failure) => Departure::FailedToStart(failure.clone(), output),
