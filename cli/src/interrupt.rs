@@ -25,7 +25,15 @@ pub fn defer() -> Result<()> {
 
 /// The code to exit with, if a signal has come.
 pub fn exit_code() -> Option<ExitCode> {
-    let signal = SIGNAL.load(Ordering::Relaxed);
+    code_for(SIGNAL.load(Ordering::Relaxed))
+}
+
+/// The same, but only once for each signal.
+pub fn take_exit_code() -> Option<ExitCode> {
+    code_for(SIGNAL.swap(0, Ordering::Relaxed))
+}
+
+fn code_for(signal: usize) -> Option<ExitCode> {
     (signal != 0).then(|| ExitCode::from(128 + signal as u8))
 }
 

@@ -1,6 +1,7 @@
 //! `cargo verdicts`: the command line, and the subcommand that each word leads to.
 
 mod cargo;
+mod changed;
 mod check;
 mod history;
 mod init;
@@ -14,7 +15,9 @@ mod output;
 mod project;
 mod run;
 mod source;
+mod sys;
 mod text;
+mod watch;
 
 use std::env;
 use std::io::{self, Write};
@@ -42,6 +45,8 @@ enum Command {
     Check(check::Arguments),
     /// Build all test targets, and run them on one pool with one report
     Run(Box<run::Arguments>),
+    /// Run the tests that each save could affect
+    Watch(Box<run::Arguments>),
     /// Join JUnit reports, such as those of shards, into one
     Merge(merge::Arguments),
     /// Show the workspace's tests against recent runs
@@ -57,7 +62,7 @@ fn main() -> ExitCode {
     if words.get(1).is_some_and(|word| word == "verdicts") {
         words.remove(1);
     }
-    let command = match CommandLine::try_parse_from(words) {
+    let command = match CommandLine::try_parse_from(&words) {
         Ok(line) => line.command,
         Err(error) => {
             let printed = error.print().is_ok();
@@ -68,6 +73,7 @@ fn main() -> ExitCode {
         Command::Init(arguments) => init::run(arguments),
         Command::Check(arguments) => check::run(arguments),
         Command::Run(arguments) => run::run(*arguments),
+        Command::Watch(arguments) => watch::run(*arguments, words.split_off(2)),
         Command::Merge(arguments) => merge::run(arguments),
         Command::History(arguments) => history::run(arguments),
         Command::Completions { shell } => print_completions(shell),

@@ -18,6 +18,8 @@ pub enum Event<'a> {
         shuffle_seed: Option<u64>,
         workers: usize,
     },
+    /// The tests that `--changed` passed over. They are not among those of `RunStarted`.
+    Unchanged(&'a [Test]),
     /// Comes once before each `Finished`, even for a test that never runs.
     Started(&'a Test),
     /// The test has run for a long time, and goes on.

@@ -92,6 +92,11 @@ impl Config {
         }
     }
 
+    /// Those in `[env]`, even where the environment outweighs it.
+    pub fn variable_names(&self) -> impl Iterator<Item = &str> {
+        self.entries("env").map(|(_, name, _)| name)
+    }
+
     /// What `[env]` adds to this process's environment.
     pub fn variables(&self) -> Vec<(OsString, OsString)> {
         let mut seen = Vec::new();

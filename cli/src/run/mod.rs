@@ -20,15 +20,17 @@ use verdicts_runner::entry::inquiry::Due;
 
 use crate::FAILURE;
 use crate::cargo::{Build, Cargo};
+use crate::changed::Changes;
 use crate::job::{Job, Stderr};
-use config::Config;
+use crate::watch::{Extent, Watched};
+pub use config::Config;
 use options::{Compilation, General, Packages, Targets};
 use platform::Probe;
-use session::{Session, Unit};
+pub use session::{Session, Unit, parse_options};
 pub use stand_in::serve_if_asked;
-use stopped::Stopped;
+pub use stopped::Stopped;
 use unbuilt::FailedBuild;
-use variables::Surroundings;
+pub use variables::Surroundings;
 use workspace::Workspace;
 
 #[derive(clap::Args)]
@@ -39,6 +41,9 @@ pub struct Arguments {
     /// Options for the harness; `-- --help` lists them
     #[arg(last = true, value_name = "OPTIONS")]
     harness: Vec<OsString>,
+    /// Pass over the targets that were green, if nothing that they depend on has changed
+    #[arg(long)]
+    changed: bool,
     /// Build the tests, and run none
     #[arg(long)]
     no_run: bool,
@@ -50,14 +55,22 @@ pub struct Arguments {
     #[command(flatten)]
     targets: Targets,
     #[command(flatten)]
-    compilation: Compilation,
+    pub compilation: Compilation,
     #[command(flatten)]
-    general: General,
+    pub general: General,
+    #[command(flatten)]
+    watched: Watched,
 }
 
 impl Arguments {
     fn cargo_options(&self, targets: Vec<String>) -> Vec<String> {
         [self.packages.words(), targets, self.compilation.words(), self.general.words()].concat()
+    }
+
+    pub fn harness_options(&self) -> Vec<OsString> {
+        let only_doctests = self.targets.doc.then(|| "--under=doctests".into());
+        let options = self.filters.iter().cloned().chain(only_doctests);
+        options.chain(self.harness.iter().cloned()).collect()
     }
 
     /// Cargo leaves them out when it is given targets, or a filter before `--`.
@@ -81,10 +94,19 @@ impl Arguments {
     }
 }
 
-pub fn run(arguments: Arguments) -> Result<ExitCode> {
+pub fn run(mut arguments: Arguments) -> Result<ExitCode> {
+    if let Some(filter) = arguments.watched.filter.take() {
+        arguments.filters = Vec::from_iter((!filter.is_empty()).then_some(filter));
+    }
+    if arguments.watched.extent == Some(Extent::Failed) {
+        arguments.harness.retain(|word| word != "--only-failed");
+        arguments.harness.insert(0, "--only-failed".into());
+    }
     let code = build_and_run(&arguments).or_else(|error| {
         let stopped: Stopped = error.downcast()?;
-        eprintln!("error: {stopped}");
+        if arguments.watched.extent.is_none() {
+            eprintln!("error: {stopped}");
+        }
         Ok::<_, Error>(stopped.0)
     })?;
     Ok(u8::try_from(code).unwrap_or(FAILURE).into())
@@ -93,11 +115,10 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
 fn build_and_run(arguments: &Arguments) -> Result<i32> {
     let config = Config::load(&arguments.general.config)?;
     let configured = config.variables();
-    let only_doctests = arguments.targets.doc.then(|| "--under=doctests".into());
-    let options = arguments.filters.iter().cloned().chain(only_doctests);
-    let options = options.chain(arguments.harness.iter().cloned()).collect();
+    let (options, watched) = (arguments.harness_options(), &arguments.watched);
     let cargo_options = arguments.cargo_options(arguments.targets.words());
     let mut session = Session::new(options, &cargo_options, &configured).map_err(Error::msg)?;
+    session.options.running.watched = watched.extent.is_some();
     if let Some(text) = session.information() {
         io::stdout().write_all(text.as_bytes())?;
         return Ok(0);
@@ -130,8 +151,15 @@ fn build_and_run(arguments: &Arguments) -> Result<i32> {
 
     let (workspace, build, platform) = (&workspace, &build, &probe.wait(&mut session)?);
     let around = Surroundings { workspace, build, platform, configured: &configured };
+    let (mut units, mut changes) = (units::gather(&around, arguments)?, None);
+    watched.await_turn();
+    if arguments.changed || watched.extent.is_some() {
+        let may_skip = watched.extent != Some(Extent::All);
+        changes = Changes::find(&around, &config, &mut units, &mut session, may_skip)?;
+        changes.iter().try_for_each(|changes| watched.report_inputs(&changes.roots))?;
+    }
     session.start_clock();
-    inquire(units::gather(&around, arguments)?, &mut session)?;
+    inquire(units, &mut session)?;
     if !build.succeeded {
         let unbuilt = FailedBuild { workspace, build, arguments, complaint: &complaint }.unbuilt();
         if unbuilt.is_empty() {
@@ -139,7 +167,10 @@ fn build_and_run(arguments: &Arguments) -> Result<i32> {
         }
         unbuilt.into_iter().for_each(|target| session.add_unbuilt(target));
     }
-    session.finish().map_err(Error::msg)
+    match changes {
+        Some(changes) => changes.finish(session),
+        None => session.finish(None).map_err(Error::msg),
+    }
 }
 
 /// `cargo test` stops at the first failure, and has no `--keep-going`. Returns cargo's errors too.

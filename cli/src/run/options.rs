@@ -83,7 +83,7 @@ pub struct Compilation {
     pub target: Option<String>,
     /// Build in this directory
     #[arg(long, value_name = "DIR")]
-    target_dir: Option<String>,
+    pub target_dir: Option<String>,
     /// Compile this many crates at once
     #[arg(short, long, value_name = "N", allow_negative_numbers = true)]
     jobs: Option<String>,
@@ -101,7 +101,7 @@ pub struct Compilation {
 pub struct General {
     /// The Cargo.toml to start from
     #[arg(long, value_name = "PATH")]
-    manifest_path: Option<String>,
+    pub manifest_path: Option<String>,
     /// Override a value of cargo's configuration
     #[arg(long, value_name = "KEY=VALUE|PATH")]
     pub config: Vec<String>,

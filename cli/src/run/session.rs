@@ -1,5 +1,6 @@
 //! One run of a whole workspace: its options, each target's part in it, and its end.
 
+use std::collections::HashMap;
 use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -16,7 +17,7 @@ use verdicts_runner::entry::inquiry::{Answer, Due, FENCE, Question, ROLE, Stamp}
 use verdicts_runner::entry::site::{self, PARENT};
 use verdicts_runner::entry::survey;
 use verdicts_runner::options::{self, Action, Format, Isolation, Options, Sources};
-use verdicts_runner::report::{self, Reports};
+use verdicts_runner::report::{self, Observer, Reports};
 use verdicts_runner::select::Selection;
 use verdicts_runner::supervisor::{self, Binary, Selected, Supervisor, Venue};
 
@@ -71,11 +72,26 @@ pub struct Session {
     /// Tells this run from any other.
     id: String,
     arguments: Vec<OsString>,
-    options: Options,
+    pub options: Options,
     supervisor: Supervisor,
     own: Executable,
     run: report::Run,
     parts: Vec<(Target, (Binary, Selected))>,
+    /// By the target's id, the tests that `--changed` passed over.
+    unchanged: HashMap<String, Vec<Test>>,
+}
+
+/// The harness's options, as the run as a whole sees them.
+pub fn parse_options(
+    arguments: Vec<OsString>,
+    configured: &[(OsString, OsString)],
+) -> Result<Options, String> {
+    let variable = &|name: &str| match configured.iter().find(|(set, _)| set == name) {
+        Some((_, value)) => Some(value.clone()),
+        None => env::var_os(name),
+    };
+    let nested = env::var_os(PARENT).is_some();
+    options::parse(Sources { defaults: "", arguments, variable, nested })
 }
 
 impl Session {
@@ -88,13 +104,7 @@ impl Session {
         cargo_options: &[String],
         configured: &[(OsString, OsString)],
     ) -> Result<Self, String> {
-        let variable = &|name: &str| match configured.iter().find(|(set, _)| set == name) {
-            Some((_, value)) => Some(value.clone()),
-            None => env::var_os(name),
-        };
-        let nested = env::var_os(PARENT).is_some();
-        let sources = Sources { defaults: "", arguments: arguments.clone(), variable, nested };
-        let mut options = options::parse(sources)?;
+        let mut options = parse_options(arguments.clone(), configured)?;
         if options.action == Action::History {
             return Err("for --history, use `cargo verdicts history`".into());
         }
@@ -113,6 +123,7 @@ impl Session {
             own: Executable::own(),
             run: report::Run { command: [&command, cargo_options].concat(), ..Default::default() },
             parts: Vec::new(),
+            unchanged: HashMap::new(),
             id: format!("{}-{:?}", std::process::id(), std::time::UNIX_EPOCH.elapsed()),
             arguments,
             options,
@@ -235,6 +246,22 @@ impl Session {
         self.parts.push((unit.target, (binary, selected)));
     }
 
+    pub fn add_unchanged(&mut self, target: Target, tests: Vec<Test>) {
+        self.unchanged.insert(target.id(), tests);
+        let part = (self.idle_binary(&target), Selected::default());
+        self.parts.push((target, part));
+    }
+
+    /// In the order that `Test::target` counts them, each with whether no test was filtered out.
+    pub fn targets(&mut self) -> impl Iterator<Item = (&Target, bool)> {
+        self.sort();
+        self.parts.iter().map(|(target, (_, selected))| (target, selected.filtered_out == 0))
+    }
+
+    fn sort(&mut self) {
+        self.parts.sort_by_cached_key(|(target, _)| target.id());
+    }
+
     /// No filter and no shard leaves it out, since it might hold any test.
     pub fn add_unbuilt(&mut self, Unbuilt { target, message, place }: Unbuilt) {
         let failure = match place {
@@ -277,22 +304,28 @@ impl Session {
     }
 
     /// Runs or lists the tests of all the parts, and returns the exit code.
-    pub fn finish(mut self) -> Result<i32, String> {
-        self.parts.sort_by_cached_key(|(target, _)| target.id());
+    pub fn finish(mut self, observer: Option<Observer>) -> Result<i32, String> {
+        self.sort();
         let parts: Vec<_>;
         (self.run.targets, parts) = self.parts.into_iter().unzip();
         if self.options.action == Action::List {
             let whole = verdicts_runner::entry::print_list(&self.options, &self.run, parts)?;
             return Ok(if whole { 0 } else { FAILURE_CODE });
         }
-        if parts.iter().all(|(_, selected)| selected.tests.is_empty()) {
+        let mut unchanged = Vec::new();
+        for (target, id) in (0..).zip(self.run.targets.iter().map(Target::id)) {
+            let tests = self.unchanged.remove(&id).into_iter().flatten();
+            unchanged.extend(tests.map(|test| Test { target, ..test }));
+        }
+        if unchanged.is_empty() && parts.iter().all(|(_, selected)| selected.tests.is_empty()) {
             return Err(match parts.iter().map(|(_, selected)| selected.filtered_out).sum() {
                 0usize => "there are no tests to run".into(),
                 left_out => format!("no test was selected; {left_out} filtered out"),
             });
         }
         verdicts_runner::entry::acknowledge_shards(&self.options)?;
-        let reports = Reports::open(&self.options, self.run)?;
+        let mut reports = Reports::open(&self.options, self.run)?;
+        (reports.unchanged, reports.observer) = (unchanged, observer);
         site::forget_options();
         Ok(supervisor::run(&self.options, parts, reports, Venue::Workers(self.supervisor)))
     }

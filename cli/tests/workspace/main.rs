@@ -3,6 +3,7 @@
 mod broken;
 #[cfg(target_os = "linux")]
 mod browser;
+mod changed;
 mod doctests;
 mod filters;
 #[cfg(target_os = "linux")]
@@ -13,6 +14,8 @@ mod merge;
 mod mixed;
 mod plain;
 mod surroundings;
+#[cfg(unix)]
+mod watch;
 
 use std::path::Path;
 use std::process::Command;

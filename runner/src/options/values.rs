@@ -97,6 +97,8 @@ pub struct RunOptions {
     /// `--bench` without `--test`: every test counts as ignored.
     pub bench_only: bool,
     pub fail_fast: bool,
+    /// Under `cargo verdicts watch`, where the first failure is wanted as early as can be.
+    pub watched: bool,
     pub repeat: Option<usize>,
     pub shuffle: bool,
     pub shuffle_seed: Option<u64>,

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use super::Run;
 use super::text::{self, put};
 use crate::event::Stop;
-use crate::model::{Attempt, Location, Outcome, Source, Target, Test, Verdict};
+use crate::model::{
+    Annotations, Attempt, Ending, Location, Outcome, Policy, Source, Target, Test, Verdict,
+};
 use crate::options::Options;
 use crate::sys::shell_word as quote;
 
@@ -44,6 +46,12 @@ impl Names {
 /// Whether there is nothing to say but that it passed.
 pub fn is_plain_pass(verdict: &Verdict) -> bool {
     matches!(verdict.outcome, Outcome::Pass) && !verdict.fails_run()
+}
+
+/// How the formats that know only skips show a test that `--changed` passed over.
+pub fn unchanged() -> Verdict {
+    let attempt = Attempt::new(Ending::Skipped("unchanged".into()));
+    Verdict::new(Annotations::none(), attempt, Vec::new(), &Policy::default())
 }
 
 /// Whether only `--deny` makes it a failure.

@@ -23,6 +23,12 @@ impl Json {
                 }
                 out.push_str(" }\n");
             }
+            Event::Unchanged(tests) => {
+                for test in tests {
+                    self.begin(out, r#"{ "type": "unchanged", "name": ""#, test);
+                    out.push_str("\" }\n");
+                }
+            }
             Event::Started(test) => {
                 self.begin(out, r#"{ "type": "test", "event": "started", "name": ""#, test);
                 out.push_str("\" }\n");

@@ -33,7 +33,7 @@ use self::terminal::Terminal;
 use self::terminal::progress::{self, Progress};
 use self::text::put;
 use crate::event::{Event, Summary};
-use crate::model::Target;
+use crate::model::{Target, Test};
 use crate::options::{Format, Options};
 use crate::sys;
 
@@ -87,8 +87,14 @@ enum Main {
     Junit,
 }
 
+pub type Observer = Box<dyn FnMut(&Event) + Send>;
+
 /// Every report of one run.
 pub struct Reports {
+    /// Reported as [`Event::Unchanged`] once the run has started.
+    pub unchanged: Vec<Test>,
+    /// Hears every event.
+    pub observer: Option<Observer>,
     main: Main,
     format: Format,
     names: Names,
@@ -147,6 +153,8 @@ impl Reports {
         let annotations =
             || github::Annotations::new(names.clone(), &run.workspace_root, around.github_checkout);
         let mut reports = Self {
+            unchanged: Vec::new(),
+            observer: None,
             main: match chosen.format {
                 Format::Pretty | Format::Terse => {
                     Main::Terminal(Box::new(Terminal::new(options, run, style.clone())))
@@ -208,8 +216,15 @@ impl Reports {
         if let Some(progress) = &mut self.progress {
             progress.event(event);
         }
+        if let Some(observer) = &mut self.observer {
+            observer(event);
+        }
         match *event {
             Event::Started(_) => return,
+            Event::RunStarted { .. } if !self.unchanged.is_empty() => {
+                let tests = std::mem::take(&mut self.unchanged);
+                self.event(&Event::Unchanged(&tests));
+            }
             Event::Finished { test, verdict } => {
                 if let Some(logfile) = &mut self.logfile {
                     logfile.finished(test, verdict);

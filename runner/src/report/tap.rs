@@ -44,6 +44,12 @@ impl Tap {
                 );
             }
             Event::Subtest { parent, name, verdict } => self.subtests.add(parent, name, verdict),
+            Event::Unchanged(tests) => {
+                let verdict = &describe::unchanged();
+                for test in tests {
+                    self.event(out, &Event::Finished { test, verdict });
+                }
+            }
             Event::Restarting(test) => drop(self.subtests.take(test)),
             Event::Retrying { test, .. } => {
                 self.subtests.take(test);

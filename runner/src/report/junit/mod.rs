@@ -148,6 +148,12 @@ impl Junit {
     pub fn event(&mut self, event: &Event) {
         match *event {
             Event::Finished { test, verdict } => self.finished(test, verdict),
+            Event::Unchanged(tests) => {
+                let verdict = describe::unchanged();
+                for test in tests {
+                    self.finished(test, &verdict);
+                }
+            }
             Event::Subtest { parent, name, verdict } => self.subtests.add(parent, name, verdict),
             Event::Retrying { test, .. } | Event::Restarting(test) => {
                 drop(self.subtests.take(test))

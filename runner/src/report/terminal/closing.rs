@@ -66,10 +66,16 @@ pub fn by_outcome(counts: &Counts) -> impl Iterator<Item = (Outcome, String)> {
     occurred.map(|&outcome| (outcome, format!("{} {outcome}", counts.of(outcome))))
 }
 
-pub fn print_counts(out: &mut String, style: &Style, summary: &Summary, verbosity: u8) {
+pub fn print_counts(
+    out: &mut String,
+    style: &Style,
+    summary: &Summary,
+    unchanged: usize,
+    verbosity: u8,
+) {
     let Summary { tests, filtered_out, replacements, .. } = summary;
     out.push('\n');
-    if tests.passed + tests.failed + tests.ignored == 0 {
+    if tests.passed + tests.failed + tests.ignored + unchanged == 0 {
         match filtered_out {
             0 => out.push_str("no tests to run\n"),
             _ => put!(out, "no tests matched the selection ({filtered_out} filtered out)\n"),
@@ -77,6 +83,9 @@ pub fn print_counts(out: &mut String, style: &Style, summary: &Summary, verbosit
     }
     print_outcomes(out, style, "outcomes:", tests);
     print_outcomes(out, style, "subtests:", &summary.subtests);
+    if unchanged > 0 {
+        put!(out, "unchanged: {}, not run\n", text::counted(unchanged, "test"));
+    }
     if tests.crashed > 0 {
         put!(out, "crashes:  {} of {}\n", tests.crashed, text::counted(tests.failed, "failure"));
     }

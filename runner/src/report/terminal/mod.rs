@@ -31,6 +31,8 @@ pub struct Terminal {
     verbosity: u8,
     show_times: bool,
     all_ignored: bool,
+    watched: bool,
+    unchanged: usize,
     /// The end of a passing test's line, made once.
     passed: String,
     dots: Option<Dots>,
@@ -52,6 +54,8 @@ impl Terminal {
             verbosity,
             show_times: reports.report_time || verbosity >= 2,
             all_ignored: options.running.bench_only,
+            watched: options.running.watched,
+            unchanged: 0,
             passed: format!(" ... {}\n", style.paint(Hue::Green, "ok")),
             dots: (verbosity == 0).then(|| Dots::new(options.running.no_capture)),
             suites: (verbosity >= 2).then(Suites::default),
@@ -67,6 +71,10 @@ impl Terminal {
     pub fn event(&mut self, out: &mut String, event: &Event) {
         match *event {
             Event::Started(_) => {}
+            Event::Unchanged(tests) => self.unchanged = tests.len(),
+            // A save cancels the rest of a run, and their lines would push its failures away.
+            Event::Finished { verdict, .. }
+                if self.watched && verdict.outcome == Outcome::Cancelled => {}
             Event::Finished { test, verdict } => self.finished(out, test, verdict),
             Event::RunStarted { tests, shuffle_seed, workers, .. } => {
                 if self.verbosity >= 3 {
@@ -168,8 +176,9 @@ impl Terminal {
             }
             _ => return,
         };
+        let is_awaited = self.watched && verdict.fails_run() && section.is_empty();
         section.add(self.names.shown(test), &block);
-        if section.is_full() {
+        if is_awaited || section.is_full() {
             if let Some(dots) = &mut self.dots {
                 dots.end_row(out);
             }
@@ -230,7 +239,7 @@ impl Terminal {
         }
         self.tables.print(out, &self.names, self.verbosity >= 2);
         closing::print_thread_panics(out, &self.style, &self.names, &summary.thread_panics);
-        closing::print_counts(out, &self.style, summary, self.verbosity);
+        closing::print_counts(out, &self.style, summary, self.unchanged, self.verbosity);
     }
 
     pub fn close(&self, out: &mut String, summary: &Summary, ok: bool) {
