@@ -15,6 +15,15 @@ mod print_buffer;
 mod quoting;
 mod search;
 mod shared_memory;
+#[cfg(not(all(
+    target_os = "linux",
+    target_env = "gnu",
+    target_pointer_width = "64",
+    any(target_arch = "x86_64", target_arch = "aarch64"),
+    not(miri)
+)))]
+#[path = "no_stacks.rs"]
+pub mod stacks;
 mod started;
 #[doc(hidden)]
 pub mod startup;

@@ -62,6 +62,10 @@ unsafe impl Send for Flags {}
 unsafe impl Sync for Flags {}
 
 impl Flags {
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
     pub fn at(&self, index: usize) -> &AtomicU64 {
         assert!(index < self.count);
         // SAFETY: the word is inside the mapping, and no ring's contents overlap it.

@@ -9,7 +9,7 @@ use crate::message::Message;
 use crate::model::{Attempt, Ending};
 use crate::sys::{self, Child, Exit};
 use crate::wire::Wire;
-use crate::worker::channel::{self, ALL_OUTPUT, Channel, Flag, Frame, SlotFlag, Status};
+use crate::worker::channel::{self, ALL_OUTPUT, Channel, Flag, Frame, SlotFlag, Stacks, Status};
 use crate::worker::protocol::{Briefing, Notice, Role};
 
 /// As much as one turn reads, so that a flood starves no other worker.
@@ -20,6 +20,8 @@ const LAST_CHUNKS: usize = 16;
 const KILL_DELAY: Duration = Duration::from_secs(1);
 /// For exit handlers, and for teardowns once the run has been stopped.
 pub const EXIT_TIMEOUT: Duration = Duration::from_secs(10);
+/// Longer than a worker lets itself spend on taking stacks.
+pub const STACKS_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub enum Report {
     Started(usize),
@@ -54,8 +56,12 @@ struct Reader {
 
 enum Shutdown {
     NotAsked,
-    /// It was told to save what it can, and has until then.
-    Quitting(Instant),
+    /// It was told to save what it can, and has `time` for that, apart from taking stacks.
+    Quitting {
+        asked: Instant,
+        time: Duration,
+        until: Instant,
+    },
     /// It got SIGTERM, and will then be killed.
     Terminated(Instant),
 }
@@ -88,6 +94,9 @@ impl Process {
             position: 0,
             is_waiting: false,
         };
+        let is_wanted = || std::env::var_os("RUST_BACKTRACE").is_none_or(|value| value != "0");
+        let takes_stacks = sys::stacks::ARE_READABLE && briefing.role != Role::Host && is_wanted();
+        status.set(Flag::TakesStacks, takes_stacks.into());
         let mut process = Self {
             child,
             status,
@@ -139,6 +148,22 @@ impl Process {
         self.status.alert_monitor();
     }
 
+    /// Has the stacks of a channel's test taken when the process is shut down.
+    pub fn want_stacks(&self, channel: usize) {
+        self.status.set_at(channel, SlotFlag::WantsStacks, self.status.get(Flag::TakesStacks));
+    }
+
+    pub fn has_begun_stacks(&self) -> bool {
+        self.status.get(Flag::Stacks) != 0
+    }
+
+    /// What it took for a channel, as lines of a test's output.
+    pub fn stacks(&self, channel: usize) -> Vec<u8> {
+        let is_lost = self.status.get(Flag::Stacks) == Stacks::Lost as u64;
+        let note = || if is_lost { "note: the stacks could not be read\n" } else { "" }.into();
+        self.status.stacks(channel).unwrap_or_else(note)
+    }
+
     /// Ends it by steps. A shared worker first has `time` to save its tests' output, and to
     /// complete a crash.
     pub fn shut_down(&mut self, now: Instant, time: Duration) {
@@ -146,9 +171,13 @@ impl Process {
             self.halt();
             self.status.set(Flag::Quit, 1);
             self.status.alert_monitor();
-            let is_listening = self.is_shared && self.has_started();
-            self.shutdown =
-                Shutdown::Quitting(if is_listening { now + time.max(KILL_DELAY) } else { now });
+            let ask = || {
+                self.status.get_at(0, SlotFlag::WantsStacks) != 0
+                    && sys::stacks::ask(self.status.get(Flag::Pid) as u32)
+            };
+            let is_listening = self.has_started() && (self.is_shared || ask());
+            let time = if is_listening { time.max(KILL_DELAY) } else { Duration::ZERO };
+            self.shutdown = Shutdown::Quitting { asked: now, time, until: now + time };
             self.go_on_shutting_down(now);
         }
     }
@@ -164,7 +193,16 @@ impl Process {
 
     fn go_on_shutting_down(&mut self, now: Instant) {
         match self.shutdown {
-            Shutdown::Quitting(until) if now >= until || self.status.get(Flag::Flushed) != 0 => {
+            Shutdown::Quitting { asked, time, .. }
+                if self.status.get(Flag::Stacks) == Stacks::Taking as u64
+                    && now < asked + STACKS_TIMEOUT =>
+            {
+                let until = now + time.max(KILL_DELAY);
+                self.shutdown = Shutdown::Quitting { asked, time, until };
+            }
+            Shutdown::Quitting { until, .. }
+                if now >= until || self.status.get(Flag::Flushed) != 0 =>
+            {
                 self.shutdown = Shutdown::Terminated(now + KILL_DELAY);
                 self.child.terminate();
             }

@@ -37,6 +37,8 @@ pub struct Details {
     pub named_as_slow: bool,
     pub tallies: Option<Tallies>,
     pub printed: Vec<u8>,
+    /// Where its threads were when it crashed or was killed.
+    pub stacks: Vec<u8>,
     /// The supervisor has decided how it ends, whatever it goes on to say.
     pub imposed: Option<Ending>,
     pub rerun: Option<Rerun>,
@@ -67,6 +69,10 @@ impl Running {
     pub fn take_thread_panics(&mut self) -> Option<ThreadPanics> {
         let details = self.rest.as_mut()?;
         Some(std::mem::take(&mut details.thread_panics))
+    }
+
+    pub fn stacks(&self) -> Option<&[u8]> {
+        Some(&self.rest.as_ref()?.stacks[..]).filter(|stacks| !stacks.is_empty())
     }
 
     pub fn tallies(&self) -> Option<&Tallies> {

@@ -165,6 +165,15 @@ impl Tracker {
         if !written.bytes.is_empty() {
             written.append_to(&mut attempt.output);
         }
+        if let Some(stacks) = running.stacks() {
+            add_lines(&mut attempt.output, stacks);
+            // No report shows the output of such a test.
+            if let Ending::Cancelled(_) = attempt.ending {
+                let (name, stacks) = (results.tests[rank].name, String::from_utf8_lossy(stacks));
+                let note = format!("{name} had been running for {:.1?}\n{stacks}", attempt.wall);
+                results.tell(&Event::Note(note.trim_end()));
+            }
+        }
         if let Some(panics) = running.take_thread_panics()
             && let Some(panic) =
                 panics.end_test(&mut attempt, running.annotations(), results.policy_of(rank))
@@ -232,12 +241,15 @@ impl Written {
     }
 }
 
-fn add_line(output: &mut Vec<u8>, line: &str) {
-    if output.last().is_some_and(|&last| last != b'\n') {
+pub fn add_lines(output: &mut Vec<u8>, lines: &[u8]) {
+    if !lines.is_empty() && output.last().is_some_and(|&last| last != b'\n') {
         output.push(b'\n');
     }
-    output.extend_from_slice(line.as_bytes());
-    output.push(b'\n');
+    output.extend_from_slice(lines);
+}
+
+fn add_line(output: &mut Vec<u8>, line: &str) {
+    add_lines(output, format!("{line}\n").as_bytes());
 }
 
 pub fn add_note(output: &mut Vec<u8>, note: &str) {

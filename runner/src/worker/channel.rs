@@ -30,6 +30,8 @@ pub enum Flag {
     BuffersOutput,
     /// The answer to `Quit`.
     Flushed,
+    /// How far it has got with taking [`Stacks`].
+    Stacks,
     Channels = 8,
     /// Twice the bytes of output read so far, plus one during a read.
     OutputRead,
@@ -41,6 +43,15 @@ pub enum Flag {
     Paused,
     /// Changes whenever the monitor has something to look at.
     Alert,
+    /// Set if it is to take stacks at all.
+    TakesStacks,
+}
+
+#[derive(Clone, Copy)]
+pub enum Stacks {
+    Taking = 1,
+    Taken,
+    Lost,
 }
 
 /// The flags of one channel.
@@ -56,10 +67,15 @@ pub enum SlotFlag {
     TimedOut,
     /// Set if other threads are busy, so that the process's CPU time says nothing of the test.
     HasBackground,
+    /// Set if the stacks of its test are to be taken before the process is killed.
+    WantsStacks,
 }
 
 const FLAGS: usize = 16;
 const SLOT_FLAGS: usize = 8;
+/// After the flags: a length, and then that many words of frames that each hold a channel's stacks.
+/// They are written by a copy of the worker, in which a ring might be locked for good.
+const STACK_WORDS: usize = if sys::stacks::ARE_READABLE { 32 * 1024 } else { 1 };
 const REPORT_WORDS: usize = 32 * 1024;
 const COMMAND_WORDS: usize = 4 * 1024;
 
@@ -90,7 +106,7 @@ pub fn open(memory: SharedMemory) -> (Status, Vec<Channel>) {
 }
 
 fn layout(channels: usize) -> (usize, Vec<usize>) {
-    (FLAGS + SLOT_FLAGS * channels, [REPORT_WORDS, COMMAND_WORDS].repeat(channels))
+    (FLAGS + SLOT_FLAGS * channels + STACK_WORDS, [REPORT_WORDS, COMMAND_WORDS].repeat(channels))
 }
 
 impl Status {
@@ -112,6 +128,32 @@ impl Status {
 
     pub fn set_at(&self, channel: usize, flag: SlotFlag, value: u64) {
         self.0.at(FLAGS + SLOT_FLAGS * channel + flag as usize).store(value, SeqCst);
+    }
+
+    fn stack_word(&self, index: usize) -> &AtomicU64 {
+        self.0.at(self.0.count() - STACK_WORDS + index)
+    }
+
+    /// What does not fit is left out.
+    pub fn add_stacks(&self, channel: usize, text: &str) {
+        let (words, used) = (printed(channel, text.as_bytes()), self.stack_word(0).load(SeqCst));
+        if !text.is_empty() && used as usize + words.len() < STACK_WORDS {
+            for (index, &word) in words.iter().enumerate() {
+                self.stack_word(1 + used as usize + index).store(word, SeqCst);
+            }
+            self.stack_word(0).store(used + words.len() as u64, SeqCst);
+        }
+    }
+
+    /// The last that were taken for a channel.
+    pub fn stacks(&self, channel: usize) -> Option<Vec<u8>> {
+        let end = (self.stack_word(0).load(SeqCst) as usize).saturating_add(1).min(STACK_WORDS);
+        let words: Vec<_> = (1..end).map(|index| self.stack_word(index).load(SeqCst)).collect();
+        let (mut at, mut last) = (0, None);
+        while let Some((Frame::Printed(of, text), length)) = decode(&words, at) {
+            (at, last) = (at + length, if of == channel { Some(text) } else { last });
+        }
+        last
     }
 
     /// Safe in a signal handler.

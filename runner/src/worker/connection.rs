@@ -60,7 +60,13 @@ impl Connection {
 
 /// Runs on the thread that crashed, in a signal handler.
 pub fn report_crash(crash: Crash) {
-    let Some(connection) = CONNECTION.get() else { return };
+    if let Some(connection) = CONNECTION.get() {
+        super::stacks::around_crash(crash, &|| record_crash(connection, crash));
+    }
+}
+
+/// Returns whether a slot is to blame.
+fn record_crash(connection: &Connection, crash: Crash) -> bool {
     let channel = |slot| connection.port_of(slot).channel;
     connection.status.set(Flag::Halt, 1);
     let blamed = match slot::owner() {
@@ -70,4 +76,5 @@ pub fn report_crash(crash: Crash) {
     connection.status.record_crash(crash, blamed);
     connection.status.alert_monitor();
     connection.link.wake_supervisor();
+    blamed.is_ok()
 }

@@ -14,6 +14,7 @@ pub mod queues;
 mod runner;
 mod serve;
 mod slot_loop;
+mod stacks;
 
 pub use runner::Runner;
 pub use serve::serve;

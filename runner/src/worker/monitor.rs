@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use super::channel::{self, Flag, SlotFlag};
-use super::{capture, connection};
+use super::{capture, connection, stacks};
 use crate::slot::{self, Slot};
 use crate::sys::{self, Thread};
 
@@ -66,6 +66,7 @@ fn salvage(slot: &Slot, test: u64, channel: usize) {
 fn quit() -> ! {
     let connection = connection::get();
     capture::flush_stdout();
+    stacks::take_if_wanted();
     sys::complete_crash();
     connection.status.set(Flag::Flushed, 1);
     connection.link.wake_supervisor();

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::channel::{self, ALL_OUTPUT, Channel, Flag};
 use super::protocol::Notice;
-use super::{capture, connection};
+use super::{capture, connection, stacks};
 use crate::locking::lock;
 use crate::message::{Message, Phase};
 use crate::model::{Attempt, Ending};
@@ -48,6 +48,8 @@ pub fn deliver(slot: &Slot, message: Message) {
     }
     let port = connection::get().port_of(slot);
     match message {
+        Message::Started(_) | Message::Finished(_) if stacks::was_interrupted() => sys::park(),
+        _ if stacks::was_interrupted() => {}
         Message::Started(position) => port.begin(slot, position as usize),
         Message::Finished(attempt) => port.finish(slot, attempt),
         Message::Entered(Phase::Body) => {

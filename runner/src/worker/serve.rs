@@ -7,7 +7,7 @@ use super::channel::Flag;
 use super::connection::{self, Connection};
 use super::protocol::{Briefing, Role};
 use super::slot_loop::{self, Farewell, SlotLoop};
-use super::{capture, main_thread, monitor, port};
+use super::{capture, main_thread, monitor, port, stacks};
 use crate::event::FAILURE_CODE;
 use crate::lasting::lasting;
 use crate::sys::{self, Exit, startup};
@@ -103,6 +103,7 @@ fn serve_private(connection: &'static Connection, briefing: &'static Briefing) {
         status.set(Flag::Farewell, SlotLoop::new(slot, briefing).run(forks) as u64);
     };
     slot.serve();
+    stacks::listen();
     if !briefing.isolate {
         sys::baseline::accept();
     }

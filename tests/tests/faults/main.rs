@@ -8,6 +8,7 @@ mod misbehaviour;
 mod nextest;
 mod sharing;
 mod soak;
+mod stacks;
 mod thread_panics;
 mod tools;
 mod trial;

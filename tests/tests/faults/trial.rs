@@ -79,7 +79,11 @@ impl Trial {
 
     /// The same, between the neighbours.
     pub fn among_neighbours(&self, tests: &[&str]) -> Command {
-        self.command(tests.iter().copied().chain(NEIGHBOURS.map(|(name, _)| name)))
+        let mut command =
+            self.command(tests.iter().copied().chain(NEIGHBOURS.map(|(name, _)| name)));
+        // Taking stacks, as is the default, must change no result.
+        command.env_remove("RUST_BACKTRACE");
+        command
     }
 
     /// Has `program` start `command`, whose own program and arguments follow these.

@@ -104,13 +104,17 @@ pub fn is_debugged() -> bool {
     status.lines().any(|line| line.strip_prefix("TracerPid:").is_some_and(|pid| pid.trim() != "0"))
 }
 
+pub fn parent_of(pid: u32) -> Option<u32> {
+    Some(status_fields(pid, [4])?[0] as u32)
+}
+
 /// The id of the nearest ancestor of this process that runs a wanted program, and that program.
 pub fn find_ancestor(is_wanted: &dyn Fn(&Path) -> bool) -> Option<(u32, PathBuf)> {
     let mut pid = std::os::unix::process::parent_id();
     while pid > 0 {
         match fs::read_link(format!("/proc/{pid}/exe")) {
             Ok(program) if is_wanted(&program) => return Some((pid, program)),
-            _ => pid = status_fields(pid, [4])?[0] as u32,
+            _ => pid = parent_of(pid)?,
         }
     }
     None

@@ -13,6 +13,14 @@ mod pipes;
 mod process;
 mod reaper;
 mod signals;
+#[cfg(all(
+    target_os = "linux",
+    target_env = "gnu",
+    target_pointer_width = "64",
+    any(target_arch = "x86_64", target_arch = "aarch64"),
+    not(miri)
+))]
+pub mod stacks;
 mod terminal;
 
 #[cfg_attr(any(target_os = "linux", target_os = "android"), path = "linux.rs")]

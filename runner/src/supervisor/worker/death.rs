@@ -145,6 +145,7 @@ impl Worker {
     fn all_output(&mut self) -> Vec<u8> {
         let mut output = std::mem::take(&mut self.stray_output);
         Written { bytes: self.process.take_output(0), had_company: false }.append_to(&mut output);
+        tracker::add_lines(&mut output, &self.process.stacks(0));
         output
     }
 
@@ -156,13 +157,19 @@ impl Worker {
         exit: Exit,
         around: &mut Surroundings,
     ) -> Option<String> {
-        let written = self.written(channel);
+        let mut written = self.written(channel);
         let death = self.death(crash, exit, &written.bytes);
+        let is_stray = crash.is_some() && self.process.status.crash(channel).is_none();
+        let stacks = self.process.stacks(if is_stray { 0 } else { channel });
         let trouble = self.trouble.clone().filter(|_| crash.is_none());
         let skips_handlers = self.is_shared && matches!(exit, Exit::Signal(_));
         let (results, now) = (&mut *around.results, around.now);
         let slot = self.slots.iter_mut().find(|slot| slot.channel == channel)?;
         let awaits_driver = slot.awaits_driver(results);
+        match &mut slot.tracker.current {
+            Some(running) if running.ended.is_none() => running.details().stacks = stacks,
+            _ => tracker::add_lines(&mut written.bytes, &stacks),
+        }
         match (&mut slot.tracker.current, slot.undoing.take()) {
             (Some(running), _) if running.ended.is_none() || crash.is_none() => {
                 let (ending, what) = match running.imposed() {
@@ -180,7 +187,7 @@ impl Worker {
                     let earlier = slot.tracker.note.take().map(|note| note + "; ");
                     slot.tracker.note = Some(earlier.unwrap_or_default() + HANDLERS_SKIPPED);
                 }
-                slot.tracker.cut_short(ending, written, results, now);
+                slot.tracker.cut_short(ending, written, results, slot.stopped_at.unwrap_or(now));
                 return Some(format!("the {what} of `{name}`"));
             }
             (None, Some(name)) => {

@@ -2,10 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use super::{LONG, State, Surroundings, Worker, worker_timeout};
-use crate::event::Event;
+use super::{LONG, Slot, State, Surroundings, Worker, worker_timeout};
+use crate::event::{Event, Stop};
 use crate::model::{Cause, Ending, Failure};
-use crate::supervisor::process::EXIT_TIMEOUT;
+use crate::supervisor::process::{EXIT_TIMEOUT, Process, STACKS_TIMEOUT};
 use crate::sys::Crash;
 use crate::worker::channel::SlotFlag;
 
@@ -14,6 +14,8 @@ use crate::worker::channel::SlotFlag;
 const GRACE: Duration = Duration::from_secs(5);
 /// For a private worker to flush its output, which only a lock that was never released delays.
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(2);
+/// A test that has run for this long when the run is interrupted may well be the reason.
+const SUSPICIOUS: Duration = Duration::from_secs(5);
 
 impl Worker {
     /// Acts on crashes and on limits that have passed.
@@ -22,6 +24,9 @@ impl Worker {
             return;
         }
         let now = around.now;
+        if self.crashes().next().is_some() && self.note_crashes(now) {
+            return;
+        }
         if self.is_shared
             && !matches!(self.state, State::Draining { .. })
             && self.crashes().next().is_some()
@@ -55,6 +60,18 @@ impl Worker {
             }
             _ => {}
         }
+    }
+
+    /// Stops the clocks of the tests that have crashed. Returns whether this is a private worker
+    /// that is taking their stacks, which must not turn a crash into a timeout.
+    fn note_crashes(&mut self, now: Instant) -> bool {
+        let mut is_excused = false;
+        for slot in &mut self.slots {
+            if !self.is_shared || self.process.status.crash(slot.channel).is_some() {
+                is_excused |= now - *slot.stopped_at.get_or_insert(now) < STACKS_TIMEOUT;
+            }
+        }
+        is_excused && !self.is_shared && self.process.has_begun_stacks()
     }
 
     pub(super) fn crashes(&self) -> impl Iterator<Item = Crash> {
@@ -93,6 +110,7 @@ impl Worker {
             Some(running) => {
                 around.results.count_replacement("timed out");
                 running.details().imposed = Some(ending);
+                slot.stop(&self.process, around);
             }
             None => self.trouble = Some(ending),
         }
@@ -132,12 +150,17 @@ impl Worker {
     /// The run has been stopped. A worker that is running no test still gets to tear down.
     pub fn cancel(&mut self, ending: &Ending, is_urgent: bool, around: &mut Surroundings) {
         self.process.halt();
+        let is_sudden = around.results.is_interrupted() || *ending == Stop::RunTimeout.ending();
         let mut is_running = false;
         for slot in &mut self.slots {
             let has_crashed = self.process.status.crash(slot.channel).is_some();
             is_running |= slot.awaits_driver(around.results) || slot.tracker.current.is_some();
             if let Some(running) = slot.tracker.current.as_mut().filter(|_| !has_crashed) {
                 running.details().imposed.get_or_insert_with(|| ending.clone());
+                let long = around.results.policy_of(running.rank).scale(SUSPICIOUS);
+                if is_sudden && running.ended.is_none() && around.now - running.began >= long {
+                    slot.stop(&self.process, around);
+                }
             }
         }
         match self.state {
@@ -146,6 +169,19 @@ impl Worker {
             State::Serving if !is_running && self.has_started() && self.is_claiming() => {}
             State::Leaving { since, .. } if around.now - since < EXIT_TIMEOUT => {}
             _ => self.process.shut_down(around.now, Duration::ZERO),
+        }
+    }
+}
+
+impl Slot {
+    /// Its test is to be killed, and the report should say where it was.
+    fn stop(&mut self, process: &Process, around: &Surroundings) {
+        let Some(running) = &self.tracker.current else { return };
+        let test = &around.results.tests[running.rank];
+        self.stopped_at.get_or_insert(around.now);
+        // The worker would show only that it was waiting for another program.
+        if !around.run.binaries[test.target as usize].handling_of(test.source).is_external {
+            process.want_stacks(self.channel);
         }
     }
 }

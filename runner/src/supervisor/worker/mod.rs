@@ -65,6 +65,8 @@ struct Slot {
     is_abandoned: bool,
     /// What its test had printed, if it never finishes.
     salvaged: Vec<u8>,
+    /// When its test crashed or was told to stop. What the process does after that is not its time.
+    stopped_at: Option<Instant>,
 }
 
 pub struct Worker {
@@ -360,6 +362,7 @@ impl Slot {
             has_left: false,
             is_abandoned: false,
             salvaged: Vec::new(),
+            stopped_at: None,
         }
     }
 
