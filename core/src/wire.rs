@@ -105,7 +105,8 @@ impl Wire for &'static str {
     }
 
     fn take(input: &mut &[u8]) -> Option<Self> {
-        Some(lasting(String::take(input)?.leak()))
+        let text = String::take(input)?;
+        Some(if text.is_empty() { "" } else { lasting(text.leak()) })
     }
 }
 

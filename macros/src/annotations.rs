@@ -1,11 +1,12 @@
 //! The arguments of `#[test_case(...)]`, checked and turned into the harness's `Note`s.
 
-use proc_macro::{Span, TokenStream, TokenTree};
+use proc_macro::{Delimiter, Span, TokenStream, TokenTree};
 
 use crate::arguments::{self, Argument, Value};
 use crate::serial;
 use crate::tokens::{
-    Errors, Items, as_written, code, flatten, optional, split, stream, string, string_value,
+    Errors, Items, as_group, as_written, code, flatten, optional, split, stream, string,
+    string_value,
 };
 
 pub const KEYS: &[&str] = &[
@@ -24,7 +25,11 @@ pub const KEYS: &[&str] = &[
     "thread_panics",
     "name",
     "args",
+    "matrix",
 ];
+
+/// Each case is compiled, so many more would take rustc minutes.
+const LARGEST_MATRIX: usize = 10_000;
 
 /// What one attribute says.
 #[derive(Default)]
@@ -32,7 +37,9 @@ pub struct Annotations {
     /// Expressions of type `Note`.
     pub notes: Vec<TokenStream>,
     pub name: Option<(String, Span)>,
-    pub args: Option<(Vec<TokenStream>, Span)>,
+    /// The values of each case: one for `args`, and any number for `matrix`.
+    pub args: Option<(Vec<Vec<TokenStream>>, Span)>,
+    pub is_matrix: bool,
 }
 
 impl Annotations {
@@ -83,10 +90,17 @@ impl Annotations {
                 }
                 self.name = Some((name, span));
             }
+            ("args" | "matrix", _) if self.args.is_some() => {
+                errors
+                    .add(argument.span, "`args` and `matrix` each need an attribute of their own");
+            }
             ("args", _) => {
-                let values = split(argument.list(r#"1, "a""#, errors)?, Items::Expressions);
-                self.args =
-                    Some((values.iter().map(|value| stream(value)).collect(), argument.span));
+                let values = expressions(argument.list(r#"1, "a""#, errors)?);
+                self.args = Some((vec![values], argument.span));
+            }
+            ("matrix", _) => {
+                let cases = combinations(argument, errors).unwrap_or_default();
+                (self.args, self.is_matrix) = (Some((cases, argument.span)), true);
             }
             (switch, Value::None) => self.notes.push(variant(switch)),
             (switch, _) => errors.add(argument.span, format!("`{switch}` takes no value")),
@@ -115,6 +129,38 @@ impl Annotations {
     }
 }
 
+fn expressions(list: TokenStream) -> Vec<TokenStream> {
+    split(list, Items::Expressions).iter().map(|value| stream(value)).collect()
+}
+
+/// Every way to take a value from each of a matrix's lists. The last list varies fastest.
+fn combinations(matrix: &Argument, errors: &mut Errors) -> Option<Vec<Vec<TokenStream>>> {
+    let mut cases = vec![Vec::new()];
+    for list in expressions(matrix.list(r#"[1, 2], ["a", "b"]"#, errors)?) {
+        let tokens = flatten(list);
+        let values = match &tokens[..] {
+            [only] => as_group(only, Delimiter::Bracket).map(|group| expressions(group.stream())),
+            _ => None,
+        };
+        let Some(values) = values.filter(|values| !values.is_empty()) else {
+            let span = tokens.first().map_or(matrix.span, TokenTree::span);
+            errors.add(span, "expected a list of one or more values, such as `[1, 2]`");
+            return None;
+        };
+        if cases.len() * values.len() > LARGEST_MATRIX {
+            let message = format!("this makes over {LARGEST_MATRIX} cases; use subtests instead");
+            errors.add(matrix.span, message);
+            return None;
+        }
+        for case in std::mem::take(&mut cases) {
+            cases.extend(
+                values.iter().map(|value| [&case[..], std::slice::from_ref(value)].concat()),
+            );
+        }
+    }
+    Some(cases)
+}
+
 /// The path of the `Note` for a key: `Note::CpuMax` for `cpu_max`.
 fn variant(key: &str) -> TokenStream {
     let name: String = key.split('_').map(|word| word[..1].to_uppercase() + &word[1..]).collect();
@@ -123,10 +169,10 @@ fn variant(key: &str) -> TokenStream {
 
 fn mark(argument: &Argument, errors: &mut Errors) -> TokenStream {
     let key = &*argument.key;
-    let (mut when, mut reason, mut detail) = (None, None, None);
+    let (mut when, mut reason, mut detail, mut delay) = (None, None, None, None);
     let known: &[&str] = match key {
         "xfail" => &["when", "reason", "expected"],
-        "flaky" => &["when", "reason", "retries"],
+        "flaky" => &["when", "reason", "retries", "delay"],
         _ => &["when", "reason"],
     };
     match &argument.value {
@@ -140,6 +186,7 @@ fn mark(argument: &Argument, errors: &mut Errors) -> TokenStream {
                     "when" => when = part.expression("cfg!(windows)", errors),
                     "reason" => reason = part.expression(r#""why""#, errors),
                     "expected" => detail = part.expression(r#""text of the failure""#, errors),
+                    "delay" => delay = duration(&part, errors).map(|(time, _)| time),
                     _ => detail = part.expression("3", errors),
                 }
             }
@@ -153,26 +200,34 @@ fn mark(argument: &Argument, errors: &mut Errors) -> TokenStream {
     let when = optional(when.map(|condition| code("|| $", &[condition])));
     let mark = code("@When { condition: $, reason: $ }", &[when, reason]);
     match key {
-        "xfail" | "flaky" => code("$($, $)", &[variant(key), mark, optional(detail)]),
+        "xfail" => code("$($, $)", &[variant(key), mark, optional(detail)]),
+        "flaky" => code("$($, $, $)", &[variant(key), mark, optional(detail), optional(delay)]),
         _ => code("$($)", &[variant(key), mark]),
     }
 }
 
 /// The note for a duration, and its nanoseconds if it is a literal.
 fn time(argument: &Argument, errors: &mut Errors) -> Option<(TokenStream, Option<u64>)> {
+    let (time, nanos) = duration(argument, errors)?;
+    Some((code("$($)", &[variant(&argument.key), time]), nanos))
+}
+
+/// An expression of type `Time`, and its nanoseconds if it is a literal.
+fn duration(argument: &Argument, errors: &mut Errors) -> Option<(TokenStream, Option<u64>)> {
     let value = argument.expression(r#""1.5s""#, errors)?;
-    let variant = variant(&argument.key);
     let tokens = flatten(value.clone());
     let [TokenTree::Literal(_)] = &tokens[..] else {
-        return Some((code("$(@Time::Computed(|| $))", &[variant, value]), None));
+        return Some((code("@Time::Computed(|| $)", &[value]), None));
     };
     let (text, span) = argument.text("1.5s", errors)?;
     // To humantime, `2M` is two months.
     let problem = match humantime::parse_duration(&text.to_ascii_lowercase()) {
-        Ok(time) if time.is_zero() && argument.key != "cpu_min" => "no test is that quick".into(),
+        Ok(time) if time.is_zero() && !matches!(&*argument.key, "cpu_min" | "delay") => {
+            "no test is that quick".into()
+        }
         Ok(time) => {
             let nanos = u64::try_from(time.as_nanos()).unwrap_or(u64::MAX);
-            return Some((code(&format!("$(@Time::Nanos({nanos}))"), &[variant]), Some(nanos)));
+            return Some((code(&format!("@Time::Nanos({nanos})"), &[]), Some(nanos)));
         }
         Err(error) => error.to_string(),
     };

@@ -3,7 +3,8 @@
 use proc_macro::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
 
 use crate::tokens::{
-    Errors, Items, angle_step, as_group, code, flatten, is_punct, is_word, single, split, stream,
+    Errors, Items, angle_step, as_group, as_written, code, flatten, is_punct, is_word, single,
+    split, stream,
 };
 
 pub struct Attribute {
@@ -177,6 +178,8 @@ pub enum Passing {
 }
 
 pub struct Parameter {
+    /// All that comes before the colon.
+    pattern: Vec<TokenTree>,
     pub passing: Passing,
     /// The type, without the reference.
     target: Vec<TokenTree>,
@@ -213,7 +216,15 @@ impl Parameter {
                 (passing, target) = (Passing::Mutable, &target[1..]);
             }
         }
-        Some(Self { passing, target: target.to_vec(), is_static })
+        Some(Self { pattern: tokens[..at].to_vec(), passing, target: target.to_vec(), is_static })
+    }
+
+    /// Its name, or else its pattern.
+    pub fn label(&self) -> String {
+        match &self.pattern[..] {
+            [mutable, name] if is_word(mutable, "mut") => name.to_string(),
+            pattern => as_written(stream(pattern)),
+        }
     }
 
     fn is_named(&self, name: &str) -> bool {

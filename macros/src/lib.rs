@@ -47,7 +47,7 @@ pub fn test(annotations: TokenStream, item: TokenStream) -> TokenStream {
 /// | Annotation | The test |
 /// |---|---|
 /// | `xfail` | is known to fail; with `xfail(expected = "text")`, only in a way that holds the text |
-/// | `flaky` | fails at times; `flaky(retries = 3)` tries it again |
+/// | `flaky` | fails at times; `flaky(retries = 3, delay = "1s")` tries it again |
 /// | `skip` | has no meaning on this platform |
 /// | `missing` | needs something that is not installed or configured |
 /// | `wip` | is being written |
@@ -59,6 +59,7 @@ pub fn test(annotations: TokenStream, item: TokenStream) -> TokenStream {
 /// | `isolate`, `main_thread` | runs in a fresh process; on the main thread |
 /// | `thread_panics` | has other threads or tasks panic on purpose |
 /// | `name = "x", args(1, "a")` | has this parametrised case |
+/// | `matrix([1, 2], ["a", "b"])` | has a case for each combination |
 ///
 /// The first five may give a reason (`skip = "no symlinks"`), a condition (`skip = cfg!(windows)`)
 /// or both (`skip(when = ..., reason = "...")`). Conditions are evaluated when the test is about to

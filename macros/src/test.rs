@@ -7,7 +7,9 @@ use proc_macro::{Span, TokenStream};
 use crate::annotations::Annotations;
 use crate::function::{Function, Parameter};
 use crate::stacking::{self, Stack};
-use crate::tokens::{Errors, code, comma_separated, flatten, is_punct, optional, single, string};
+use crate::tokens::{
+    Errors, as_written, code, comma_separated, flatten, is_punct, optional, single, string,
+};
 use crate::{arguments, compiler, entry, main_function, serial, snapshots};
 
 pub fn expand(mut stack: Stack, item: TokenStream) -> TokenStream {
@@ -137,6 +139,27 @@ fn take_builtin_notes(function: &mut Function, errors: &mut Errors) -> Vec<Token
     notes
 }
 
+struct Case {
+    name: Option<(String, Span)>,
+    values: Vec<TokenStream>,
+    notes: Vec<TokenStream>,
+    span: Span,
+}
+
+impl Case {
+    /// Adds the cases that one attribute declares. Those of a named matrix are numbered.
+    fn add_all(annotations: Annotations, span: Span, cases: &mut Vec<Self>) {
+        let Annotations { notes, name, args, is_matrix } = annotations;
+        for (number, values) in (1..).zip(args.map_or(vec![Vec::new()], |(cases, _)| cases)) {
+            let name = match &name {
+                Some((name, span)) if is_matrix => Some((format!("{name}_{number}"), *span)),
+                name => name.clone(),
+            };
+            cases.push(Self { name, values, notes: notes.clone(), span });
+        }
+    }
+}
+
 /// One entry for each parametrised case, or else one for the function.
 fn register(
     function: &Function,
@@ -149,38 +172,39 @@ fn register(
     let type_name = is_for_libtest.then(|| code("@type_name($)", &[single(function.name.clone())]));
     let (type_name, may_branch) = (optional(type_name), may_branch(function));
     let template = format!(
-        "@Kind::Test(&@Function {{ notes: &[$ $], run: |__fixtures| $, type_name: $, may_branch: {may_branch} }})"
+        "@Kind::Test(&@Function {{ notes: &[$ $], run: |__fixtures| $, type_name: $, arguments: $, may_branch: {may_branch} }})"
     );
 
-    let mut cases = Vec::new();
+    let (mut cases, mut is_parametrised) = (Vec::new(), false);
     for list in lists {
         let mut annotations = Annotations::parse(list, errors);
+        is_parametrised |= annotations.case_span().is_some();
         match annotations.case_span() {
-            Some(span) => cases.push((annotations, span)),
+            Some(span) => Case::add_all(annotations, span, &mut cases),
             None => common.append(&mut annotations.notes),
         }
     }
     let common = comma_separated(common);
-    let entry = |leaf: &str, span, own: Vec<TokenStream>, run| {
-        let parts = [comma_separated(own), common.clone(), run, type_name.clone()];
+    let entry = |leaf: &str, span, own: Vec<TokenStream>, run, shown: &str| {
+        let parts = [comma_separated(own), common.clone(), run, type_name.clone(), string(shown)];
         entry::register(leaf, span, code(&template, &parts))
     };
     let name = function.name.to_string();
-    if cases.is_empty() {
+    if !is_parametrised {
         let fixtures = function.parameters.iter().map(Parameter::fixture).collect();
-        return entry(&name, function.name.span(), Vec::new(), body(function, fixtures));
+        return entry(&name, function.name.span(), Vec::new(), body(function, fixtures), "");
     }
 
     let (mut entries, mut names) = (Vec::new(), HashSet::new());
     let has_snapshots = snapshots::are_in(function.body());
-    for (index, (case, span)) in cases.into_iter().enumerate() {
-        let (own_name, name_span) = case.name.unwrap_or((format!("case_{}", index + 1), span));
+    for (index, Case { name: own_name, values, notes, span }) in cases.into_iter().enumerate() {
+        let (own_name, name_span) = own_name.unwrap_or((format!("case_{}", index + 1), span));
         let leaf = format!("{name}::{own_name}");
         if !names.insert(leaf.clone()) {
             errors.add(name_span, format!("`{name}` has two cases named `{own_name}`"));
         }
-        match interleave(function, case.args.map_or(Vec::new(), |(values, _)| values)) {
-            Ok(arguments) if has_snapshots => {
+        match interleave(function, values) {
+            Ok((arguments, shown)) if has_snapshots => {
                 let copy = snapshots::copy(function, &own_name, index + 1);
                 // The original is named so that it is not dead code, and never called.
                 let parts = [
@@ -189,10 +213,10 @@ fn register(
                     body(&copy, arguments),
                 ];
                 let run = code("{ $ if false { $ } else { $ } }", &parts);
-                entries.push(entry(&leaf, span, case.notes, run));
+                entries.push(entry(&leaf, span, notes, run, &shown));
             }
-            Ok(arguments) => {
-                entries.push(entry(&leaf, span, case.notes, body(function, arguments)))
+            Ok((arguments, shown)) => {
+                entries.push(entry(&leaf, span, notes, body(function, arguments), &shown))
             }
             Err(message) => errors.add(span, message),
         }
@@ -202,7 +226,12 @@ fn register(
 
 /// Deals a case's values to the parameters that no fixture could be meant for, and any that are
 /// left to the first references. The other parameters get fixtures.
-fn interleave(function: &Function, values: Vec<TokenStream>) -> Result<Vec<TokenStream>, String> {
+///
+/// Returns the call's arguments, and the values as a failure shows them.
+fn interleave(
+    function: &Function,
+    values: Vec<TokenStream>,
+) -> Result<(Vec<TokenStream>, String), String> {
     let Function { name, parameters, .. } = function;
     let least = parameters.iter().filter(|parameter| parameter.needs_argument()).count();
     let most = parameters.iter().filter(|parameter| !parameter.is_context()).count().max(least);
@@ -216,14 +245,17 @@ fn interleave(function: &Function, values: Vec<TokenStream>) -> Result<Vec<Token
         ));
     }
     let (mut spare, mut values) = (given - least, values.into_iter());
-    let mut arguments = Vec::new();
+    let (mut arguments, mut shown) = (Vec::new(), Vec::new());
     for parameter in parameters {
         let takes_spare = spare > 0 && !parameter.needs_argument() && !parameter.is_context();
         spare -= usize::from(takes_spare);
         let value = if takes_spare || parameter.needs_argument() { values.next() } else { None };
+        if let Some(value) = &value {
+            shown.push(format!("{} = {}", parameter.label(), as_written(value.clone())));
+        }
         arguments.push(value.unwrap_or_else(|| parameter.fixture()));
     }
-    Ok(arguments)
+    Ok((arguments, shown.join(", ")))
 }
 
 fn body(function: &Function, arguments: Vec<TokenStream>) -> TokenStream {

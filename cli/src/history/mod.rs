@@ -50,12 +50,19 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
             built_in.as_std_path().join("verdicts/history")
         }
     };
-    let stores = Store::all_in(&directory);
-    if stores.is_empty() {
+    let (stores, mut unreadable) = Store::all_in(&directory);
+    unreadable.sort();
+    for problem in &unreadable {
+        eprintln!("error: {problem}");
+    }
+    let mut code = if unreadable.is_empty() { ExitCode::SUCCESS } else { FAILURE.into() };
+    if stores.is_empty() && !unreadable.is_empty() {
+        return Ok(code);
+    } else if stores.is_empty() {
         bail!("no run has been recorded in {}", directory.display());
     }
 
-    let (mut page, mut code) = (Page::default(), ExitCode::SUCCESS);
+    let mut page = Page::default();
     for store in &stores {
         let shown = if html.is_some() { page.add(store, &view) } else { view.print(store) };
         // One damaged store should not hide the others.

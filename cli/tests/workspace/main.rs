@@ -50,6 +50,29 @@ fn verdicts(scratch: &Scratch, arguments: &[&str]) -> Run {
 }
 
 #[test]
+fn history_names_each_store_that_it_cannot_read() {
+    let scratch = Scratch::new(&[
+        ("history/torn/journal", "not a store"),
+        ("history/newer/journal", "\x7fverdicts store\n"),
+        ("history/.DS_Store", ""),
+    ]);
+    let alone = verdicts(&scratch, &["history"]);
+    let released =
+        tests::root().join("tests/fixtures/history-0.1.0/basics-remembered-debug-8ccf2e97");
+    scratch.write("history/whole/journal", "");
+    for file in std::fs::read_dir(released).unwrap().map(Result::unwrap) {
+        std::fs::copy(file.path(), scratch.path("history/whole").join(file.file_name())).unwrap();
+    }
+    let beside = verdicts(&scratch, &["history"]);
+    for run in [&alone, beside.expect_text("basics::remembered")] {
+        run.expect_code(101)
+            .expect_text("torn: it is damaged")
+            .expect_text("newer: a newer release");
+        assert_eq!(run.stderr.lines().count(), 2, "{run}");
+    }
+}
+
+#[test]
 fn each_shell_gets_a_script_that_knows_the_options() {
     let scratch = Scratch::new(&[]);
     for shell in ["bash", "zsh", "fish", "elvish", "powershell"] {

@@ -1,19 +1,22 @@
 //! What a test can ask of the harness.
 
 use std::collections::HashMap;
+use std::future::poll_fn;
 use std::path::{Path, PathBuf};
+use std::pin::pin;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::{fmt, mem};
 
 use super::attachments::Attachments;
 use super::settings::{self, Settings};
+use super::subtests::{self, Subtest};
 use super::temp_dir::TempDir;
-use super::{Returns, marks, say, subtests};
+use super::{Returns, marks, say};
 use crate::files;
 use crate::locking::lock;
 use crate::message::{Message, send};
-use crate::model::{Attachment, Ending, Failure};
+use crate::model::{Attachment, Failure};
 use crate::slot::{self, Owner};
 
 type AtEnd = Box<dyn FnOnce() -> Result<(), Failure> + Send>;
@@ -145,11 +148,29 @@ impl Context {
     /// [`Returns`] lists. A name that is used again gets a number: `name #2`.
     pub fn subtest<R: Returns>(&self, name: impl AsRef<str>, body: impl FnOnce() -> R) -> bool {
         let mut body = Some(body);
-        self.run_subtest(name.as_ref(), &mut || body.take().expect("called once")().into_ending())
+        let mut whole = || body.take().expect("called once")().into_ending();
+        subtests::run(self.0.owner, name.as_ref(), &mut whole)
     }
 
-    fn run_subtest(&self, name: &str, body: &mut dyn FnMut() -> Ending) -> bool {
-        slot::acting_for(self.0.owner, || subtests::run(name, body))
+    /// Like [`subtest`](Self::subtest), for a future. Several may be awaited at once, on any executor.
+    ///
+    /// ```
+    /// async fn fetches(cx: &verdicts::Context) {
+    ///     for page in ["index", "about"] {
+    ///         cx.subtest_async(page, async { assert!(!page.is_empty()) }).await;
+    ///     }
+    /// }
+    /// ```
+    ///
+    /// One that is dropped before it has finished, as by a timeout around it, is SKIP.
+    pub async fn subtest_async<R: Returns>(
+        &self,
+        name: impl AsRef<str>,
+        body: impl Future<Output = R>,
+    ) -> bool {
+        let mut subtest = Subtest::begin(self.0.owner, name.as_ref());
+        let mut body = pin!(body);
+        poll_fn(|task| subtest.step(&mut || body.as_mut().poll(task).map(R::into_ending))).await
     }
 
     pub(crate) fn settings(&self) -> &'static Settings {

@@ -102,7 +102,7 @@ impl Returns for Vec<bool> {
 
 fn as_subtests(results: &[bool]) -> Ending {
     for (index, passed) in results.iter().enumerate() {
-        subtests::run(&(index + 1).to_string(), &mut || passed.into_ending());
+        subtests::run(None, &(index + 1).to_string(), &mut || passed.into_ending());
     }
     if results.is_empty() { Ending::Skipped("returned no results".into()) } else { Ending::Passed }
 }

@@ -209,7 +209,7 @@ impl ExpectedPanic {
     }
 }
 
-pub fn timed(body: &mut dyn FnMut() -> Ending) -> Attempt {
+fn timed(body: &mut dyn FnMut() -> Ending) -> Attempt {
     let (cpu, wall) = (slot::cpu_time(), Instant::now());
     let mut attempt = Attempt::new(body());
     attempt.wall = wall.elapsed();

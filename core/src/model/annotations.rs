@@ -75,6 +75,7 @@ annotations! {
         xfail_expected: String,
         flaky: Mark,
         retries: u32,
+        retry_delay: Duration,
         wip: Mark,
         cpu_min: Duration,
         cpu_max: Duration,
@@ -174,6 +175,11 @@ impl Annotations {
     /// Tries again this often after a failure, each time in a fresh process.
     pub fn retries(self, retries: u32) -> Self {
         Self { retries: Some(retries), ..self }
+    }
+
+    /// Waits this long before each retry, while other tests go on.
+    pub fn retry_delay(self, delay: Duration) -> Self {
+        Self { retry_delay: Some(delay), ..self }
     }
 
     /// Has no meaning on this platform.

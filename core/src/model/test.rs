@@ -57,6 +57,8 @@ pub struct Test {
     pub case: &'static str,
     pub location: Option<Location>,
     pub annotations: &'static Annotations,
+    /// A parametrised case's, as written. Empty for any other test.
+    pub arguments: &'static str,
     pub source: Source,
     /// The driver's own number for it.
     pub key: u32,
@@ -65,7 +67,7 @@ pub struct Test {
     /// Index of its [`Target`] among those of the run.
     pub target: u32,
 }
-wire!(struct Test { name, suite, case, location, annotations, source, key, may_branch, target });
+wire!(struct Test { name, suite, case, location, annotations, arguments, source, key, may_branch, target });
 
 impl Wire for &'static Annotations {
     fn put(&self, out: &mut Vec<u8>) {
@@ -95,6 +97,7 @@ impl Test {
             case,
             location: None,
             annotations: Annotations::none(),
+            arguments: "",
             source: Source::Native,
             key: 0,
             may_branch: false,

@@ -44,6 +44,8 @@ pub struct Function {
     /// An `Err` says that a parameter could not be provided.
     pub run: fn(&Fixtures) -> Result<Ending, Failure>,
     pub type_name: Option<TypeName>,
+    /// A parametrised case's, as written.
+    pub arguments: &'static str,
     pub may_branch: bool,
 }
 

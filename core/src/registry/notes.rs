@@ -26,8 +26,8 @@ pub enum Note {
     Missing(When),
     /// With the text that the failure must hold.
     Xfail(When, Option<&'static str>),
-    /// With the number of retries.
-    Flaky(When, Option<u32>),
+    /// With the number of retries, and the delay before each.
+    Flaky(When, Option<u32>, Option<Time>),
     Wip(When),
     CpuMin(Time),
     CpuMax(Time),
@@ -134,9 +134,10 @@ impl Resolver {
                 all.xfail = self.mark(when);
                 all.xfail_expected = all.xfail.as_ref().and(expected).map(String::from);
             }
-            Note::Flaky(when, retries) => {
+            Note::Flaky(when, retries, delay) => {
                 all.flaky = self.mark(when);
                 all.retries = all.flaky.as_ref().and(retries);
+                all.retry_delay = all.flaky.as_ref().and(delay).map(|time| self.duration(time));
             }
             Note::Wip(when) => all.wip = self.mark(when),
             Note::CpuMin(time) => all.cpu_min = Some(self.duration(time)),
@@ -190,8 +191,12 @@ mod tests {
 
     #[test]
     fn a_false_condition_overrides_a_default_and_tags_add_up() {
-        let own = [Note::Flaky(when(|| false), Some(2)), Note::Tag("a")];
-        let defaults = [Note::Flaky(when(|| panic!()), Some(5)), Note::Tag("b"), Note::Tag("a")];
+        let own = [Note::Flaky(when(|| false), Some(2), None), Note::Tag("a")];
+        let defaults = [
+            Note::Flaky(when(|| panic!()), Some(5), Some(Time::Nanos(1))),
+            Note::Tag("b"),
+            Note::Tag("a"),
+        ];
         assert_eq!(declared(&own, &defaults).evaluated(), Annotations::new().tag("a").tag("b"));
     }
 

@@ -38,18 +38,24 @@ impl Store {
         Self { folder, target, profile, seen_damaged: Arc::default() }
     }
 
-    /// Every readable store in a directory, by target and profile.
-    pub fn all_in(directory: &Path) -> Vec<Self> {
-        let open = |entry: std::fs::DirEntry| {
-            let head = Journal::open_to_read(&entry.path()).ok()??.head;
-            Some(Self::at(entry.path(), head.target, head.profile))
-        };
-        let entries = std::fs::read_dir(directory).into_iter().flatten().flatten();
-        let mut stores: Vec<Self> = entries.filter_map(open).collect();
+    /// The stores in a directory, by target and profile, and a message for each that cannot be read.
+    pub fn all_in(directory: &Path) -> (Vec<Self>, Vec<String>) {
+        let (mut stores, mut problems) = (Vec::new(), Vec::new());
+        for entry in std::fs::read_dir(directory).into_iter().flatten().flatten() {
+            let folder = entry.path();
+            match Journal::open_to_read(&folder) {
+                Ok(Some(Journal { head, .. })) => {
+                    stores.push(Self::at(folder, head.target, head.profile));
+                }
+                Err(problem) if folder.is_dir() => problems
+                    .push(format!("cannot read the history in {}: {problem}", folder.display())),
+                Ok(None) | Err(_) => {}
+            }
+        }
         crate::sorting::sort_by_key(&mut stores, |store| {
             (store.target.id(), store.profile.clone())
         });
-        stores
+        (stores, problems)
     }
 
     /// Nothing, unless the store reads whole: a partial past could hide a failure from

@@ -190,6 +190,16 @@ impl Schedule {
         queue.ready[class(job.placement)].push(job);
     }
 
+    /// A job of this queue will come by [`Self::submit_awaited`], so its binary is not finished.
+    pub fn await_job(&mut self, queue: usize) {
+        self.binaries[self.queues[queue].binary].waiting += 1;
+    }
+
+    pub fn submit_awaited(&mut self, job: Job) {
+        self.binaries[self.queues[job.queue].binary].waiting -= 1;
+        self.submit(job);
+    }
+
     /// Someone outside this run is in the group.
     pub fn occupy(&mut self, group: usize) {
         self.groups[group].occupied = true;

@@ -93,6 +93,7 @@ fn native(registry: &Registry, entry: &Entry, key: u32) -> Test {
             Some(declared) => declared.listed().leak(),
             None => Annotations::none(),
         },
+        arguments: if let Kind::Test(function) = entry.kind { function.arguments } else { "" },
         source: Source::Native,
         key,
         may_branch: matches!(entry.kind, Kind::Test(function) if function.may_branch),

@@ -21,6 +21,8 @@ pub struct Dispatch {
     contested: Vec<usize>,
     /// Since when another run has kept this one from doing anything.
     blocked_since: Option<Instant>,
+    /// Retries, each with when its try failed and how long it waits from then.
+    delayed: Vec<(Job, Instant, Duration)>,
 }
 
 impl Dispatch {
@@ -32,11 +34,17 @@ impl Dispatch {
             groups: plan.groups,
             contested: Vec::new(),
             blocked_since: None,
+            delayed: Vec::new(),
         }
     }
 
     /// Work that may start now, with its locks taken.
     pub fn next(&mut self) -> Option<Work> {
+        for index in (0..self.delayed.len()).rev() {
+            if self.delayed[index].1.elapsed() >= self.delayed[index].2 {
+                self.schedule.submit_awaited(self.delayed.swap_remove(index).0);
+            }
+        }
         self.contested.retain(|&group| {
             let free = names(&self.groups, &[group]).iter().all(|name| self.locks.is_free(name));
             if free {
@@ -80,11 +88,12 @@ impl Dispatch {
         }
     }
 
-    /// Has each of these tests of `work` tried again, in a fresh process.
-    pub fn retry(&mut self, work: &Work, ranks: Vec<usize>) {
-        for rank in ranks {
-            let placement = work.placement().afresh();
-            self.schedule.submit(Job { placement, ..work.job_for(vec![rank]) });
+    /// Has each of these tests of `work` tried again after its delay, in a fresh process.
+    pub fn retry(&mut self, work: &Work, retries: Vec<(usize, Duration)>) {
+        for (rank, delay) in retries {
+            let job = Job { placement: work.placement().afresh(), ..work.job_for(vec![rank]) };
+            self.schedule.await_job(job.queue);
+            self.delayed.push((job, Instant::now(), delay));
         }
     }
 

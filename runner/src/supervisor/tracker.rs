@@ -1,6 +1,6 @@
 //! Follows one slot's tests from message to message, and hands over their results.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::results::Results;
 use super::running::Running;
@@ -21,8 +21,8 @@ pub struct Tracker {
     pub current: Option<Running>,
     /// The ranks of the tests that have begun, in order.
     pub begun: Vec<usize>,
-    /// Ranks of tests that have earned another try, for the caller to take.
-    pub retries: Vec<usize>,
+    /// Ranks of tests that have earned another try, with their delays, for the caller to take.
+    pub retries: Vec<(usize, Duration)>,
     /// What each failure here should also say.
     pub note: Option<String>,
     /// The index of its binary.
@@ -181,6 +181,10 @@ impl Tracker {
             results.passed_thread_panic(rank, panic);
         }
         if attempt.failure().is_some() {
+            let arguments = results.tests[rank].arguments;
+            if !arguments.is_empty() {
+                add_line(&mut attempt.output, &format!("arguments: {arguments}"));
+            }
             let notes =
                 [self.note.clone(), results.overlap(rank, running.began), terminal_hint(&attempt)];
             notes.iter().flatten().for_each(|note| add_note(&mut attempt.output, note));
@@ -190,7 +194,7 @@ impl Tracker {
             _ => running.tallies(),
         };
         if results.conclude(rank, running.annotations(), attempt) {
-            self.retries.push(rank);
+            self.retries.push((rank, running.annotations().retry_delay.unwrap_or_default()));
         } else if let Some(tallies) = tallies {
             results.tell(&Event::Tallied { test: &results.tests[rank], tallies });
         }

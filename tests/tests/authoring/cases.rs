@@ -3,7 +3,7 @@ use tests::{Fixture, Run};
 #[test]
 fn each_case_is_a_test_with_its_own_annotations() {
     let cases = Fixture::new("authoring", "cases");
-    cases.json(&["--skip", "unfinished"]).expect_code(101).expect_outcomes(&[
+    cases.json(&["--skip=unfinished", "--skip=combined"]).expect_code(101).expect_outcomes(&[
         ("length::case_1", "PASS"),
         ("length::é x", "XFAIL"),
         ("length::case_3", "FAIL"),
@@ -32,4 +32,22 @@ fn defaults_reach_inner_modules_and_give_way_to_a_tests_own() {
     assert_eq!(cases.run(&["--list", "--tag", "outer"]).listed().len(), 3);
     Run::of(cases.command().env("WANTED", "1").args(["--format=json", "--tag=inner"]))
         .expect_outcomes(&[("unfinished::inner::inherits_both", "UPASS")]);
+}
+
+#[test]
+fn a_matrix_has_each_combination_and_a_failure_shows_its_arguments() {
+    let cases = Fixture::new("authoring", "cases");
+    cases.json(&["pairs"]).expect_text("arguments: number").expect_outcomes(&[
+        ("combined::pairs::case_1", "PASS"),
+        ("combined::pairs::case_2", "PASS"),
+        ("combined::pairs::case_3", "PASS"),
+        ("combined::pairs::case_4", "PASS"),
+        ("combined::pairs::case_5", "FAIL"),
+        ("combined::pairs::big_1", "WIP-PASS"),
+        ("combined::pairs::big_2", "WIP-PASS"),
+    ]);
+    let run = cases.run(&["combined", "--show-output", "--test-threads=1"]);
+    run.expect_text("\narguments: number = 1 + 1, text = r\"b\"\n");
+    run.expect_text("\narguments: (_a, _b) = (1, 2), _list = vec![3, 4]\n");
+    assert_eq!(run.stdout.matches("arguments:").count(), 2, "{run}");
 }

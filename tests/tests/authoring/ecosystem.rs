@@ -35,6 +35,7 @@ fn serial_tests_keys_hold_across_workers_and_parallel_tests_overlap() {
 fn the_tokio_feature_runs_tests_and_setups() {
     let run = Fixture::new("ecosystem", "on_tokio").json(&[]);
     run.expect_outcomes(&[
+        ("children", "FAIL"),
         ("fails", "FAIL"),
         ("per_test::on_its_own", "PASS"),
         ("per_test::on_ours", "PASS"),
@@ -43,6 +44,21 @@ fn the_tokio_feature_runs_tests_and_setups() {
         ("spawns", "PASS"),
     ]);
     expect(&run, "fails", "FAIL", "after a timer");
+}
+
+#[test]
+fn async_subtests_interleave_nest_and_may_be_dropped() {
+    let run = Fixture::new("ecosystem", "on_tokio").json(&["children"]);
+    run.expect_text("returned (false, true) false");
+    expect(&run, "children", "FAIL", "subtest `first` failed: subtest `inner` failed: after an");
+    let subtests = run.finals("subtest");
+    let show =
+        |(name, event): (&String, &serde_json::Value)| format!("{name} {}", event["outcome"]);
+    let shown = subtests.iter().map(show).collect::<Vec<_>>().join(", ");
+    assert_eq!(
+        shown.replace("children::", "").replace('"', ""),
+        "dropped SKIP, first FAIL, first::inner FAIL, second PASS, second::inner PASS, spawned FAIL"
+    );
 }
 
 #[test]

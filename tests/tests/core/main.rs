@@ -3,6 +3,7 @@
 mod diffs;
 mod doctests;
 mod history;
+mod hunting;
 mod layers;
 mod libtest;
 mod lost;

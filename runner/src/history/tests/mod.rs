@@ -62,7 +62,8 @@ fn every_outcome_is_kept_for_its_target_and_profile_alone() {
             && Store::new(&folder.0, &library("App"), "debug").past().is_empty()
     );
     record_run(&release, &["a"], &[("a", Pass, 1)]);
-    let profiles: Vec<String> = Store::all_in(&folder.0).into_iter().map(|it| it.profile).collect();
+    let profiles: Vec<String> =
+        Store::all_in(&folder.0).0.into_iter().map(|it| it.profile).collect();
     assert_eq!(profiles, ["debug", "release"]);
 }
 
@@ -215,7 +216,7 @@ fn flips_and_slowdowns_stand_out() {
 #[test]
 fn a_store_of_the_first_format_opens_and_takes_more_runs() {
     let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/history/tests/format-1");
-    let (found, folder) = (Store::all_in(&fixture).remove(0), Folder::new());
+    let (found, folder) = (Store::all_in(&fixture).0.remove(0), Folder::new());
     let store = store_in(&folder.0);
     assert_eq!(store.folder.file_name(), found.folder.file_name());
     std::fs::create_dir_all(&store.folder).unwrap();
