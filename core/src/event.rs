@@ -12,7 +12,7 @@ pub enum Event<'a> {
         kept: bool,
         reason: &'a str,
     },
-    /// `tests` are the selected ones; under `--repeat` each stands there that many times.
+    /// `tests` are the selected ones, which under `--repeat` make one round.
     RunStarted {
         tests: &'a [Test],
         shuffle_seed: Option<u64>,
@@ -20,6 +20,8 @@ pub enum Event<'a> {
     },
     /// The tests that `--changed` passed over. They are not among those of `RunStarted`.
     Unchanged(&'a [Test]),
+    /// Under `--repeat`, every test has had its result and they start again. The first is number 2.
+    RoundStarted(usize),
     /// Comes once before each `Finished`, even for a test that never runs.
     Started(&'a Test),
     /// The test has run for a long time, and goes on.
@@ -41,7 +43,7 @@ pub enum Event<'a> {
     /// The death of its process cut a try short, and another follows that counts as the same one.
     /// The subtests reported so far are void.
     Restarting(&'a Test),
-    /// Comes once for each selected test, and for each entry of `Source::Harness` that a failure
+    /// Comes once a round for each selected test, and for each entry of `Source::Harness` that a failure
     /// outside any test adds to the run.
     Finished {
         test: &'a Test,
@@ -62,6 +64,7 @@ pub enum Event<'a> {
 pub enum Stop {
     Signal(i32),
     FailFast,
+    MaxFail,
     RunTimeout,
     /// A report could not be written, or workers could not be started.
     Broken,
@@ -75,6 +78,7 @@ impl Stop {
         let reason = match self {
             Stop::Signal(_) => "interrupted",
             Stop::FailFast => "--fail-fast",
+            Stop::MaxFail => "--max-fail",
             Stop::RunTimeout => "--run-timeout",
             Stop::Broken => "the run could not go on",
             Stop::Aborted => "another test ended the process",
@@ -112,8 +116,21 @@ impl Counts {
     }
 }
 
+/// How often a test went wrong under `--repeat`.
+#[derive(Clone)]
+pub struct Rate {
+    pub test: &'static Test,
+    /// The rounds in which it ran to its end.
+    pub runs: usize,
+    pub failed: usize,
+    pub first_bad_round: usize,
+}
+
 #[derive(Clone, Default)]
 pub struct Summary {
+    /// Under `--repeat`: how many rounds began, and each test that ran in any.
+    pub rounds: usize,
+    pub rates: Vec<Rate>,
     pub tests: Counts,
     pub subtests: Counts,
     pub filtered_out: usize,
@@ -141,7 +158,9 @@ impl Summary {
     pub fn exit_code(&self) -> i32 {
         match self.stop {
             Some(Stop::Signal(number)) => 128 + number,
-            Some(Stop::FailFast | Stop::RunTimeout | Stop::Broken | Stop::Aborted) => FAILURE_CODE,
+            Some(
+                Stop::FailFast | Stop::MaxFail | Stop::RunTimeout | Stop::Broken | Stop::Aborted,
+            ) => FAILURE_CODE,
             None if self.tests.failed > 0 => FAILURE_CODE,
             None => 0,
         }

@@ -6,6 +6,7 @@
 
 use verdicts_core::*;
 
+pub mod diagnose;
 pub mod entry;
 pub mod history;
 pub mod options;

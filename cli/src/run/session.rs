@@ -135,7 +135,7 @@ impl Session {
         match self.options.action {
             Action::Help => Some(options::help().replace("cargo test", "cargo verdicts run")),
             Action::Version => Some(format!("verdicts {}\n", Stamp::own().release)),
-            Action::Run | Action::List | Action::History => None,
+            Action::Run | Action::List | Action::History | Action::Diagnose => None,
         }
     }
 
@@ -311,6 +311,10 @@ impl Session {
         if self.options.action == Action::List {
             let whole = verdicts_runner::entry::print_list(&self.options, &self.run, parts)?;
             return Ok(if whole { 0 } else { FAILURE_CODE });
+        }
+        if self.options.action == Action::Diagnose {
+            site::forget_options();
+            return verdicts_runner::diagnose::run(&self.options, self.run, parts, self.supervisor);
         }
         let mut unchanged = Vec::new();
         for (target, id) in (0..).zip(self.run.targets.iter().map(Target::id)) {

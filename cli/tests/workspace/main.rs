@@ -4,6 +4,7 @@ mod broken;
 #[cfg(target_os = "linux")]
 mod browser;
 mod changed;
+mod diagnosis;
 mod doctests;
 mod filters;
 #[cfg(target_os = "linux")]

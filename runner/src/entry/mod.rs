@@ -67,6 +67,7 @@ fn act(main: &Main, arguments: Vec<OsString>) -> Result<i32, String> {
         Action::Version => print(concat!("verdicts ", env!("CARGO_PKG_VERSION"), "\n")),
         Action::List => list(Survey::new(main, &site, options)),
         Action::History => Survey::new(main, &site, options).print_history().map(|()| 0),
+        Action::Diagnose => diagnose(Survey::new(main, &site, options)),
         Action::Run => run(Survey::new(main, &site, options)),
     }
 }
@@ -176,6 +177,22 @@ fn run(mut survey: Survey) -> Result<i32, String> {
         Venue::Workers(survey.take_supervisor()?)
     };
     Ok(supervisor::run(&survey.options, vec![(binary, selected)], reports, venue))
+}
+
+fn diagnose(mut survey: Survey) -> Result<i32, String> {
+    if survey.is_unsupervised() {
+        return Err("--diagnose needs a new process for each run, and can start none here".into());
+    }
+    let part = survey.select()?;
+    warn(&survey.warnings);
+    let run = report::Run {
+        targets: vec![survey.target.clone()],
+        under_cargo: survey.site.starter == Starter::Cargo,
+        executable: survey.site.executable.path().into(),
+        ..report::Run::default()
+    };
+    let supervisor = survey.take_supervisor()?;
+    crate::diagnose::run(&survey.options, run, vec![part], supervisor)
 }
 
 fn is_lone_native(selected: &Selected) -> bool {

@@ -146,7 +146,7 @@ impl<'a> Survey<'a> {
             && !self.options.history.no_record
             && !self.options.running.bench_only
             && !unlisted.contains(&LISTING);
-        let memory = store.filter(|_| records).map(|store| Memory {
+        let memory = store.as_ref().filter(|_| records).map(|store| Memory {
             recording: store.recording(RunKey {
                 id: (self.site.starter == Starter::Nextest).then(|| self.site.run_id()).flatten(),
                 build: self.site.executable.build(),
@@ -184,7 +184,10 @@ impl<'a> Survey<'a> {
             memory,
             has_constructors: self.native && sys::startup::has_own_constructors(),
         };
-        Ok((binary, Selected { filtered_out: known - tests.len(), tests, expected, considered }))
+        Ok((
+            binary,
+            Selected { filtered_out: known - tests.len(), tests, expected, considered, store },
+        ))
     }
 
     /// Adds a failed entry for each test that rustc deleted, unless its name is filtered out.
@@ -251,7 +254,7 @@ impl<'a> Survey<'a> {
         mounts: &[Test],
     ) -> Result<Vec<Result<Listing, Attempt>>, String> {
         let conditions = match (&self.options.action, &self.options.selection.ignored) {
-            (Action::Run, _) => Conditions::Obeyed,
+            (Action::Run | Action::Diagnose, _) => Conditions::Obeyed,
             (_, Ignored::Only) => Conditions::Shown,
             _ => Conditions::Left,
         };
@@ -350,7 +353,7 @@ pub fn program(options: &Options, target: &Target, executable: &Executable) -> P
             threads: if running.isolation == Isolation::None { Some(1) } else { running.threads },
             no_capture: running.no_capture,
             show_output: options.reports.show_output,
-            fail_fast: running.fail_fast,
+            fail_fast: running.failure_limit() == Some(1),
             max_output: running.max_output,
             policy: options.policy.clone(),
         },
@@ -369,7 +372,7 @@ pub fn program(options: &Options, target: &Target, executable: &Executable) -> P
             guests: Vec::new(),
             run_ignored: selection.ignored != Ignored::Skip,
             isolate: running.isolation == Isolation::Process,
-            cautious: running.fail_fast,
+            cautious: running.failure_limit().is_some(),
             max_output: running.max_output.unwrap_or(DEFAULT_MAX_OUTPUT),
             role: Role::Private,
             runs_user_code: true,

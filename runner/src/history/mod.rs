@@ -6,6 +6,8 @@
 //! | `table-N` | every test's name and latest result, and the list of recent runs |
 //! | `run-N` | one run's results by fingerprint, and the reasons for its failures |
 //! | `roster-N` | the fingerprints of the tests that existed; runs with the same tests share one |
+//! | `failures` | the tests that failed most recently |
+//! | `failed-run` | the order and overlaps of the last run in which a test failed |
 //!
 //! A small run only appends to the journal, so its cost does not depend on the size of the suite.
 //! A large run, or one that finds the journal full, folds it into a new table. Either way nothing
@@ -19,6 +21,7 @@
 //! format 2 with no reasons, and a store is migrated by the next write of its head.
 
 mod contents;
+mod failures;
 mod file;
 mod journal;
 mod matrix;
@@ -30,6 +33,7 @@ mod store;
 #[cfg(test)]
 mod tests;
 
+pub use failures::{FailedRun, Span, test_key};
 pub use matrix::{Cell, History, Line, Slowdown};
 pub use past::Past;
 pub use reason::Reason;

@@ -43,7 +43,7 @@ pub struct Known<'a> {
 }
 
 pub struct Recording {
-    store: Store,
+    pub store: Store,
     build: u64,
     part: Part,
 }

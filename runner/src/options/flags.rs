@@ -1,6 +1,8 @@
 //! The table of options. A row here is a flag, its variable and its entry in `--help`.
 
-use super::{Action, Color, CriticalTimes, Format, Ignored, Isolation, MaxTime, Options, Shard};
+use super::{
+    Action, Color, CriticalTimes, Format, Ignored, Isolation, MaxTime, Options, Repeat, Shard,
+};
 use crate::value::{Value, comma_separated_names, comma_separated_pairs};
 
 pub struct Flag {
@@ -175,10 +177,13 @@ const RUNNING: &[Flag] = &[
         |o, _| o.running.display = true),
     flag!("fail-fast", Nothing, "Cancel the rest after the first failure",
         |o, _| o.running.fail_fast = true),
+    flag!("max-fail", One("N"), "Cancel the rest after N failures",
+        |o, v| o.running.max_fail = Some(v.count()?)),
     flag!("retries", One("N"), "Try a failed test up to N more times",
         |o, v| o.policy.retries = v.number(0, u32::MAX.into())? as u32),
-    flag!("repeat", One("N"), "Run each test N times",
-        |o, v| o.running.repeat = Some(v.count()?)),
+    flag!("repeat", One("N|TIME"), "Run each test N times, or again and again for this long",
+        |o, v| o.running.repeat = repeat(v)?),
+    flag!("in-order", Nothing, "Start tests in the order of their FILTERs", |o, _| o.running.in_order = true),
     flag!("shuffle", Nothing, "Run in a random order", |o, _| o.running.shuffle = true),
     flag!("shuffle-seed", One("N"), "Run in the random order that this seed gives",
         |o, v| o.running.shuffle_seed = Some(v.number(0, u64::MAX)?)),
@@ -250,6 +255,8 @@ const ACTIONS: &[Flag] = &[
         |o, v| o.reports.depth = Some(v.count()?)),
     flag!("history", Nothing, "Show the chosen tests against recent runs",
         |o, _| set_action(o, Action::History)).no_variable(),
+    flag!("diagnose", One("NAME"), "Find out why this test failed: by itself, or after or beside which others",
+        |o, v| { o.diagnosed = v.text()?.into(); set_action(o, Action::Diagnose) }).no_variable(),
     flag!("help", Nothing, "Show this help", |o, _| o.action = Action::Help)
         .short('h').no_variable(),
     flag!("version", Nothing, "Show the harness's version", |o, _| set_action(o, Action::Version))
@@ -269,6 +276,13 @@ fn max_time(value: Value) -> Result<MaxTime, String> {
     let rank = rank.parse().ok().filter(|rank| *rank > 0.0 && *rank <= 100.0);
     rank.map(MaxTime::Percentile)
         .ok_or_else(|| "expected a percentile above p0 and up to p100, such as p90".into())
+}
+
+fn repeat(value: Value) -> Result<Option<Repeat>, String> {
+    if value.word()?.ends_with(char::is_alphabetic) {
+        return Ok(Some(Repeat::For(value.time_limit()?)));
+    }
+    Ok(Some(Repeat::Times(value.count()?)).filter(|times| *times != Repeat::Times(1)))
 }
 
 fn shard(value: Value) -> Result<Shard, String> {

@@ -60,6 +60,10 @@ pub fn parse(sources: Sources<'_>) -> Result<Options, String> {
     }
     refuse_conflicts(&given, &options)?;
 
+    if options.action == Action::Diagnose {
+        // The failed run may have had them.
+        options.selection.ignored = Ignored::Include;
+    }
     let Options { running, history, reports, policy, .. } = &mut options;
     running.bench_only &= !given.iter().any(|it| it.flag.name == "test");
     running.shuffle |= running.shuffle_seed.is_some();
@@ -111,7 +115,13 @@ fn strongest(mut given: Vec<Given>) -> Vec<Given> {
 
 fn refuse_conflicts(given: &[Given], options: &Options) -> Result<(), String> {
     let switched_on = |name| given.iter().find(|it| it.flag.name == name && it.is_on());
-    for (first, second) in [("ignored", "include-ignored"), ("list", "history")] {
+    for (first, second) in [
+        ("ignored", "include-ignored"),
+        ("list", "history"),
+        ("list", "diagnose"),
+        ("history", "diagnose"),
+        ("shuffle", "in-order"),
+    ] {
         if let (Some(first), Some(second)) = (switched_on(first), switched_on(second))
             && first.level == second.level
         {

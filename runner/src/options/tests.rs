@@ -33,7 +33,7 @@ fn what_editors_and_nextest_send_is_understood() {
 
 #[test]
 fn every_option_means_the_same_in_each_spelling_and_source() {
-    let samples = ["2", "2s", "1/2", "k=v", "slow", "process", "json", "never"];
+    let samples = ["2", "2s", "1/2", "k=v", "slow", "process", "json", "never", "fail"];
     for flag in flags::all().filter(|flag| flag.name != "regex" || cfg!(feature = "regex")) {
         let Some(variable) = flag.variable(&mut [0; flags::LONGEST_VARIABLE]).map(String::from)
         else {

@@ -9,6 +9,8 @@ use crate::model::{Policy, TargetKind};
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     pub action: Action,
+    /// The name that `--diagnose` was given.
+    pub diagnosed: String,
     pub selection: SelectionOptions,
     pub running: RunOptions,
     pub policy: Policy,
@@ -38,6 +40,7 @@ pub enum Action {
     Run,
     List,
     History,
+    Diagnose,
     Help,
     Version,
 }
@@ -99,7 +102,9 @@ pub struct RunOptions {
     pub fail_fast: bool,
     /// Under `cargo verdicts watch`, where the first failure is wanted as early as can be.
     pub watched: bool,
-    pub repeat: Option<usize>,
+    pub max_fail: Option<usize>,
+    pub repeat: Option<Repeat>,
+    pub in_order: bool,
     pub shuffle: bool,
     pub shuffle_seed: Option<u64>,
     /// `None` is 1 MiB.
@@ -112,6 +117,21 @@ pub struct RunOptions {
     pub user_options: Vec<(String, String)>,
     /// Present under `--ensure-time`.
     pub critical_times: Option<CriticalTimes>,
+}
+
+impl RunOptions {
+    /// How many failures stop the run.
+    pub fn failure_limit(&self) -> Option<usize> {
+        self.max_fail.or(self.fail_fast.then_some(1))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Repeat {
+    /// More than once.
+    Times(usize),
+    /// No round begins after this long.
+    For(Duration),
 }
 
 /// The times at which libtest fails each kind of test.

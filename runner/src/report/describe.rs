@@ -8,7 +8,7 @@ use crate::event::Stop;
 use crate::model::{
     Annotations, Attempt, Ending, Location, Outcome, Policy, Source, Target, Test, Verdict,
 };
-use crate::options::Options;
+use crate::options::{Isolation, Options};
 use crate::sys::shell_word as quote;
 
 /// What stands before a test's name: its target, in a run that could have several.
@@ -59,6 +59,14 @@ pub fn is_denied(verdict: &Verdict) -> bool {
     verdict.fails_run() && !verdict.outcome.is_failure()
 }
 
+/// Whether it passed only when retried, unannounced. A retry has a process to itself, so the
+/// cause may well be another test.
+pub fn is_cured_by_retry(test: &Test, verdict: &Verdict) -> bool {
+    matches!(verdict.outcome, Outcome::FlakyPass)
+        && test.annotations.flaky.is_none()
+        && !verdict.earlier.is_empty()
+}
+
 /// Why the outcome is what it is, apart from any failure's message.
 pub fn reason(verdict: &Verdict) -> Option<String> {
     match (&verdict.reason, verdict.outcome) {
@@ -106,6 +114,7 @@ pub fn stop(stop: Stop) -> String {
     match stop {
         Stop::Signal(number) => format!("the run was interrupted by signal {number}"),
         Stop::FailFast => "the run stopped at its first failure (--fail-fast)".into(),
+        Stop::MaxFail => "the run stopped at its limit of failures (--max-fail)".into(),
         Stop::RunTimeout => "the run took longer than --run-timeout".into(),
         Stop::Broken => "the run could not go on".into(),
         Stop::Aborted => "the run ended with a test that could not unwind (panic=abort)".into(),
@@ -130,11 +139,50 @@ impl Rerun {
     }
 
     pub fn command(&self, test: &Test, verdict: &Verdict) -> String {
-        let (target, mut name) = (&self.targets[test.target as usize], test.name.to_owned());
+        if is_cured_by_retry(test, verdict) {
+            return self.start(&[test], verdict)
+                + self.isolation()
+                + " --diagnose "
+                + &self.name(test);
+        }
+        self.command_for(&[test], verdict, "")
+    }
+
+    /// The command that runs these tests, with these flags too, to get `verdict` again.
+    pub fn command_for(&self, tests: &[&Test], verdict: &Verdict, flags: &str) -> String {
+        let mut command = self.start(tests, verdict) + flags;
+        if tests[0].source != Source::Harness {
+            let has_dash =
+                self.command.is_empty() && tests.iter().any(|it| it.name.starts_with('-'));
+            command += if has_dash { " --exact --" } else { " --exact" };
+            for test in tests {
+                put!(command, " {}", self.name(test));
+            }
+        }
+        command.trim_end_matches(" --").to_owned()
+    }
+
+    /// The flag that decides which tests can disturb each other, unless it is the default.
+    pub fn isolation(&self) -> &'static str {
+        match self.options.running.isolation {
+            Isolation::Shared | Isolation::None => "",
+            Isolation::Worker => " --isolation worker",
+            Isolation::Process => " --isolation process",
+        }
+    }
+
+    fn name(&self, test: &Test) -> String {
+        if self.command.is_empty() {
+            return quote(test.name);
+        }
+        // The same cargo options make the same build, so the prefix chooses the target.
+        quote(&format!("{} {}", self.targets[test.target as usize].id(), test.name))
+    }
+
+    fn start(&self, tests: &[&Test], verdict: &Verdict) -> String {
+        let target = &self.targets[tests[0].target as usize];
         let mut command = match &self.executable {
-            // The same cargo options make the same build, so the prefix chooses the target.
             _ if !self.command.is_empty() => {
-                name = format!("{} {name}", target.id());
                 self.command.iter().map(|word| quote(word) + " ").collect::<String>() + "--"
             }
             Some(path) => quote(&path.to_string_lossy()),
@@ -143,7 +191,9 @@ impl Rerun {
                 format!("cargo test {} --", target.join(" "))
             }
         };
-        if test.annotations.ignore.is_some() && verdict.outcome != Outcome::Skip {
+        if tests.iter().any(|it| it.annotations.ignore.is_some())
+            && verdict.outcome != Outcome::Skip
+        {
             command += " --include-ignored";
         }
         if is_denied(verdict) {
@@ -155,10 +205,6 @@ impl Rerun {
         for (key, value) in &self.options.running.user_options {
             put!(command, " --option {}", quote(&format!("{key}={value}")));
         }
-        if test.source != Source::Harness {
-            let end_of_flags = if name.starts_with('-') { "-- " } else { "" };
-            put!(command, " --exact {end_of_flags}{}", quote(&name));
-        }
-        command.trim_end_matches(" --").to_owned()
+        command
     }
 }

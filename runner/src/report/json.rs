@@ -4,19 +4,28 @@ use nojson::Json as Encoded;
 
 use super::describe::{self, Names};
 use super::text::{self, put};
-use crate::event::{Event, PassedPanic, Summary};
+use crate::event::{Event, PassedPanic, Rate, Summary};
 use crate::model::{Tally, Test, Verdict};
+use crate::options::{Options, Repeat};
 
 pub struct Json {
     pub names: Names,
-    pub show_output: bool,
+    show_output: bool,
+    /// How many there will be, as far as is known.
+    rounds: usize,
 }
 
 impl Json {
+    pub fn new(options: &Options, names: Names) -> Self {
+        let rounds =
+            if let Some(Repeat::Times(count)) = options.running.repeat { count } else { 1 };
+        Self { names, show_output: options.reports.show_output, rounds }
+    }
+
     pub fn event(&self, out: &mut String, event: &Event) {
         match *event {
             Event::RunStarted { tests, shuffle_seed, .. } => {
-                let count = tests.len();
+                let count = tests.len().saturating_mul(self.rounds);
                 put!(out, r#"{{ "type": "suite", "event": "started", "test_count": {count}"#);
                 if let Some(seed) = shuffle_seed {
                     put!(out, r#", "shuffle_seed": {seed}"#);
@@ -57,6 +66,7 @@ impl Json {
                 self.result(out, verdict);
             }
             Event::Considered { .. }
+            | Event::RoundStarted(_)
             | Event::Tallied { .. }
             | Event::Note(_)
             | Event::RunFinished(_) => {}
@@ -158,6 +168,20 @@ pub fn close(out: &mut String, names: &Names, summary: &Summary, ok: bool) {
         for (index, panic) in summary.thread_panics.iter().enumerate() {
             out.push_str(if index == 0 { r#", "thread_panics": ["# } else { ", " });
             push_thread_panic(out, names, panic);
+        }
+        out.push(']');
+    }
+    if summary.rounds > 0 {
+        put!(out, r#", "rounds": {}, "failure_rates": ["#, summary.rounds);
+        let mut opening = r#"{ "name": ""#;
+        for Rate { test, runs, failed, first_bad_round } in &summary.rates {
+            if *failed > 0 {
+                out.push_str(opening);
+                names.push(out, test, push_escaped);
+                put!(out, r#"", "runs": {runs}, "failed": {failed}, "#);
+                put!(out, r#""first_bad_round": {first_bad_round} }}"#);
+                opening = r#", { "name": ""#;
+            }
         }
         out.push(']');
     }

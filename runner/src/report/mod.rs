@@ -1,6 +1,7 @@
 //! Turns events into text: one format on stdout, and the files and annotations that go beside it.
 
 mod describe;
+pub mod diagnosis;
 mod github;
 pub mod history;
 mod json;
@@ -133,6 +134,23 @@ impl Reports {
         Self::open_in(options, &run, surroundings)
     }
 
+    /// Reports that go nowhere.
+    pub fn none() -> Self {
+        let mut options = Options::default();
+        options.reports.format = Format::Tap;
+        let surroundings = Surroundings {
+            stdout: Box::new(io::sink()),
+            stderr: Box::new(io::sink()),
+            style: Style::default(),
+            on_github: false,
+            github_checkout: None,
+            project: None,
+            is_nextest_retry: false,
+            stress_round: None,
+        };
+        Self::open_in(&options, &Run::default(), surroundings).expect("it opens no file")
+    }
+
     fn open_in(options: &Options, run: &Run, around: Surroundings) -> Result<Self, String> {
         let (chosen, names, style) = (&options.reports, Names::new(run), around.style);
         let logfile = chosen.logfile.as_ref().map(|path| Logfile::create(path, names.clone()));
@@ -159,9 +177,7 @@ impl Reports {
                 Format::Pretty | Format::Terse => {
                     Main::Terminal(Box::new(Terminal::new(options, run, style.clone())))
                 }
-                Format::Json => {
-                    Main::Json(Json { names: names.clone(), show_output: chosen.show_output })
-                }
+                Format::Json => Main::Json(Json::new(options, names.clone())),
                 Format::Tap => Main::Tap(Tap::new(options, names.clone())),
                 Format::Junit => Main::Junit,
             },

@@ -15,22 +15,18 @@ struct Family {
     bytes: usize,
 }
 
-/// Target, name and, under `--repeat`, where twins run side by side, the test's address.
-type Parent = (u32, &'static str, usize);
+/// Target and name.
+type Parent = (u32, &'static str);
 
+#[derive(Default)]
 pub struct Held {
     families: Vec<Family>,
-    repeats: bool,
 }
 
 impl Held {
-    pub fn new(repeats: bool) -> Self {
-        Self { families: Vec::new(), repeats }
-    }
-
     pub fn add(&mut self, parent: &Test, name: &str, verdict: &Verdict) {
         let index = self.position(parent).unwrap_or_else(|| {
-            let parent = self.identify(parent);
+            let parent = (parent.target, parent.name);
             self.families.push(Family { parent, children: Vec::new(), bytes: 0 });
             self.families.len() - 1
         });
@@ -53,12 +49,8 @@ impl Held {
     }
 
     fn position(&self, parent: &Test) -> Option<usize> {
-        let parent = self.identify(parent);
+        let parent = (parent.target, parent.name);
         self.families.iter().position(|family| family.parent == parent)
-    }
-
-    fn identify(&self, test: &Test) -> Parent {
-        (test.target, test.name, if self.repeats { std::ptr::from_ref(test).addr() } else { 0 })
     }
 }
 

@@ -23,7 +23,7 @@ pub struct Tap {
 
 impl Tap {
     pub fn new(options: &Options, names: Names) -> Self {
-        let subtests = Held::new(options.running.repeat.is_some());
+        let subtests = Held::default();
         Self { names, show_output: options.reports.show_output, subtests, points: 0 }
     }
 
@@ -65,6 +65,7 @@ impl Tap {
                 self.push_point(out, self.points, &name, verdict, false);
             }
             Event::Considered { .. }
+            | Event::RoundStarted(_)
             | Event::Started(_)
             | Event::Tallied { .. }
             | Event::Note(_)
@@ -132,7 +133,7 @@ impl Tap {
             points => put!(out, "1..{points}\n"),
         }
         match summary.stop {
-            Some(Stop::FailFast) => {}
+            Some(Stop::FailFast | Stop::MaxFail) => {}
             Some(stop) => put!(out, "Bail out! {}\n", describe::stop(stop)),
             None if !ok && summary.tests.failed == 0 => {
                 out.push_str("Bail out! a report was not written\n")

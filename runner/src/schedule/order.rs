@@ -25,6 +25,15 @@ pub enum Order<'a> {
     Shuffled {
         seed: u64,
     },
+    /// By this number, and otherwise as they stand.
+    By(&'a dyn Fn(&Test) -> usize),
+    /// So that a failure comes soon: the tests that failed most recently, and then the quickest.
+    FailuresFirst {
+        /// For each binary, whether it has a single worker, and so keeps its order.
+        single: &'a [bool],
+        /// How many of its binary's tests have failed since this one did, if it has.
+        recency: &'a dyn Fn(&Test) -> Option<usize>,
+    },
     /// So that the run ends when its longest test, or its longest serial group, does.
     LongestFirst {
         /// For each binary, whether it has a single worker, which makes it such a group.
@@ -41,6 +50,20 @@ pub fn arrange(tests: &mut Vec<Test>, expected: &mut Vec<Option<Duration>>, how:
             fastrand::Rng::with_seed(seed).shuffle(&mut order);
             order
         }
+        Order::By(place) => ordered(tests.len(), &|index| place(&tests[index]) as u64),
+        Order::FailuresFirst { single, recency } => {
+            let brief = if single.len() > 1 { BRIEF_AMONG_BINARIES } else { BRIEF };
+            // The number of recent failures is far below that of the nanoseconds in `brief`.
+            ordered(tests.len(), &|index| {
+                let (test, time) = (&tests[index], expected.get(index).copied().flatten());
+                match recency(test) {
+                    _ if single[test.target as usize] => brief.as_nanos() as u64,
+                    Some(later_failures) => later_failures as u64,
+                    None if test.annotations.exclusive || needs_quiet(test) => u64::MAX,
+                    None => time.unwrap_or_default().max(brief).as_nanos() as u64,
+                }
+            })
+        }
         Order::LongestFirst { single, workers } => {
             match longest_first(tests, expected, single, workers) {
                 Some(order) => order,
@@ -52,6 +75,13 @@ pub fn arrange(tests: &mut Vec<Test>, expected: &mut Vec<Option<Duration>>, how:
         *expected = order.iter().map(|&index| expected[index]).collect();
     }
     *tests = order.iter().map(|&index| tests[index].clone()).collect();
+}
+
+/// The indices below `count`, in order of key.
+fn ordered(count: usize, key: &dyn Fn(usize) -> u64) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..count).collect();
+    sorting::sort_by_key(&mut order, |&index| key(index));
+    order
 }
 
 /// `None` if the order stands.

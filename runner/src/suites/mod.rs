@@ -84,6 +84,7 @@ pub fn enter(mount: u32) -> Result<Scope, Ending> {
 }
 
 /// The per-run setups of one module.
+#[derive(Clone)]
 pub struct RunSetup {
     pub key: u32,
     /// How the names of the tests in its scope begin.

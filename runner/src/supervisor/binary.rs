@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::driver::Batching;
-use crate::history::{Known, Recording};
+use crate::history::{Known, Recording, Store};
 use crate::model::{Attempt, Policy, Source, Test};
 use crate::schedule::Handling;
 use crate::suites::RunSetup;
@@ -104,5 +104,7 @@ pub struct Selected {
     pub filtered_out: usize,
     /// At verbosity 3: every test, whether it was kept, and why.
     pub considered: Vec<(Test, (bool, String))>,
+    /// Where its history is, even if this run adds nothing to it.
+    pub store: Option<Store>,
 }
-wire!(struct Selected { tests, expected, filtered_out, considered });
+wire!(struct Selected { tests, expected, filtered_out, considered, store });

@@ -8,24 +8,30 @@ mod locks;
 mod pool;
 mod process;
 mod results;
+mod rounds;
 mod running;
 mod supervision;
 mod thread_panics;
+mod timeline;
 mod tracker;
+mod trial;
 mod unsupervised;
 mod worker;
 
 pub use binary::{Binary, Memory, NativeNames, Program, Selected};
 pub use helpers::{excuses, list};
 pub use supervision::Supervisor;
+pub use trial::trial;
 pub use unsupervised::prepare_process;
 
 use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
 use crate::event::{Event, Stop};
+use crate::fingerprint::index_with_capacity;
+use crate::history::{Store, test_key};
 use crate::lasting::lasting;
-use crate::model::{Ending, Failure, Source, Test};
+use crate::model::{Ending, Failure, Source, Test, is_within};
 use crate::options::{Options, RunOptions};
 use crate::report::Reports;
 use crate::schedule::{self, Order, Planner};
@@ -53,10 +59,8 @@ pub fn workers(options: &RunOptions) -> usize {
 pub struct Run {
     options: RunOptions,
     binaries: Vec<Binary>,
-    /// For the tests of one round; empty if there is no history.
+    /// For each test; empty if there is no history.
     expected: Vec<Option<Duration>>,
-    /// How many tests there are in one round of `--repeat`.
-    round: usize,
     /// The most tests that run at once.
     workers: usize,
 }
@@ -73,7 +77,7 @@ pub fn run(
     // Asking the system for its cores takes longer than running a test.
     let workers = if count > 1 { workers(&running) } else { 1 };
     let (mut binaries, mut tests, mut expected) = (Vec::new(), Vec::new(), Vec::new());
-    let mut filtered_out = 0;
+    let (mut filtered_out, mut stores) = (0, Vec::new());
     for (index, (binary, mut selected)) in parts.into_iter().enumerate() {
         for (test, (kept, reason)) in &mut selected.considered {
             test.target = index as u32;
@@ -92,78 +96,121 @@ pub fn run(
         }
         filtered_out += selected.filtered_out;
         binaries.push(binary);
+        stores.push(selected.store);
     }
     if !expected.is_empty() {
         expected.resize(tests.len(), None);
     }
 
-    let shuffle_seed = running
-        .shuffle
+    let shuffle_seed = (running.shuffle && !running.in_order)
         .then(|| running.shuffle_seed.unwrap_or_else(|| RandomState::new().hash_one(())));
+    let single = || binaries.iter().map(|binary| binary.single).collect::<Vec<_>>();
     match shuffle_seed {
         Some(seed) => schedule::arrange(&mut tests, &mut expected, Order::Shuffled { seed }),
+        None if running.in_order => {
+            let place = |test: &Test| first_filter(options, &binaries[test.target as usize], test);
+            schedule::arrange(&mut tests, &mut expected, Order::By(&place));
+        }
+        None if running.failure_limit().is_some() && !expected.is_empty() => {
+            put_failures_first(&mut tests, &mut expected, &single(), &stores);
+        }
         None if workers > 1 => {
-            let single: Vec<bool> = binaries.iter().map(|binary| binary.single).collect();
             schedule::arrange(
                 &mut tests,
                 &mut expected,
-                Order::LongestFirst { single: &single, workers },
+                Order::LongestFirst { single: &single(), workers },
             );
         }
         None => {}
     }
-    let round = tests.len();
-    for _ in 1..running.repeat.unwrap_or(1) {
-        tests.extend_from_within(..round);
-    }
     let tests: &'static [Test] = lasting(tests.leak());
     reports.event(&Event::RunStarted { tests, shuffle_seed, workers });
 
-    let mut results = Results::new(tests, &mut binaries, reports, &running, filtered_out);
+    let mut results = Results::new(tests, &mut binaries, reports, &running, workers, filtered_out);
     results.plain = matches!(venue, Venue::Nested);
     let run =
-        Run { options: running, binaries, expected, round, workers: workers.min(round.max(1)) };
+        Run { options: running, binaries, expected, workers: workers.min(tests.len().max(1)) };
     match venue {
-        Venue::Workers(supervisor) => run.in_workers(results, supervisor),
+        Venue::Workers(mut supervisor) => {
+            run.in_workers(&mut results, &mut supervisor);
+            results.close()
+        }
         Venue::Here | Venue::Nested => unsupervised::run(run, results),
     }
 }
 
+/// The position of the first filter that selects the test.
+fn first_filter(options: &Options, binary: &Binary, test: &Test) -> usize {
+    let prefix = binary.program.briefing.settings.target.id() + " ";
+    let selects = |filter: &String| {
+        let name = filter.strip_prefix(&prefix).unwrap_or(filter);
+        if options.selection.exact { is_within(test.name, name) } else { test.name.contains(name) }
+    };
+    options.selection.filters.iter().position(selects).unwrap_or(usize::MAX)
+}
+
+fn put_failures_first(
+    tests: &mut Vec<Test>,
+    expected: &mut Vec<Option<Duration>>,
+    single: &[bool],
+    stores: &[Option<Store>],
+) {
+    let mut failures = Vec::new();
+    for store in stores {
+        let mut places = index_with_capacity(0);
+        for (place, key) in
+            store.as_ref().map_or(Vec::new(), Store::recent_failures).iter().enumerate()
+        {
+            places.insert(*key, place);
+        }
+        failures.push(places);
+    }
+    let recency = &|test: &Test| {
+        let places = &failures[test.target as usize];
+        let store = stores[test.target as usize].as_ref().filter(|_| !places.is_empty())?;
+        places.get(&test_key(&store.target, test.name)).copied()
+    };
+    schedule::arrange(tests, expected, Order::FailuresFirst { single, recency });
+}
+
 impl Run {
-    fn in_workers(mut self, mut results: Results, mut supervisor: Supervisor) -> i32 {
-        let mut hosts = Hosts::start(&mut supervisor, &mut self.binaries, &mut results);
-        let (exports, idle) = (Exports::of(&self.binaries), self.idle_constructors(&results));
+    fn in_workers(mut self, results: &mut Results, supervisor: &mut Supervisor) {
+        let mut hosts = Hosts::start(supervisor, &mut self.binaries, results);
+        let (exports, idle) = (Exports::of(&self.binaries), self.idle_constructors(results));
         // Each round has workers of its own, so a test never meets what it left in a static.
-        for start in (0..results.tests.len()).step_by(self.round.max(1)) {
+        loop {
             results.stop(supervisor.stop());
-            let ranks = results.waiting(start..start + self.round);
-            if results.is_stopped() || ranks.is_empty() {
-                continue;
+            let ranks = results.waiting(0..results.tests.len());
+            if !results.is_stopped() && !ranks.is_empty() {
+                let plan = self.plan(results, &exports, &ranks);
+                let pool = Pool::new(plan, &self, &exports, results, &mut hosts);
+                if let Err(error) = pool.map(|mut pool| supervisor.supervise(&mut pool)) {
+                    let failure =
+                        Failure::new(format!("cannot share memory with workers: {error}"));
+                    results.stray(0, "starting workers", Ending::SetupFailed(failure), Vec::new());
+                    results.stop(Some(Stop::Broken));
+                }
             }
-            let plan = self.plan(&results, &exports, &ranks);
-            let pool = Pool::new(plan, &self, &exports, &mut results, &mut hosts);
-            if let Err(error) = pool.map(|mut pool| supervisor.supervise(&mut pool)) {
-                let failure = Failure::new(format!("cannot share memory with workers: {error}"));
-                results.stray(0, "starting workers", Ending::SetupFailed(failure), Vec::new());
-                results.stop(Some(Stop::Broken));
+            if !results.next_round() {
+                break;
             }
         }
         for index in idle {
             if !results.is_stopped() {
-                helpers::start_and_exit(&mut supervisor, &self.binaries, index, &mut results);
+                helpers::start_and_exit(supervisor, &self.binaries, index, results);
             }
         }
-        hosts.dismiss(&mut supervisor, &mut results);
+        hosts.dismiss(supervisor, results);
         sys::end_descendants();
         results.stop(supervisor.stop());
-        results.close()
     }
 
     /// The binaries whose constructors no test would cause to run.
     fn idle_constructors(&self, results: &Results) -> Vec<usize> {
         let mut idle: Vec<bool> = self.binaries.iter().map(|it| it.has_constructors).collect();
         if idle.contains(&true) {
-            for test in results.waiting(0..self.round).into_iter().map(|rank| &results.tests[rank])
+            for test in
+                results.waiting(0..results.tests.len()).into_iter().map(|rank| &results.tests[rank])
             {
                 idle[test.target as usize] &=
                     test.source.is_guest() || test.source == Source::Harness;
@@ -174,7 +221,7 @@ impl Run {
 
     /// How long the test took the last time.
     fn expected(&self, rank: usize) -> Option<Duration> {
-        *self.expected.get(rank % self.round)?
+        *self.expected.get(rank)?
     }
 
     fn plan(&self, results: &Results, exports: &Exports, ranks: &[usize]) -> schedule::Plan {
@@ -189,7 +236,7 @@ impl Run {
             handling: &|test| self.binaries[test.target as usize].handling_of(test.source),
             expected: &self.expected,
             isolate: self.binaries.iter().all(|binary| binary.program.briefing.isolate),
-            fail_fast: self.options.fail_fast,
+            fail_fast: self.options.failure_limit().is_some(),
             protect_coverage: self.binaries.iter().any(|binary| binary.program.instrumented),
         }
         .plan(results.tests, ranks)

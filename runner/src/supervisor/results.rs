@@ -6,8 +6,10 @@ use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use super::binary::{Binary, Memory};
+use super::rounds::Rounds;
 use super::running::Rerun;
 use super::thread_panics;
+use super::timeline::Timeline;
 use crate::event::{Event, FAILURE_CODE, PassedPanic, Stop, Summary};
 use crate::excerpt;
 use crate::lasting::lasting;
@@ -50,7 +52,11 @@ pub struct Results {
     pub plain: bool,
     /// For each binary, what ended its last shared worker that did not end in order.
     pub last_deaths: Vec<Option<String>>,
+    /// In a trial, the rank of the test that it is about, and then its result. Nothing is retried.
+    pub subject: Option<(usize, Option<Verdict>)>,
     stages: Vec<Stage>,
+    rounds: Option<Rounds>,
+    timeline: Timeline,
     /// By rank, so that each can be reported in its place among the tests that run.
     decided: VecDeque<(usize, Attempt)>,
     earlier: HashMap<usize, Vec<Attempt>>,
@@ -68,7 +74,7 @@ pub struct Results {
     memories: Vec<Option<Memory>>,
     reports: Reports,
     summary: Summary,
-    fail_fast: bool,
+    failure_limit: Option<usize>,
     began: Instant,
 }
 
@@ -78,6 +84,7 @@ impl Results {
         binaries: &mut [Binary],
         reports: Reports,
         options: &RunOptions,
+        workers: usize,
         filtered_out: usize,
     ) -> Self {
         let mut stages = vec![Stage::Waiting; tests.len()];
@@ -97,7 +104,10 @@ impl Results {
             policies: binaries.iter().map(|binary| binary.policy.clone()).collect(),
             plain: false,
             last_deaths: vec![None; binaries.len()],
+            subject: None,
             stages,
+            rounds: options.repeat.map(|repeat| Rounds::new(repeat, tests, decided.clone())),
+            timeline: Timeline::new(tests.len(), workers),
             decided,
             earlier: HashMap::new(),
             reruns: HashMap::new(),
@@ -109,7 +119,7 @@ impl Results {
             memories: binaries.iter_mut().map(|binary| binary.memory.take()).collect(),
             reports,
             summary: Summary { filtered_out, ..Summary::default() },
-            fail_fast: options.fail_fast,
+            failure_limit: options.failure_limit(),
             began: Instant::now(),
         }
     }
@@ -137,6 +147,9 @@ impl Results {
 
     pub fn begin(&mut self, rank: usize) {
         self.report_decided(rank);
+        if let Stage::Waiting = self.stages[rank] {
+            self.timeline.begin(rank);
+        }
         if let Stage::Waiting | Stage::Decided =
             std::mem::replace(&mut self.stages[rank], Stage::Begun)
         {
@@ -167,7 +180,12 @@ impl Results {
         {
             excerpt::shorten(&mut failure.message, self.longest_message);
         }
-        if !verdict.deserves_retry(annotations, policy) || self.is_stopped() || self.plain {
+        let is_retried = verdict.deserves_retry(annotations, policy)
+            && !self.is_stopped()
+            && !self.plain
+            && self.subject.is_none();
+        self.timeline.end(rank, is_retried || verdict.went_wrong());
+        if !is_retried {
             self.finish(rank, &verdict);
             return false;
         }
@@ -241,7 +259,16 @@ impl Results {
     fn finish(&mut self, rank: usize, verdict: &Verdict) {
         self.stages[rank] = Stage::Done;
         let test = &self.tests[rank];
-        if let Some(memory) = &mut self.memories[test.target as usize] {
+        let is_recorded = match &mut self.rounds {
+            Some(rounds) => rounds.add(rank, verdict),
+            None => true,
+        };
+        if let Some((subject, result)) = &mut self.subject
+            && *subject == rank
+        {
+            *result = Some(verdict.clone());
+        }
+        if is_recorded && let Some(memory) = &mut self.memories[test.target as usize] {
             memory.recording.add(test, verdict, history::reason(test, verdict));
         }
         self.count(test, verdict);
@@ -258,8 +285,10 @@ impl Results {
     fn count(&mut self, test: &Test, verdict: &Verdict) {
         self.summary.tests.add(verdict);
         self.reports.event(&Event::Finished { test, verdict });
-        if self.fail_fast && verdict.fails_run() {
-            self.stop(Some(Stop::FailFast));
+        if let Some(limit) = self.failure_limit
+            && self.summary.tests.failed >= limit
+        {
+            self.stop(Some(if limit == 1 { Stop::FailFast } else { Stop::MaxFail }));
         }
     }
 
@@ -359,13 +388,37 @@ impl Results {
 
     /// Shows what has happened so far. With nobody to read it, there is no point in going on.
     pub fn flush(&mut self) {
+        self.timeline.tick();
         if self.reports.flush().is_err() {
             self.stop(Some(Stop::Broken));
         }
     }
 
-    /// Gives every test that has no result one, closes the reports, and returns the exit code.
-    pub fn close(mut self) -> i32 {
+    /// Has every test wait again, if `--repeat` wants another round. Returns whether it does.
+    pub fn next_round(&mut self) -> bool {
+        self.report_decided(usize::MAX);
+        if !self.rounds.as_ref().is_some_and(|rounds| rounds.is_another_due(self.elapsed())) {
+            return false;
+        }
+        self.end_round();
+        self.flush();
+        let Some(rounds) = self.rounds.as_mut().filter(|_| self.summary.stop.is_none()) else {
+            return false;
+        };
+        rounds.number += 1;
+        self.decided = rounds.decided.clone();
+        self.stages.fill(Stage::Waiting);
+        for (rank, _) in &self.decided {
+            self.stages[*rank] = Stage::Decided;
+        }
+        self.last_deaths.fill(None);
+        self.reports.event(&Event::RoundStarted(rounds.number));
+        true
+    }
+
+    /// Gives every test that has no result one.
+    fn end_round(&mut self) {
+        self.timeline.end_round();
         self.report_decided(usize::MAX);
         for death in std::mem::take(&mut self.unexplained) {
             self.investigate(Unexplained { suspects: Vec::new(), ..death });
@@ -381,13 +434,36 @@ impl Results {
                 self.finish(rank, &verdict);
             }
         }
+    }
+
+    fn save_history(&mut self) {
         for (target, name) in &self.strays {
             if let Some(memory) = &mut self.memories[*target as usize] {
                 memory.recording.involve_in(name);
             }
         }
-        for note in self.memories.drain(..).flatten().filter_map(Memory::save) {
-            self.reports.event(&Event::Note(&note));
+        let mut stores = Vec::new();
+        for memory in self.memories.drain(..) {
+            let store = memory.as_ref().filter(|_| self.timeline.has_failure());
+            let store = store.map(|memory| memory.recording.store.clone());
+            let note = memory.and_then(Memory::save);
+            if let Some(note) = &note {
+                self.reports.event(&Event::Note(note));
+            }
+            // A store that gave trouble may be a newer release's.
+            stores.push(store.filter(|_| note.is_none()));
+        }
+        for (binary, policy) in self.policies.iter().enumerate() {
+            self.timeline.save(self.tests, &stores, binary, policy.timeout);
+        }
+    }
+
+    /// Gives every test that has no result one, closes the reports, and returns the exit code.
+    pub fn close(mut self) -> i32 {
+        self.end_round();
+        self.save_history();
+        if let Some(rounds) = self.rounds.take() {
+            (self.summary.rounds, self.summary.rates) = (rounds.number, rounds.into_rates());
         }
         self.summary.elapsed = self.elapsed();
         self.reports.event(&Event::RunFinished(&self.summary));

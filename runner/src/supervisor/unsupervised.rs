@@ -77,15 +77,20 @@ pub fn run(mut run: Run, results: Results) -> i32 {
     binary.shares = true;
 
     let exports = Exports::of(&run.binaries);
-    for (queue, variables) in exports.variables.iter().enumerate() {
-        for (name, value) in
-            variables.iter().filter(|it| std::env::var_os(&it.0).as_ref() != Some(&it.1))
-        {
-            sys::set_env(name, Some(value));
+    loop {
+        for (queue, variables) in exports.variables.iter().enumerate() {
+            for (name, value) in
+                variables.iter().filter(|it| std::env::var_os(&it.0).as_ref() != Some(&it.1))
+            {
+                sys::set_env(name, Some(value));
+            }
+            let mut ranks = with(|state| state.results.waiting(0..tests.len()));
+            ranks.retain(|&rank| exports.queue_of(&tests[rank]) == queue);
+            run_tests(&run, &exports, &ranks);
         }
-        let mut ranks = with(|state| state.results.waiting(0..tests.len()));
-        ranks.retain(|&rank| exports.queue_of(&tests[rank]) == queue);
-        run_tests(&run, &exports, &ranks);
+        if !with(|state| state.results.next_round()) {
+            break;
+        }
     }
     tear_down();
     let state = lock(&STATE).take().expect("the run has begun");

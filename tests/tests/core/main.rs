@@ -1,5 +1,6 @@
 //! The set-up, outcomes, selection, history, and likeness to libtest.
 
+mod diagnosis;
 mod diffs;
 mod doctests;
 mod history;

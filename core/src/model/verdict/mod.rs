@@ -79,6 +79,11 @@ impl Verdict {
         matches!(self.tally, Tally::Failed)
     }
 
+    /// Whether it fails the run, or would have but for a retry or `flaky`.
+    pub fn went_wrong(&self) -> bool {
+        matches!(self.outcome, Outcome::FlakyFail) || self.fails_run() || !self.earlier.is_empty()
+    }
+
     /// The failure that the outcome is about.
     pub fn failure(&self) -> Option<&Failure> {
         match (&self.attempt.ending, self.outcome) {

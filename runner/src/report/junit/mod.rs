@@ -106,7 +106,7 @@ impl Junit {
         let repeats = options.running.repeat.is_some();
         Self {
             suites: ids.iter().map(suite).collect(),
-            subtests: Held::new(repeats),
+            subtests: Held::default(),
             repeats,
             show_output: options.reports.show_output,
             started: SystemTime::now(),
@@ -160,6 +160,7 @@ impl Junit {
             }
             Event::Considered { .. }
             | Event::RunStarted { .. }
+            | Event::RoundStarted(_)
             | Event::Started(_)
             | Event::StillRunning { .. }
             | Event::Tallied { .. }

@@ -5,6 +5,7 @@ mod blocks;
 mod closing;
 mod dots;
 pub mod progress;
+mod rounds;
 mod suites;
 mod tallies;
 
@@ -13,6 +14,7 @@ use termcolor::Color as Hue;
 use self::blocks::Section;
 use self::closing::Slowest;
 use self::dots::Dots;
+use self::rounds::Rounds;
 use self::suites::Suites;
 use self::tallies::Tables;
 use super::Run;
@@ -35,6 +37,9 @@ pub struct Terminal {
     unchanged: usize,
     /// The end of a passing test's line, made once.
     passed: String,
+    /// A limit of failures may cancel thousands, which the closing lines count.
+    hides_cancelled: bool,
+    rounds: Option<Rounds>,
     dots: Option<Dots>,
     suites: Option<Suites>,
     slowest: Option<Slowest>,
@@ -42,6 +47,8 @@ pub struct Terminal {
     failed_subtests: Held,
     successes: Option<Section>,
     failures: Section,
+    /// The name and the `rerun:` line of each test that passed only when retried.
+    retried: String,
 }
 
 impl Terminal {
@@ -57,13 +64,16 @@ impl Terminal {
             watched: options.running.watched,
             unchanged: 0,
             passed: format!(" ... {}\n", style.paint(Hue::Green, "ok")),
+            hides_cancelled: options.running.failure_limit().is_some() && verbosity < 2,
+            rounds: options.running.repeat.map(|repeat| Rounds::new(repeat, verbosity >= 2)),
             dots: (verbosity == 0).then(|| Dots::new(options.running.no_capture)),
             suites: (verbosity >= 2).then(Suites::default),
             slowest: reports.timings.then(Slowest::default),
             tables: Tables::default(),
-            failed_subtests: Held::new(options.running.repeat.is_some()),
+            failed_subtests: Held::default(),
             successes: reports.show_output.then(|| Section::new("successes")),
             failures: Section::new("failures"),
+            retried: String::new(),
             style,
         }
     }
@@ -81,12 +91,21 @@ impl Terminal {
                     put!(out, "workers: {workers}\n");
                 }
                 put!(out, "\nrunning {}", text::counted(tests.len(), "test"));
+                if let Some(rounds) = &self.rounds {
+                    rounds.push_plan(out);
+                }
                 if let Some(seed) = shuffle_seed {
                     put!(out, " (shuffle seed: {seed})");
                 }
                 out.push('\n');
                 if let Some(dots) = &mut self.dots {
                     dots.total = tests.len();
+                }
+            }
+            Event::RoundStarted(number) => {
+                self.end_row(out);
+                if let Some(rounds) = &mut self.rounds {
+                    rounds.begin(out, number);
                 }
             }
             Event::StillRunning { test, elapsed } => {
@@ -98,7 +117,7 @@ impl Terminal {
                 if verdict.fails_run() {
                     self.failed_subtests.add(parent, name, verdict);
                 }
-                if self.dots.is_none() {
+                if self.shows_details() {
                     out.push_str("subtest ");
                     self.names.push(out, parent, text::push_inline);
                     out.push_str("::");
@@ -109,7 +128,7 @@ impl Terminal {
             Event::Restarting(test) => drop(self.failed_subtests.take(test)),
             Event::Retrying { test, verdict } => {
                 self.failed_subtests.take(test);
-                if self.dots.is_none() {
+                if self.shows_details() {
                     let message = text::headline(&describe::message(verdict).unwrap_or_default());
                     let (name, number) = (self.names.shown(test), verdict.earlier.len() + 1);
                     let retrying = self.style.paint(Hue::Yellow, "retrying");
@@ -129,7 +148,24 @@ impl Terminal {
     }
 
     fn finished(&mut self, out: &mut String, test: &Test, verdict: &Verdict) {
+        if let Some(slowest) = &mut self.slowest {
+            slowest.consider(&self.names, test, verdict);
+        }
         let failed = verdict.fails_run();
+        let mut is_hidden = self.hides_cancelled
+            && matches!(verdict.outcome, Outcome::Cancelled)
+            && verdict.attempt.wall.is_zero()
+            && !failed;
+        if let Some(rounds) = &mut self.rounds {
+            is_hidden = is_hidden || !rounds.admit(out, test, verdict);
+        }
+        if is_hidden {
+            return drop(self.failed_subtests.take(test));
+        }
+        if !failed && describe::is_cured_by_retry(test, verdict) {
+            let (name, label) = (self.names.shown(test), self.style.paint(Hue::Cyan, "rerun:"));
+            put!(self.retried, "    {name}\n    {label} {}\n", self.rerun.command(test, verdict));
+        }
         match &mut self.dots {
             None => {
                 let ignored =
@@ -152,9 +188,6 @@ impl Terminal {
                 );
             }
             Some(dots) => dots.add(out, &self.style, verdict),
-        }
-        if let Some(slowest) = &mut self.slowest {
-            slowest.consider(&self.names, test, verdict);
         }
         if failed || self.successes.is_some() || !self.failed_subtests.is_empty() {
             self.keep_block(out, test, verdict);
@@ -220,6 +253,11 @@ impl Terminal {
         out.push('\n');
     }
 
+    /// Whether subtests and retries get lines.
+    fn shows_details(&self) -> bool {
+        self.dots.is_none() && !self.rounds.as_ref().is_some_and(Rounds::is_quiet)
+    }
+
     fn end_row(&mut self, out: &mut String) {
         if let Some(dots) = &mut self.dots {
             dots.end_row(out);
@@ -233,6 +271,16 @@ impl Terminal {
         }
         if !self.failures.is_empty() {
             self.failures.print(out);
+        }
+        if !self.retried.is_empty() {
+            put!(
+                out,
+                "\npassed only when retried in a new process, so another test may be the cause:\n{}",
+                self.retried
+            );
+        }
+        if summary.rounds > 0 {
+            rounds::print_rates(out, &self.style, &self.names, summary);
         }
         if let Some(slowest) = &self.slowest {
             slowest.print(out);

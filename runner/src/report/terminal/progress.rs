@@ -14,6 +14,8 @@ const BAR_WIDTH: usize = 20;
 pub struct Progress {
     total: usize,
     done: usize,
+    /// Under `--repeat`, from the second on.
+    round: Option<usize>,
     failed: usize,
     /// Oldest first.
     running: Vec<&'static str>,
@@ -23,6 +25,7 @@ impl Progress {
     pub fn event(&mut self, event: &Event) {
         match *event {
             Event::RunStarted { tests, .. } => self.total = tests.len(),
+            Event::RoundStarted(number) => (self.round, self.done) = (Some(number), 0),
             Event::Started(test) => self.running.push(test.name),
             Event::Finished { test, verdict } => {
                 self.done += 1;
@@ -43,6 +46,9 @@ impl Progress {
         }
         let bar = "=".repeat(self.done * BAR_WIDTH / self.total) + ">";
         let mut line = format!("[{bar:BAR_WIDTH$}] {}/{}", self.done, self.total);
+        if let Some(round) = self.round {
+            line += &format!(" in round {round}");
+        }
         if self.failed > 0 {
             line += &format!(", {} failed", self.failed);
         }

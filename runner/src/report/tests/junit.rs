@@ -84,16 +84,17 @@ fn hostile_text_stays_text_and_only_real_attachments_are_linked() {
 #[test]
 fn subtests_are_red_only_with_their_parent_and_repeats_are_told_apart() {
     let mut stage = Stage::new(Format::Junit);
-    stage.options.running.repeat = Some(2);
-    let (twins, failed) = ([Test::named("p"), Test::named("p")], verdict(Outcome::Fail));
-    let mut playing = stage.start(&twins);
-    playing.subtest(&twins[0], "dropped", &failed);
-    playing.subtest(&twins[1], "s", &failed);
-    playing.reports.event(&Event::Retrying { test: &twins[0], verdict: &failed });
-    playing.subtest(&twins[0], "s", &failed);
-    playing.subtest(&twins[0], "s", &verdict(Outcome::Pass));
-    playing.finish(&twins[0], &verdict(Outcome::Xfail));
-    playing.finish(&twins[1], &failed);
+    stage.options.running.repeat = Some(crate::options::Repeat::Times(2));
+    let (test, failed) = (Test::named("p"), verdict(Outcome::Fail));
+    let mut playing = stage.start(std::slice::from_ref(&test));
+    playing.subtest(&test, "dropped", &failed);
+    playing.reports.event(&Event::Retrying { test: &test, verdict: &failed });
+    playing.subtest(&test, "s", &failed);
+    playing.subtest(&test, "s", &verdict(Outcome::Pass));
+    playing.finish(&test, &verdict(Outcome::Xfail));
+    playing.reports.event(&Event::RoundStarted(2));
+    playing.subtest(&test, "s", &failed);
+    playing.finish(&test, &failed);
     let expected = [
         "pkg::it p XFAIL",
         "pkg::it/p p::s FAIL",

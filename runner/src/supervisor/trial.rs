@@ -1,0 +1,51 @@
+//! A run that nobody is told of, to see what becomes of one of its tests.
+
+use super::results::Results;
+use super::{Binary, Run, Supervisor};
+use crate::event::Stop;
+use crate::lasting::lasting;
+use crate::model::{Test, Verdict};
+use crate::options::RunOptions;
+use crate::report::Reports;
+
+/// Runs `tests` in their order, in new processes and with no retries, and gives the result of the
+/// one at `subject`.
+pub fn trial(
+    supervisor: &mut Supervisor,
+    originals: &[Binary],
+    tests: Vec<Test>,
+    subject: usize,
+    threads: usize,
+) -> Result<Verdict, Stop> {
+    let mut binaries = Vec::new();
+    for (index, original) in originals.iter().enumerate() {
+        let mut binary = Binary {
+            program: original.program.clone(),
+            policy: original.policy.clone(),
+            lock_dir: original.lock_dir.clone(),
+            handling: original.handling.clone(),
+            decided: Vec::new(),
+            run_setups: original.run_setups.clone(),
+            memory: None,
+            has_constructors: false,
+            ..*original
+        };
+        binary.run_setups.retain(|setup| {
+            tests.iter().any(|it| it.target as usize == index && it.name.starts_with(&setup.prefix))
+        });
+        let libtest = &mut binary.program.briefing.settings.libtest;
+        (libtest.threads, libtest.fail_fast) =
+            (Some(if binary.single { 1 } else { threads }), false);
+        binaries.push(binary);
+    }
+    let (tests, options) = (lasting(tests.leak()), RunOptions::default());
+    let mut results = Results::new(tests, &mut binaries, Reports::none(), &options, threads, 0);
+    results.subject = Some((subject, None));
+    Run { options, binaries, expected: Vec::new(), workers: threads }
+        .in_workers(&mut results, supervisor);
+    match (supervisor.stop(), results.subject) {
+        (Some(stop), _) => Err(stop),
+        (None, Some((_, Some(verdict)))) => Ok(verdict),
+        (None, _) => Err(Stop::Broken),
+    }
+}
