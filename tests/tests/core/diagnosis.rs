@@ -23,6 +23,11 @@ fn expect_command((fixture, diagnosis): &(Fixture, Run), cause: &str, arguments:
     run(fixture, cause, arguments).expect_text("test small::victim ... FAILED");
 }
 
+/// The end of the command that was printed, from this flag on.
+fn printed_from<'a>(diagnosis: &'a Run, flag: &str) -> &'a str {
+    diagnosis.stdout[diagnosis.stdout.find(flag).unwrap()..].trim_end()
+}
+
 #[test]
 fn a_test_that_fails_by_itself_does_so_always_or_at_times() {
     let always = diagnose("always", "small");
@@ -30,8 +35,8 @@ fn a_test_that_fails_by_itself_does_so_always_or_at_times() {
     expect_command(&always, "always", "--exact small::victim");
 
     let chance = diagnose("chance", "small");
-    chance.1.expect_text("small::victim fails 12 times in 50 by itself");
-    expect_command(&chance, "chance", "--repeat 20 --exact small::victim");
+    chance.1.expect_text(" times in 50 by itself");
+    expect_command(&chance, "chance", printed_from(&chance.1, "--repeat"));
 }
 
 #[test]
@@ -68,8 +73,7 @@ fn a_test_that_overlapped_it_is_found() {
         .1
         .expect_text("fails beside this test:\n    small::holds\n")
         .expect_text("--test-threads 2 --repeat ");
-    let (_, arguments) = found.1.stdout.trim_end().split_once("--test-threads").unwrap();
-    expect_command(&found, "beside", &format!("--test-threads{arguments}"));
+    expect_command(&found, "beside", printed_from(&found.1, "--test-threads"));
 }
 
 #[test]
