@@ -19,6 +19,8 @@ pub struct Tree {
     pub variables: BTreeSet<String>,
     /// The files that its sources name by a path with `..`.
     pub mentioned: BTreeSet<PathBuf>,
+    /// Whether one of its sources compiles in an absolute path.
+    pub is_pinned: bool,
 }
 
 /// What the walk of one tree has gathered.
@@ -27,6 +29,7 @@ struct Walk {
     listing: Vec<u8>,
     variables: BTreeSet<String>,
     mentioned: BTreeSet<PathBuf>,
+    is_pinned: bool,
     /// The folders that links have led to, so that a circle ends.
     linked: HashSet<PathBuf>,
 }
@@ -80,9 +83,14 @@ impl<'a> Files<'a> {
         } else {
             self.add_file(root, root, &mut walk)?;
         }
-        let Walk { listing, variables, mut mentioned, .. } = walk;
+        let Walk { listing, variables, mut mentioned, is_pinned, .. } = walk;
         mentioned.retain(|path| path.is_file() && !self.is_output(path));
-        let tree = Rc::new(Tree { digest: blake3::hash(&listing).into(), variables, mentioned });
+        let tree = Rc::new(Tree {
+            digest: blake3::hash(&listing).into(),
+            variables,
+            mentioned,
+            is_pinned,
+        });
         self.trees.insert(key, Rc::clone(&tree));
         Ok(tree)
     }
@@ -145,6 +153,7 @@ impl<'a> Files<'a> {
         let content = self.digests.content(path);
         content.digest.put(&mut walk.listing);
         self.seen.insert(path.into(), content.digest);
+        walk.is_pinned |= content.mentions.is_pinned;
         walk.variables.extend(content.mentions.variables);
         for mention in content.mentions.paths {
             // Macros start from the file, and tests from the package.

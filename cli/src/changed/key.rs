@@ -1,6 +1,8 @@
 //! One digest of all that a target's result could depend on.
 //!
-//! It holds no time and no absolute path, so that it survives a fresh checkout and a restored cache.
+//! It holds no time, so that it survives a fresh checkout and a restored cache. It holds an absolute
+//! path only where that is compiled in: cargo does not rebuild a folder that has moved, and tests
+//! that passed then look for their files where those no longer are.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::env;
@@ -20,6 +22,7 @@ use super::declared::{Declared, without_dots};
 use super::digests::Digest;
 use super::files::Files;
 use super::graph::{Graph, Node};
+use super::mentions::PLACES;
 use crate::libraries::profile_dir;
 use crate::run::{Config, Surroundings, Unit};
 
@@ -109,7 +112,11 @@ impl<'a> Keys<'a> {
         self.files.tree(&stable_form(&unit.artifact))?.digest.put(&mut bytes);
         // Doctests are compiled from these, and an edit to one may leave the executable as it was.
         let root = self.around.workspace.metadata.workspace_root.as_std_path();
-        for source in sources_of(&unit.artifact) {
+        let dep_info = dep_info(&unit.artifact);
+        if PLACES.iter().any(|name| dep_info.contains(&format!("# env-dep:{name}"))) {
+            (unit.package_dir.clone(), unit.artifact.clone()).put(&mut bytes);
+        }
+        for source in sources_in(&dep_info) {
             self.files.tree(&without_dots(&root.join(source)))?.digest.put(&mut bytes);
         }
 
@@ -171,6 +178,7 @@ impl<'a> Keys<'a> {
             let declared = node.package.map(Declared::by_package).transpose()?.unwrap_or_default();
             digests.extend([tree.digest, self.built(libraries)?, self.inputs(&declared.inputs)?]);
             digests.push(self.unordered(node.out_dirs.iter().map(PathBuf::from))?);
+            digests.extend(tree.is_pinned.then(|| Digest::of(&folder.to_owned())));
             variables.extend(tree.variables.iter().cloned().chain(declared.variables));
         }
         Ok(Part { digest: Digest::of(&digests), variables })
@@ -217,13 +225,16 @@ fn stable_form(file: &Path) -> PathBuf {
     if is_archive && metadata.exists() { metadata } else { file.into() }
 }
 
-/// The files that rustc read for an artifact, from the workspace's root.
-fn sources_of(artifact: &Path) -> Vec<String> {
+/// rustc's account of the files and variables that it read for an artifact.
+fn dep_info(artifact: &Path) -> String {
     let stem = artifact.file_stem().unwrap_or_default().to_string_lossy();
     let read = |stem: &str| fs::read_to_string(artifact.with_file_name(format!("{stem}.d"))).ok();
-    let rules = read(&stem).or_else(|| read(stem.strip_prefix("lib")?)).unwrap_or_default();
-    // Each has a rule of its own, with nothing after the colon.
-    let files = rules.lines().filter(|line| !line.starts_with('#'));
+    read(&stem).or_else(|| read(stem.strip_prefix("lib")?)).unwrap_or_default()
+}
+
+/// Each has a rule of its own, with nothing after the colon, and is named from the workspace's root.
+fn sources_in(dep_info: &str) -> Vec<String> {
+    let files = dep_info.lines().filter(|line| !line.starts_with('#'));
     files.filter_map(|line| Some(line.strip_suffix(':')?.replace("\\ ", " "))).collect()
 }
 

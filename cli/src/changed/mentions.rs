@@ -9,8 +9,14 @@ pub struct Mentions {
     pub variables: Vec<String>,
     /// Strings that lead out of a folder, as `#[cfg(doctest)] #[doc = include_str!(..)]` has them.
     pub paths: Vec<String>,
+    /// Whether it compiles in a path of the place where it is built.
+    pub is_pinned: bool,
 }
-wire!(struct Mentions { variables, paths });
+wire!(struct Mentions { variables, paths, is_pinned });
+
+/// How the names of cargo's variables that hold absolute paths begin.
+pub const PLACES: [&str; 4] =
+    ["CARGO_MANIFEST_", "CARGO_BIN_EXE_", "CARGO_TARGET_TMPDIR", "OUT_DIR"];
 
 /// No path is longer, which bounds the work on a line of any length.
 const LONGEST: usize = 1024;
@@ -32,7 +38,9 @@ impl Mentions {
             let starts: Vec<_> = memmem::find_iter(source, &format!("{opening}../")).collect();
             starts.into_iter().filter_map(move |at| string_at(at + opening.len()))
         });
-        Self { variables: variables.collect(), paths: paths.collect() }
+        let is_used = |name| memmem::find(source, format!("env!(\"{name}").as_bytes()).is_some();
+        let is_pinned = PLACES.iter().any(is_used);
+        Self { variables: variables.collect(), paths: paths.collect(), is_pinned }
     }
 }
 
@@ -45,7 +53,7 @@ mod tests {
         let source = r#"#[test_case(skip = !verdicts::has_env( "SLOW"), missing = has_env(NAME))]
             /// include_str!("../a b.md"), concat!(dir, "/../../c"), "d/e", "../unclosed
             format!("{}/../f", dir); has_env(""#;
-        let Mentions { variables, paths } = Mentions::find(source.as_bytes());
+        let Mentions { variables, paths, .. } = Mentions::find(source.as_bytes());
         assert_eq!(variables, ["SLOW"]);
         assert_eq!(paths, ["../a b.md", "../../c", "../f"]);
     }

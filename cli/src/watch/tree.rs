@@ -64,6 +64,7 @@ impl Tree {
 
     /// Watches these files and folders too.
     pub fn add_roots(&mut self, mut roots: Vec<PathBuf>) -> Result<()> {
+        let before = self.roots.len();
         roots.sort();
         for root in roots {
             if root.ancestors().any(|above| self.roots.contains(above)) {
@@ -76,7 +77,10 @@ impl Tree {
             self.roots.insert(root.clone());
             self.scan(&root, &mut Vec::new())?;
         }
-        self.digests.save();
+        // Otherwise this would undo what each run has added to the same file.
+        if before == 0 {
+            self.digests.save();
+        }
         Ok(())
     }
 

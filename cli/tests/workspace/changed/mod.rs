@@ -150,6 +150,13 @@ fn a_fresh_checkout_and_a_moved_folder_are_no_change() {
     expect_ran(run("old").expect_text("Compiling used"), 0, "");
     fs::rename(scratch.path("old"), scratch.path("new")).unwrap();
     expect_ran(&run("new"), 0, "");
+
+    // Cargo does not build this again, so it looks in the wrong place.
+    let pinned = r#"fn main() { std::fs::read_dir(env!("CARGO_MANIFEST_DIR")).unwrap(); }"#;
+    scratch.write("new/tests/it.rs", &format!("#[test] {pinned}"));
+    expect_ran(&run("new"), 0, "roams::it");
+    fs::rename(scratch.path("new"), scratch.path("newer")).unwrap();
+    assert_eq!(targets(&run("newer"), "test"), "roams::it");
 }
 
 #[test]
@@ -185,4 +192,28 @@ fn pipes_and_circles_of_links_hold_nothing_up() {
     Run::of(Command::new("mkfifo").arg(scratch.path("pipe"))).expect_code(0);
     expect_ran(&changed(apart(scratch.root()), &[]), 0, "odd");
     expect_ran(&changed(apart(scratch.root()), &[]), 0, "");
+}
+
+#[test]
+fn the_manuals_configuration_gives_options_to_a_workspace_and_others_to_ci() {
+    let page = fs::read_to_string(tests::root().join("docs/workspaces.md")).unwrap();
+    let items = r#"#[test] fn quick() {} #[test_case(missing = true)] fn absent() {}
+        #[test_case(tags("slow"))] fn slow() {}"#;
+    let scratch = Scratch::new(&[
+        ("Cargo.toml", &manifest("configured", "[[test]]\nname = 'it'\nharness = false")),
+        ("tests/it.rs", &converted("", items)),
+    ]);
+    for name in [".cargo/config.toml", ".cargo/ci.toml"] {
+        let block = page.split_once(&format!("# {name}\n")).unwrap().1.split("```").next().unwrap();
+        scratch.write(name, &(fs::read_to_string(scratch.path(name)).unwrap_or_default() + block));
+    }
+    for subcommand in ["test", "run"] {
+        let run = |options: &[&str]| match subcommand {
+            "test" => scratch.cargo(&[&["test"], options].concat()),
+            _ => Run::of(command(scratch.root()).arg("run").args(options)),
+        };
+        run(&[]).expect_code(0).expect_text("1 passed; 0 failed; 1 ignored");
+        run(&["--config", ".cargo/ci.toml"]).expect_code(101).expect_text("2 passed; 1 failed");
+        fs::remove_file(scratch.path("target/junit.xml")).unwrap();
+    }
 }
