@@ -19,6 +19,7 @@ import statistics
 import subprocess
 import sys
 import time
+import tomllib
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -60,7 +61,7 @@ def run(command: list[str], directory: Path) -> Run:
     seconds = time.perf_counter() - started
     results = Counter((name, word if word in ("ok", "ignored") else "FAILED") for name, word in DOCTEST.findall(output))
     if not results:
-        sys.exit(f"{' '.join(command)} ran no doctest in {directory}:\n{output[-3000:]}")
+        raise compare.CannotCompare(f"{' '.join(command)} ran no doctest in {directory}:\n{output[-3000:]}")
     return Run(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, bench.counted(output), results)
 
 
@@ -82,10 +83,12 @@ def prepare(name: str, cli: str) -> tuple[Path, Path]:
         # Or cargo would take the two for one package, in the folder that they share.
         manifest, version = converted / "Cargo.toml", f'version = "{CRATES[name]}'
         manifest.write_text(manifest.read_text().replace(version, version + "+converted", 1))
-        init = subprocess.run([cli, "init", "--path", bench.ROOT], cwd=converted, env=ENVIRONMENT,
+        # That spares `init` a second comparison, with all features.
+        features = ["--features=default"] if "default" in tomllib.loads(manifest.read_text()).get("features", {}) else []
+        init = subprocess.run([cli, "init", *features, "--path", bench.ROOT], cwd=converted, env=ENVIRONMENT,
                               capture_output=True, text=True)
         if init.returncode != 0:
-            sys.exit(f"init failed for {name}:\n{init.stderr}")
+            raise compare.CannotCompare(f"init failed for {name}:\n{init.stderr}")
         (converted / ".complete").touch()
     return original, converted
 
@@ -104,8 +107,9 @@ def race(name: str, cli: str, rounds: int) -> tuple[float, float]:
             of_side.append(run(command, directory))
             stock, latest = runs[0][-1], of_side[-1]
             if (latest.tests, latest.doctests) != (stock.tests, stock.doctests):
-                sys.exit(f"{' '.join(command)} in {directory} ran {latest.tests} tests of {stock.tests}; only stock "
-                         f"had {stock.doctests - latest.doctests}, and only it had {latest.doctests - stock.doctests}")
+                raise compare.CannotCompare(
+                    f"{' '.join(command)} in {directory} ran {latest.tests} tests of {stock.tests}; only stock "
+                    f"had {stock.doctests - latest.doctests}, and only it had {latest.doctests - stock.doctests}")
     seconds = [statistics.median(one.seconds for one in side) for side in runs]
     cpu = " / ".join(f"{statistics.median(one.cpu_seconds for one in side):.1f}" for side in runs)
     after_init, unconverted = seconds[0] / seconds[1], seconds[0] / seconds[2]
@@ -156,7 +160,14 @@ def main() -> None:
     cli = options.cli or bench.installed_cli()
     if crates := [name for name in options.names if name in CRATES]:
         print("| Crate | Doctests | Stock | After `init` | `cargo verdicts run` | CPU seconds |\n|---|---|---|---|---|---|")
-        ratios = [race(name, cli, options.rounds) for name in crates]
+        ratios = []
+        for name in crates:
+            try:
+                ratios.append(race(name, cli, options.rounds))
+            except compare.CannotCompare as error:
+                print(f"{name}: {error}", file=sys.stderr)
+        if len(ratios) < len(crates):
+            sys.exit("there is no mean, since not every crate could be timed")
         means = [f"{statistics.geometric_mean(side):.2f}x" for side in zip(*ratios)]
         print(f"| geometric mean | | | {' | '.join(means)} | |")
     for name in options.names:

@@ -176,9 +176,12 @@ fn leaking_objects(folder: &Path) -> String {
     let sessions = entries(&folder.join(INCREMENTAL)).into_iter().flat_map(|it| entries(&it));
     let latest =
         sessions.filter(|it| it.is_dir()).max_by_key(|it| it.file_name().map(Box::<OsStr>::from));
-    let mut text = String::new();
-    for file in entries(&latest.unwrap_or_default()) {
-        if file.extension().is_some_and(|ending| ending == "o")
+    let (files, mut text) = (entries(&latest.unwrap_or_default()), String::new());
+    let ends_in = |file: &Path, wanted: &str| file.extension().is_some_and(|it| it == wanted);
+    // After LTO an object holds std as well, which has a constructor.
+    let ending = if files.iter().any(|file| ends_in(file, "bc")) { "bc" } else { "o" };
+    for file in files {
+        if ends_in(&file, ending)
             && let Ok(object) = fs::read(&file)
             && leaks(&object)
         {

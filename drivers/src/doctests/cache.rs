@@ -1,13 +1,14 @@
 //! Keeps each successful compilation until something that it read has changed.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Output;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use super::setup_failed;
 use super::tools::{self, Invocation};
+use crate::file_lock::{Access, FileLock};
 use crate::fingerprint::fingerprint;
 use crate::model::Ending;
 use crate::wire::{Wire, wire};
@@ -15,26 +16,17 @@ use crate::wire::{Wire, wire};
 /// Rustdoc's name for the crate of a doctest.
 pub const CRATE: &str = "rust_out";
 
-/// Keeps other processes out of a folder, until it is dropped or its process dies.
-pub struct Lock(File);
+/// Keeps other processes out of a folder, until it is dropped or this process dies.
+pub fn lock(folder: &Path) -> Result<FileLock, Ending> {
+    FileLock::create(&folder.join("lock"), Access::Exclusive, Duration::MAX)
+        .map_err(|error| unwritable(folder, error))
+}
 
-impl Lock {
-    pub fn on(folder: &Path) -> Result<Self, Ending> {
-        let lock = Self::open(folder)?;
-        // As cargo does, this goes on where the file system has no locks.
-        let _ = lock.0.lock();
-        Ok(lock)
-    }
-
-    /// `None` if another process has it.
-    pub fn if_free(folder: &Path) -> Result<Option<Self>, Ending> {
-        let lock = Self::open(folder)?;
-        Ok((!matches!(lock.0.try_lock(), Err(fs::TryLockError::WouldBlock))).then_some(lock))
-    }
-
-    fn open(folder: &Path) -> Result<Self, Ending> {
-        let file = fs::create_dir_all(folder).and_then(|()| File::create(folder.join("lock")));
-        file.map(Self).map_err(|error| unwritable(folder, error))
+/// `None` if another process has it.
+pub fn lock_if_free(folder: &Path) -> Result<Option<FileLock>, Ending> {
+    match FileLock::create(&folder.join("lock"), Access::Exclusive, Duration::ZERO) {
+        Err(error) if error.kind() == io::ErrorKind::WouldBlock => Ok(None),
+        lock => lock.map(Some).map_err(|error| unwritable(folder, error)),
     }
 }
 

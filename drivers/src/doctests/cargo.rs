@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::cache::{self, Lock};
+use super::cache;
 use super::tools::{self, Invocation};
 use super::{Doctests, setup_failed};
 use crate::fingerprint::fingerprint;
@@ -39,7 +39,7 @@ pub fn invocation(doctests: &Doctests, launch: &Launch) -> Result<Option<Invocat
 /// Only the user's own options give the features that cargo unified. One answer covers all the
 /// packages of a run, so their test binaries share it.
 fn repeat_build(doctests: &Doctests, launch: &Launch) -> Result<Vec<Invocation>, Ending> {
-    let (file, _lock) = (doctests.cache.join("invocations"), Lock::on(&doctests.cache)?);
+    let (file, _lock) = (doctests.cache.join("invocations"), cache::lock(&doctests.cache)?);
     if let Some((run @ Some(_), invocations)) = cache::load::<(Option<String>, _)>(&file)
         && run == launch.run
     {
@@ -137,7 +137,7 @@ fn ask(
 fn stand_in(cache: &Path, launch: &Launch) -> Result<PathBuf, Ending> {
     let folder = cache.join(format!("rustdoc-{:016x}", fingerprint(STAND_IN)));
     let (program, draft) = (folder.join(format!("rustdoc{EXE_SUFFIX}")), folder.join("draft"));
-    let _lock = Lock::on(&folder)?;
+    let _lock = cache::lock(&folder)?;
     if program.exists() {
         return Ok(program);
     }

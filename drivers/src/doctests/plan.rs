@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::bundle::{self, Bundle};
-use super::cache::{self, Lock};
+use super::cache;
 use super::extract::{self, Doctest};
 use super::fallback::Names;
 use super::flags::Flags;
@@ -55,7 +55,7 @@ impl Plan {
         let target_dir = doctests.folders.as_ref().map(|(target_dir, _)| &**target_dir);
         let recover = || Launch::recover(&doctests.manifest_dir, target_dir);
         let (launch, folder) = (doctests.launch.clone().unwrap_or_else(recover), folder(doctests));
-        let lock = Lock::on(&folder)?;
+        let lock = cache::lock(&folder)?;
         let file = folder.join("plan");
         if launch.run.is_some() && cache::load(&file) == Some(launch.run.clone()) {
             drop(lock);
@@ -79,7 +79,7 @@ impl Plan {
     pub fn read(doctests: &Doctests) -> Result<Self, Ending> {
         let file = folder(doctests).join("plan");
         // Only a plan that another run is writing is worth a wait.
-        let locked = || Lock::on(&folder(doctests)).ok().and_then(|_lock| cache::load(&file));
+        let locked = || cache::lock(&folder(doctests)).ok().and_then(|_lock| cache::load(&file));
         let plan = cache::load(&file).or_else(locked);
         plan.ok_or_else(|| setup_failed(format!("{} was removed during the run", file.display())))
     }

@@ -7,7 +7,7 @@ use std::process::ExitStatus;
 use std::time::{Duration, Instant, SystemTime};
 
 use super::bundle::{Bundle, CHOICE};
-use super::cache::{self, Compiler, Job, Lock};
+use super::cache::{self, Compiler, Job};
 use super::extract::Doctest;
 use super::plan::Extracted;
 use super::setup_failed;
@@ -151,7 +151,8 @@ impl Runner {
         }
         let mut left_out = bundle.left_out(&self.compiler, &folder);
         if left_out.is_none() {
-            let lock = if waits { Some(Lock::on(&folder)?) } else { Lock::if_free(&folder)? };
+            let lock =
+                if waits { Some(cache::lock(&folder)?) } else { cache::lock_if_free(&folder)? };
             let Some(_lock) = lock else { return Ok(false) };
             let builds_alone =
                 |it: &Doctest| self.folder.join(folder_name(it)).join("stamp").exists();
@@ -207,7 +208,7 @@ impl Runner {
         // Some errors come only with code generation.
         let links = !doctest.no_run || doctest.compile_fail;
         let key = fingerprint(&format!("{arguments:?} {links} {} {source}", doctest.file));
-        let (_lock, began) = (Lock::on(folder)?, SystemTime::now());
+        let (_lock, began) = (cache::lock(folder)?, SystemTime::now());
         if self.compiler.is_fresh(folder, key) {
             return Ok(None);
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use tests::{Fixture, Run, Scratch, has_program};
 
-use super::{LIB, expect, library, package, test};
+use super::{LIB, LINES, expect, library, package, test};
 
 #[test]
 fn they_run_when_cargo_would_run_them() {
@@ -95,4 +95,14 @@ fn under_nextest_each_is_a_test_and_an_archive_needs_the_sources() {
     archived.args(["nextest", "run", "--archive-file=a.tar.zst"]);
     std::fs::remove_dir_all(scratch.path("src")).unwrap();
     Run::of(&mut archived).expect_code(100).expect_text("doctests need the package's sources");
+}
+
+#[test]
+fn a_binary_that_does_not_ask_for_them_links_none_of_their_code() {
+    let holds_driver = |name: &str, source: &str| {
+        let scratch = package(name, "2021", "", source);
+        let binary = Fixture::built_by(scratch.command().arg("test"), name).executable;
+        String::from_utf8_lossy(&std::fs::read(binary).unwrap()).contains("--output-format=doctest")
+    };
+    assert!(holds_driver("with_docs", &library(&[], "")) && !holds_driver("without_docs", LINES));
 }

@@ -1,6 +1,8 @@
 //! A doctest is a test like any other.
 
-use super::{event, expect, library, package, test};
+use tests::Run;
+
+use super::{event, expect, library, outcomes, package, test};
 
 #[test]
 fn each_has_its_own_time_limit_output_retries_and_history() {
@@ -23,6 +25,20 @@ fn each_has_its_own_time_limit_output_retries_and_history() {
     expect(&mut test(&scratch, "-- --only-failed --skip hangs"), "lucky=PASS quits=FAIL");
     std::fs::remove_file(scratch.path("seen")).unwrap();
     expect(&mut test(&scratch, "-- --retries=1 lucky"), "lucky=FLAKY-PASS");
+}
+
+#[test]
+fn shards_divide_them() {
+    let doctests =
+        ["a", "b", "c", "d", "e", "f", "g", "h"].map(|name| (name, "no_run", "let _ = 1;"));
+    let scratch = package("sharded_docs", "2021", "", &library(&doctests, ""));
+    let shard =
+        |options| outcomes(Run::of(&mut test(&scratch, options)).expect_code(0)).into_keys();
+    let (first, second) = (shard("-- --shard=1/2"), shard("-- --shard=2/2"));
+    assert!(first.len() > 0 && second.len() > 0);
+    let mut names: Vec<_> = first.chain(second).collect();
+    names.sort();
+    assert_eq!(names, doctests.map(|doctest| doctest.0));
 }
 
 #[test]
