@@ -78,8 +78,9 @@ fn record(info: &PanicHookInfo) {
         // It fails in a thread-local's destructor, where the process is about to abort anyway.
         let _ = LAST_PANIC.try_with(|last| last.replace(Some(failure.clone())));
         send(Message::Panicked(failure));
-    } else if sys::UNWINDS {
-        thread_panics::report(described(info));
+    }
+    if sys::UNWINDS && (!IS_WATCHED.get() || thread_panics::is_in_task()) {
+        thread_panics::report(described(info), IS_WATCHED.get());
     }
 }
 

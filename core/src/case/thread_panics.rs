@@ -1,8 +1,10 @@
 //! Reports panics on threads other than a test's own, which end only that thread or task.
 
+use std::backtrace::Backtrace;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::libtest_options;
 use crate::message::{Message, Origin, send_for};
 use crate::model::{Failure, ThreadPanic};
 use crate::slot::{self, Owner, PerSlot, Slot};
@@ -17,11 +19,29 @@ pub fn expect() {
     }
 }
 
-pub fn report(failure: Failure) {
+/// Whether this thread is polling a spawned task, whose runtime will catch the panic.
+pub fn is_in_task() -> bool {
+    #[cfg(feature = "tokio")]
+    if tokio::task::try_id().is_some() {
+        return true;
+    }
+    // Naming the frames takes tens of milliseconds, which only this flag is worth.
+    libtest_options().is_some_and(|options| options.policy.denies_thread_panics)
+        && !slot::current().is_some_and(is_expected_in)
+        && Backtrace::force_capture().to_string().contains("tokio::runtime::task::")
+}
+
+fn is_expected_in(slot: &Slot) -> bool {
+    EXPECTED_BY.of(slot).load(Relaxed) == slot.begun()
+}
+
+pub fn report(failure: Failure, is_task: bool) {
     let candidates = slot::candidates();
     // A pool's thread belongs to the test that happened to start it, and works for them all.
-    let expects = |slot: &&Slot| EXPECTED_BY.of(slot).load(Relaxed) == slot.begun();
-    if slot::current().is_none() && slot::is_shared() && candidates.iter().any(expects) {
+    if slot::current().is_none()
+        && slot::is_shared()
+        && candidates.iter().any(|slot| is_expected_in(slot))
+    {
         return;
     }
     let (slot, origin) = match (slot::owner(), &candidates[..], slot::all().first()) {
@@ -33,5 +53,8 @@ pub fn report(failure: Failure) {
         (.., None) => return,
     };
     let thread = std::thread::current().name().map(String::from);
-    send_for(slot, Message::ThreadPanicked(Box::new(ThreadPanic { thread, failure }), origin));
+    send_for(
+        slot,
+        Message::ThreadPanicked(Box::new(ThreadPanic { thread, is_task, failure }), origin),
+    );
 }

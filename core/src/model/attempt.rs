@@ -95,14 +95,20 @@ impl Failure {
 #[derive(Clone, Debug)]
 pub struct ThreadPanic {
     pub thread: Option<String>,
+    /// It was a task's, on the test's own thread.
+    pub is_task: bool,
     pub failure: Failure,
 }
-wire!(struct ThreadPanic { thread, failure });
+wire!(struct ThreadPanic { thread, is_task, failure });
 
 impl ThreadPanic {
     /// Words for its thread.
     pub fn thread(&self) -> String {
-        self.thread.as_ref().map_or("another thread".into(), |name| format!("thread '{name}'"))
+        match &self.thread {
+            _ if self.is_task => "a task".into(),
+            Some(name) => format!("thread '{name}'"),
+            None => "another thread".into(),
+        }
     }
 }
 

@@ -202,6 +202,9 @@ impl Rerun {
         if let (Outcome::Timeout, Some(limit)) = (verdict.outcome, self.options.policy.timeout) {
             put!(command, " --timeout {}s", limit.as_secs_f64());
         }
+        if self.options.policy.denies_thread_panics {
+            command += " --thread-panics=fail";
+        }
         for (key, value) in &self.options.running.user_options {
             put!(command, " --option {}", quote(&format!("{key}={value}")));
         }

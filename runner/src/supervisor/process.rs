@@ -94,9 +94,10 @@ impl Process {
             position: 0,
             is_waiting: false,
         };
-        let is_wanted = || std::env::var_os("RUST_BACKTRACE").is_none_or(|value| value != "0");
-        let takes_stacks = sys::stacks::ARE_READABLE && briefing.role != Role::Host && is_wanted();
+        let style = std::env::var_os("RUST_BACKTRACE").unwrap_or_default();
+        let takes_stacks = sys::stacks::ARE_READABLE && briefing.role != Role::Host && style != "0";
         status.set(Flag::TakesStacks, takes_stacks.into());
+        status.set(Flag::FullStacks, (style == "full").into());
         let mut process = Self {
             child,
             status,

@@ -45,6 +45,8 @@ pub enum Flag {
     Alert,
     /// Set if it is to take stacks at all.
     TakesStacks,
+    /// Set if they are to show the frames inside dependencies.
+    FullStacks,
 }
 
 #[derive(Clone, Copy)]

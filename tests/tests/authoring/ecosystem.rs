@@ -33,7 +33,7 @@ fn serial_tests_keys_hold_across_workers_and_parallel_tests_overlap() {
 
 #[test]
 fn the_tokio_feature_runs_tests_and_setups() {
-    let run = Fixture::new("ecosystem", "on_tokio").json(&[]);
+    let run = Fixture::new("ecosystem", "on_tokio").json(&["--skip", "tasks::"]);
     run.expect_outcomes(&[
         ("children", "FAIL"),
         ("fails", "FAIL"),
@@ -59,6 +59,18 @@ fn async_subtests_interleave_nest_and_may_be_dropped() {
         shown.replace("children::", "").replace('"', ""),
         "dropped SKIP, first FAIL, first::inner FAIL, second PASS, second::inner PASS, spawned FAIL"
     );
+}
+
+#[test]
+fn a_tasks_panic_on_the_tests_own_thread_is_reported() {
+    let fixture = Fixture::new("ecosystem", "on_tokio");
+    fixture
+        .run(&["tasks::"])
+        .expect_text("threads:\n    tasks::ignores\n        a task panicked at");
+    let run = fixture.json(&["tasks::", "--thread-panics=fail"]);
+    assert_eq!(run.field("tasks::unwraps", "message"), "in the task");
+    assert_eq!(run.field("tasks::ignores", "message"), "a task panicked: in the task");
+    assert_eq!(run.field("tasks::catches", "outcome"), "PASS");
 }
 
 #[test]

@@ -78,6 +78,20 @@ fn a_neighbour_is_not_disturbed_and_each_test_has_its_own_stacks() {
 }
 
 #[test]
+fn stacks_that_never_come_change_no_result() {
+    const TEST: &str = "crashes::with_a_lock_held";
+    let start = |mode| {
+        let trial = Trial::of("stacks");
+        (trial.start(&mut command(&trial, &[TEST], mode)), trial)
+    };
+    for (child, trial) in [SHARED, PROCESS].map(start) {
+        let run = trial.finish(child);
+        run.expect_outcomes(&[(TEST, "FAIL")]);
+        expect_in_order(&run.field(TEST, "stdout"), &["could not be read", "killed by SIGSEGV"]);
+    }
+}
+
+#[test]
 fn a_retry_has_them_too() {
     let trial = Trial::of("stacks");
     let run = trial.run(command(&trial, &["hangs::deadlock"], SHARED).arg("--retries=1"));

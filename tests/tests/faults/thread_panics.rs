@@ -67,6 +67,9 @@ fn the_flag_fails_it_unless_it_is_marked() {
         assert_eq!(field("message"), "thread 'helper' panicked: the real cause");
         assert_eq!(field("location"), PLACE);
     }
+    fixture()
+        .run(&["passes::", FAIL])
+        .expect_text(" --thread-panics=fail --exact passes::careless");
 }
 
 #[test]

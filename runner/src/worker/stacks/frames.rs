@@ -10,6 +10,8 @@ const BOUNDARY: &str = "__rust_begin_short_backtrace";
 const HARNESS: [&str; 3] = ["verdicts", "verdicts_core", "verdicts_drivers"];
 /// Starts the name of each item that the attributes add.
 const GENERATED: &str = "::__VERDICTS_";
+/// Where cargo keeps the sources of dependencies.
+const DEPENDENCIES: [&str; 2] = ["/registry/src/", "/git/checkouts/"];
 const STD: [&str; 3] = ["std", "core", "alloc"];
 
 /// The most frames that one round of a recursion may have, and still be folded.
@@ -28,7 +30,8 @@ struct Frame<'a> {
 #[derive(Clone, Copy, PartialEq)]
 enum Owner {
     Harness,
-    Std,
+    /// std, or a dependency whose insides are not wanted.
+    Library,
     Other,
 }
 
@@ -42,7 +45,7 @@ impl Frame<'_> {
         path::absolute(self.place).is_ok_and(|file| file.starts_with(folder))
     }
 
-    fn owner(&self) -> Owner {
+    fn owner(&self, shows_dependencies: bool) -> Owner {
         let is_in_std = |name: &&str| self.place.contains(&format!("/library/{name}/src/"));
         if self.is_of(&HARNESS)
             || self.is_in_runner()
@@ -50,8 +53,12 @@ impl Frame<'_> {
             || self.name.contains(GENERATED)
         {
             Owner::Harness
-        } else if self.is_of(&STD) || STD.iter().any(is_in_std) || self.name == "__rust_try" {
-            Owner::Std
+        } else if self.is_of(&STD)
+            || STD.iter().any(is_in_std)
+            || self.name == "__rust_try"
+            || (!shows_dependencies && DEPENDENCIES.iter().any(|it| self.place.contains(it)))
+        {
+            Owner::Library
         } else {
             Owner::Other
         }
@@ -81,19 +88,23 @@ pub struct Stack {
 }
 
 impl Stack {
-    pub fn parse(backtrace: &str) -> Self {
+    pub fn parse(backtrace: &str, shows_dependencies: bool) -> Self {
         let all = frames(backtrace);
         let boundary = |owner| {
-            all.iter().rposition(|frame| frame.name.contains(BOUNDARY) && frame.owner() == owner)
+            all.iter()
+                .rposition(|frame| frame.name.contains(BOUNDARY) && frame.owner(true) == owner)
         };
         let own = boundary(Owner::Harness);
-        let called = &all[..own.or(boundary(Owner::Std)).unwrap_or(all.len())];
+        let called = &all[..own.or(boundary(Owner::Library)).unwrap_or(all.len())];
         // Folded first, since an overflow has tens of thousands of frames.
         let runs = fold(called);
         let runs = below_handler(&runs);
         // Such a thread is the worker's own, and only waits for the test's.
         let is_idle = own.is_none() && runs.iter().any(|(frames, _)| frames[0].is_in_runner());
-        Self { is_tests_own: own.is_some(), rows: if is_idle { Vec::new() } else { rows(runs) } }
+        Self {
+            is_tests_own: own.is_some(),
+            rows: if is_idle { Vec::new() } else { rows(runs, shows_dependencies) },
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -153,24 +164,24 @@ fn below_handler<'a>(runs: &'a [Run<'a>]) -> &'a [Run<'a>] {
     }
 }
 
-/// Keeps the test's frames, and of std's only those that the test called.
-fn rows(runs: &[Run]) -> Vec<String> {
+/// Keeps the test's frames, and of a library's only those that the test called.
+fn rows(runs: &[Run], shows_dependencies: bool) -> Vec<String> {
     let innermost_rust = runs.iter().position(|(frames, _)| frames.iter().any(Frame::is_rust));
 
     let (mut rows, mut caller) = (Vec::new(), Owner::Harness);
     for (index, &(frames, repeats)) in runs.iter().enumerate().rev() {
-        // What std or the harness called in the C library.
+        // What a library or the harness called in the C library.
         if Some(index) < innermost_rust && caller != Owner::Other {
             break;
         }
         let mut shown = Vec::new();
         for frame in frames.iter().rev() {
-            let owner = frame.owner();
+            let owner = frame.owner(shows_dependencies);
             match (owner, std::mem::replace(&mut caller, owner)) {
                 (Owner::Other, _) if !frame.place.is_empty() => {
                     shown.push(format!("    {}\n        at {}", frame.name, frame.place));
                 }
-                (Owner::Other, _) | (Owner::Std, Owner::Other) => {
+                (Owner::Other, _) | (Owner::Library, Owner::Other) => {
                     shown.push(format!("    {}", frame.name));
                 }
                 _ => {}
@@ -197,7 +208,7 @@ mod tests {
 
     fn shown(names: &[&str]) -> String {
         let lines = names.iter().enumerate().map(|(at, name)| format!("{at:4}: {name}\n"));
-        Stack::parse(&lines.collect::<String>()).to_string()
+        Stack::parse(&lines.collect::<String>(), false).to_string()
     }
 
     #[test]
@@ -209,6 +220,14 @@ mod tests {
         let locking = ["syscall", "std::futex_wait", "std::lock", "app::test"];
         assert_eq!(of(&locking), "    std::lock\n    app::test\n");
         assert_eq!(shown(&["<unknown>"; 9]), "");
+    }
+
+    #[test]
+    fn a_dependency_is_entered_only_if_that_is_wanted() {
+        let place = "at /home/me/.cargo/registry/src/index/pool-1.0.0/src/lib.rs:1:1";
+        let text = format!("0: pool::spin\n{place}\n1: pool::get\n{place}\n2: app::test\n");
+        assert_eq!(Stack::parse(&text, false).to_string(), "    pool::get\n    app::test\n");
+        assert!(Stack::parse(&text, true).to_string().starts_with("    pool::spin\n"));
     }
 
     #[test]

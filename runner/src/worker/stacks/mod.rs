@@ -132,12 +132,13 @@ fn channel_of(label: &Label) -> Option<usize> {
 }
 
 fn describe(held: &[&Held], channel: usize) -> String {
+    let is_full = connection::get().status.get(Flag::FullStacks) != 0;
     let mut threads = Vec::new();
     for held in held {
         if let Some(label) = held.label.downcast_ref::<Label>()
             && channel_of(label) == Some(channel)
         {
-            let stack = Stack::parse(&held.backtrace().to_string());
+            let stack = Stack::parse(&held.backtrace().to_string(), is_full || label.has_crashed);
             threads.push((label.has_crashed, held.name(), stack));
         }
     }
