@@ -1,8 +1,9 @@
-//! `cargo verdicts check`: finds the tests that escape registration.
+//! `cargo verdicts check`: finds the targets that are not set up, and the tests that escape.
 //!
 //! A test that reaches rustc's own attribute is deleted from a `harness = false` build. Built for
 //! libtest instead, the target holds exactly those tests.
 
+use std::collections::BTreeSet;
 use std::env;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
@@ -12,7 +13,7 @@ use anyhow::{Result, bail};
 use crate::cargo::Build;
 use crate::libraries::{library_path, profile_dir};
 use crate::project::{Project, Scope, Target};
-use crate::{interrupt, listing};
+use crate::{init, interrupt, listing};
 
 const ADVICE: &str = "\
 These tests never run, because they reach the built-in #[test] and not that of verdicts. The usual \
@@ -29,8 +30,16 @@ pub fn run(Arguments { scope }: Arguments) -> Result<ExitCode> {
     let project = Project::read(&scope)?;
     let has_tests =
         |target: &Target| project.sources.items(&target.modules).any(|(_, item)| item.is_test());
-    let at_risk = |it: &&Target| it.chosen && !it.uses_libtest && (it.is_set_up || has_tests(it));
+    let at_risk = |it: &&Target| it.chosen && !it.uses_libtest() && (it.is_set_up || has_tests(it));
     let targets: Vec<_> = project.targets.iter().filter(at_risk).collect();
+    let left_out = left_out(&project);
+    if let Some(command) = mending_command(&scope, &left_out) {
+        left_out.iter().for_each(|(_, problem)| println!("{problem}"));
+        bail!(
+            "Cargo.toml is behind the test files. To mend it, run\n\n    {command}\n\n\
+             A target that is to stay on libtest needs `harness = true` there."
+        );
+    }
     if targets.is_empty() {
         bail!("no target here uses verdicts; `cargo verdicts init` sets them up");
     }
@@ -57,8 +66,33 @@ pub fn run(Arguments { scope }: Arguments) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
+/// In packages that use verdicts, the targets that are not set up, and the entries without a file.
+fn left_out(project: &Project) -> Vec<(&Target, String)> {
+    let is_adopter = |member: &Target| {
+        let mut targets = project.targets.iter().filter(|it| it.manifest == member.manifest);
+        member.depends_on_verdicts() && targets.any(|it| it.is_set_up)
+    };
+    let is_new = |it: &&Target| it.chosen && it.described.test && it.harness.is_none();
+    let new = project.targets.iter().filter(is_new).filter(|it| is_adopter(it));
+    let missing = init::missing_files(project).into_iter().map(|(member, name)| {
+        (member, format!("{} --test {name}: its file is gone", member.package.name))
+    });
+    new.map(|target| (target, format!("{target}: still on libtest"))).chain(missing).collect()
+}
+
+fn mending_command(scope: &Scope, problems: &[(&Target, String)]) -> Option<String> {
+    let packages: BTreeSet<_> = problems.iter().map(|(it, _)| it.package.name.as_str()).collect();
+    let manifest = scope
+        .manifest_path
+        .iter()
+        .flat_map(|it| ["--manifest-path", it.to_str().unwrap_or_default()]);
+    let options = packages.iter().flat_map(|name| ["-p", name]).chain(manifest);
+    let words = ["cargo", "verdicts", "init"].into_iter().chain(options);
+    shlex::try_join(words).ok().filter(|_| !packages.is_empty())
+}
+
 /// The tests that `target` loses with these feature options, or why that cannot be known.
-pub fn escaped(
+fn escaped(
     project: &Project,
     target: &Target,
     features: &[String],
@@ -76,5 +110,7 @@ pub fn escaped(
     let standard = interrupt::output(rustc.arg("--print=target-libdir"))?.stdout;
     let standard = PathBuf::from(String::from_utf8_lossy(&standard).trim());
     let (name, path) = library_path(&project.metadata, &build, profile_dir(&binary), &standard)?;
-    listing::list(Command::new(&binary).env(name, path))
+    Ok(listing::read(&interrupt::output(
+        Command::new(&binary).env(name, path).args(listing::FLAGS),
+    )?))
 }

@@ -1,8 +1,10 @@
 //! Runs another program, and waits for it in a way that an interrupt can end.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::process::{Child, Command, Output};
+use std::{mem, thread};
 
 use anyhow::{Context, Result};
 
@@ -77,5 +79,35 @@ impl Drop for Job {
     fn drop(&mut self) {
         let _ = self.child.kill();
         let _ = self.child.wait();
+    }
+}
+
+/// Runs several commands side by side, each with its input. Their outputs are in the same order.
+pub fn run_all(
+    commands: impl IntoIterator<Item = (Command, Vec<u8>)>,
+    waiter: &mut impl Waiter,
+) -> Result<Vec<io::Result<Output>>> {
+    // Some only wait for cargo, and the quick ones should not queue behind them.
+    let at_once = 4 * thread::available_parallelism().map_or(1, usize::from).min(16);
+    let mut waiting = commands.into_iter().enumerate();
+    let (mut running, mut outputs) = (Vec::new(), BTreeMap::new());
+    loop {
+        for (index, (mut command, input)) in waiting.by_ref().take(at_once - running.len()) {
+            running.push((index, Job::start(&mut command, &input, Stderr::Kept)));
+        }
+        let before = running.len();
+        for (index, job) in mem::take(&mut running) {
+            match job.and_then(|mut job| Ok((job.poll()?, job))) {
+                Ok((None, job)) => running.push((index, Ok(job))),
+                Ok((Some(output), _)) => drop(outputs.insert(index, Ok(output))),
+                Err(error) => drop(outputs.insert(index, Err(error))),
+            }
+        }
+        waiter.check()?;
+        if before == 0 {
+            return Ok(outputs.into_values().collect());
+        } else if running.len() == before {
+            waiter.pause();
+        }
     }
 }

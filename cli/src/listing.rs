@@ -1,17 +1,14 @@
-//! Asks a test binary, or cargo for it, which tests it has.
+//! Reads which tests a test binary says it has.
 
-use std::process::{Command, Output};
+use std::process::Output;
 
-use anyhow::Result;
+/// What asks a command that takes libtest's flags for its tests.
+pub const FLAGS: [&str; 2] = ["--list", "--format=terse"];
 
-use crate::interrupt;
-
-/// Runs a command that takes libtest's flags at its end. It gives the sorted names, or else what
-/// the command complained of.
-pub fn list(command: &mut Command) -> Result<Result<Vec<String>, String>> {
-    let output = interrupt::output(command.args(["--list", "--format=terse"]))?;
+/// The sorted names, or else what the command complained of.
+pub fn read(output: &Output) -> Result<Vec<String>, String> {
     if !output.status.success() {
-        return Ok(Err(complaint(&output)));
+        return Err(complaint(output));
     }
     let stdout = String::from_utf8_lossy(&output.stdout);
     let name = |line: &str| {
@@ -19,7 +16,7 @@ pub fn list(command: &mut Command) -> Result<Result<Vec<String>, String>> {
     };
     let mut names: Vec<_> = stdout.lines().filter_map(name).collect();
     names.sort();
-    Ok(Ok(names))
+    Ok(names)
 }
 
 /// A failed command's stderr, from its first error on.

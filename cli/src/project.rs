@@ -1,5 +1,6 @@
 //! A workspace's targets with their sources, as `init` and `check` see them.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::rc::Rc;
@@ -7,10 +8,12 @@ use std::{env, fmt};
 
 use anyhow::{Context, Result, bail};
 use cargo_metadata::{Edition, Metadata, Package};
+use verdicts_core::glob::matches_node;
 
 use crate::cargo::Cargo;
 use crate::manifest::{Manifest, Section};
 use crate::source::{Module, Sources};
+use crate::text;
 
 /// Which packages to work on, and with which features.
 #[derive(clap::Args)]
@@ -21,6 +24,9 @@ pub struct Scope {
     /// Every package of the workspace
     #[arg(long, conflicts_with = "packages")]
     workspace: bool,
+    /// Leave out this package; may be repeated, and may have `*` and `?`
+    #[arg(long, value_name = "NAME", conflicts_with = "packages")]
+    exclude: Vec<String>,
     /// Build with these features, separated by commas or spaces
     #[arg(short = 'F', long, value_name = "FEATURES")]
     features: Vec<String>,
@@ -32,7 +38,7 @@ pub struct Scope {
     no_default_features: bool,
     /// Path to Cargo.toml
     #[arg(long, value_name = "PATH")]
-    manifest_path: Option<PathBuf>,
+    pub manifest_path: Option<PathBuf>,
 }
 
 impl Scope {
@@ -65,6 +71,14 @@ impl Scope {
                 chosen.retain(|package| package.manifest_path.canonicalize().ok() == current);
             }
         }
+        for pattern in &self.exclude {
+            let is_named = |package: &&Package| matches_node(pattern, &package.name);
+            // Going on after a typo would edit the very package that was to be left alone.
+            if !metadata.workspace_packages().iter().any(is_named) {
+                bail!("the workspace has no package `{pattern}` to exclude");
+            }
+            chosen.retain(|package| !is_named(package));
+        }
         let is_unknown = |name: &&str| chosen.iter().all(|it| feature_of(it, name).is_none());
         if let Some(name) = self.feature_names().find(is_unknown) {
             bail!("no chosen package has the feature `{name}`");
@@ -83,12 +97,14 @@ fn feature_of<'a>(package: &Package, name: &'a str) -> Option<&'a str> {
 }
 
 pub struct Project {
-    cargo: Cargo,
+    pub cargo: Cargo,
     pub metadata: Metadata,
     pub root: PathBuf,
     /// Those of every package, chosen or not, since files can be shared between packages.
     pub targets: Vec<Target>,
     pub sources: Sources,
+    /// Those of the packages, and the workspace's.
+    pub manifests: BTreeMap<PathBuf, Manifest>,
 }
 
 pub struct Target {
@@ -99,7 +115,8 @@ pub struct Target {
     pub manifest: PathBuf,
     /// Whether it belongs to a package that the command is about.
     pub chosen: bool,
-    pub uses_libtest: bool,
+    /// What its manifest says of libtest, if anything.
+    pub harness: Option<bool>,
     /// Whether it calls `verdicts::main!`.
     pub is_set_up: bool,
     /// Its files, the root first; none if the root is unreadable.
@@ -114,6 +131,9 @@ impl Project {
         let metadata = cargo.metadata()?;
         let chosen = scope.choose(&metadata)?;
         let (mut targets, mut sources) = (Vec::new(), Sources::default());
+        let root = metadata.workspace_root.canonicalize().context("cannot find the workspace")?;
+        let workspace = root.join("Cargo.toml");
+        let mut manifests = BTreeMap::from([(workspace.clone(), Manifest::read(&workspace)?)]);
         for package in metadata.workspace_packages() {
             let manifest = Manifest::read(package.manifest_path.as_ref())?;
             let folder = package.manifest_path.with_file_name("").canonicalize()?;
@@ -128,7 +148,7 @@ impl Project {
                     .any(|(_, item)| item.is(&["verdicts", "::", "main", "!"]));
                 targets.push(Target {
                     package: Rc::clone(&package),
-                    uses_libtest: manifest.uses_libtest(section, &described.name),
+                    harness: manifest.harness(section, &described.name),
                     described: described.clone(),
                     section,
                     manifest: folder.join("Cargo.toml"),
@@ -138,16 +158,40 @@ impl Project {
                     unreadable,
                 });
             }
+            manifests.insert(folder.join("Cargo.toml"), manifest);
         }
-        let root = metadata.workspace_root.canonicalize().context("cannot find the workspace")?;
-        Ok(Self { cargo, metadata, root, targets, sources })
+        Ok(Self { cargo, metadata, root, targets, sources, manifests })
+    }
+
+    /// The first target of each package.
+    pub fn one_per_package(&self) -> impl Iterator<Item = &Target> {
+        self.targets.chunk_by(|one, other| one.manifest == other.manifest).map(|all| &all[0])
+    }
+
+    /// The new text of each of these that differs from the project's own.
+    pub fn changed_manifests(
+        &self,
+        edited: BTreeMap<PathBuf, Manifest>,
+    ) -> impl Iterator<Item = (PathBuf, Option<String>)> {
+        let texts = edited.into_iter().map(|(path, manifest)| (path, Some(manifest.to_string())));
+        texts.filter(|(path, text)| *text != Some(self.manifests[path].to_string()))
+    }
+
+    /// Likewise.
+    pub fn changed_sources(
+        &self,
+        edited: Sources,
+    ) -> impl Iterator<Item = (PathBuf, Option<String>)> {
+        let texts = edited.0.into_iter().map(|(path, source)| (path, Some(source.text)));
+        texts.filter(|(path, text)| text.as_ref() != self.sources.0.get(path).map(|it| &it.text))
     }
 
     /// `cargo SUBCOMMAND` for one package, printing what it would by default.
     pub fn command(&self, subcommand: &str, package: &Package, features: &[String]) -> Command {
         let mut command = self.cargo.command(subcommand);
+        command.env("CARGO_TERM_COLOR", "never");
         // By its id, since a dependency may have the same name.
-        command.args(["--color=never", "--package", &package.id.repr]).args(features);
+        command.args(["--package", &package.id.repr]).args(features);
         let steers = |name: &str| name.starts_with("VERDICTS_") || name.starts_with("RUST_TEST_");
         for (name, _) in env::vars_os().filter(|(name, _)| steers(&name.to_string_lossy())) {
             command.env_remove(name);
@@ -162,6 +206,19 @@ impl Project {
 }
 
 impl Target {
+    pub fn uses_libtest(&self) -> bool {
+        self.harness != Some(false)
+    }
+
+    pub fn depends_on_verdicts(&self) -> bool {
+        self.package.dependencies.iter().any(|it| it.name == "verdicts")
+    }
+
+    /// A file's path, as its manifest would spell it.
+    pub fn in_manifest(&self, file: &Path) -> String {
+        text::relative_path(file, self.manifest.parent().unwrap_or(&self.manifest))
+    }
+
     /// The option that makes cargo choose it.
     pub fn option(&self) -> String {
         match self.section {

@@ -14,6 +14,12 @@ pub fn read(path: &Path) -> Result<String> {
     Ok(plain(&saved.with_context(|| format!("cannot read {}", path.display()))?))
 }
 
+/// The way to `path` from the folder `base`, as a file that is shared between systems spells it.
+pub fn relative_path(path: &Path, base: &Path) -> String {
+    let relative = pathdiff::diff_paths(path, base).unwrap_or_else(|| path.into());
+    relative.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+}
+
 /// Without a byte order mark, and with `\n` for every `\r\n`.
 pub fn plain(saved: &str) -> String {
     saved.strip_prefix(BYTE_ORDER_MARK).unwrap_or(saved).replace("\r\n", "\n")

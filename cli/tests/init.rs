@@ -10,7 +10,7 @@ use tests::{Junit, Run, Scratch, clean_command, root, target_dir};
 fn command(scratch: &Scratch, arguments: &[&str]) -> Command {
     let mut command = clean_command(env!("CARGO_BIN_EXE_cargo-verdicts"));
     command.current_dir(scratch.root()).env("CARGO_TARGET_DIR", target_dir()).args(arguments);
-    if arguments[0] == "init" && !arguments.contains(&"--git") {
+    if arguments[0] == "init" && !arguments.contains(&"--git") && !arguments.contains(&"--undo") {
         command.arg("--path").arg(root());
     }
     command
@@ -24,11 +24,17 @@ fn package(name: &str, edition: &str, rest: &str) -> String {
     format!("[package]\nname = \"{name}\"\nversion = \"0.1.0\"\nedition = \"{edition}\"\n{rest}")
 }
 
-/// Every file and folder.
+fn read(scratch: &Scratch, name: &str) -> String {
+    fs::read_to_string(scratch.path(name)).unwrap()
+}
+
+/// Every file and folder, but for what runs leave in `target`.
 fn snapshot(folder: &Path) -> BTreeMap<PathBuf, Option<String>> {
     let mut files = BTreeMap::new();
     for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
-        if path.is_dir() {
+        if path.ends_with("target") {
+            continue;
+        } else if path.is_dir() {
             files.append(&mut snapshot(&path));
         }
         files.insert(path.clone(), fs::read_to_string(path).ok());
@@ -117,6 +123,17 @@ fn an_awkward_workspace_keeps_every_test_and_a_second_init_changes_nothing() {
             "twice"
         ]
     );
+
+    // One package first, which leaves the workspace's settings to the others.
+    run(&scratch, &["init", "--undo", "-p", "init-app"]).expect_code(0);
+    assert!(read(&scratch, "Cargo.toml").contains("verdicts-core.debug = false"));
+    let undone = run(&scratch, &["init", "--undo"]);
+    assert!(!undone.expect_code(0).stdout.contains("note:"), "{undone}");
+    assert!(!read(&scratch, "Cargo.lock").contains("verdicts"));
+    // It began as a copy of this workspace's, which any build prunes.
+    scratch.write("Cargo.lock", original[&scratch.path("Cargo.lock")].as_ref().unwrap());
+    fs::remove_file(scratch.path("report.xml")).unwrap();
+    assert_eq!(snapshot(scratch.root()), original);
 }
 
 #[test]
@@ -139,6 +156,11 @@ fn a_target_that_would_lose_a_test_stays_while_the_rest_are_converted() {
         .expect_text("+verdicts::main!();");
     assert_eq!(fs::read_to_string(scratch.path("tests/escaping.rs")).unwrap(), escaping);
 
+    run(&scratch, &["check"]).expect_code(101).expect_text("--test calls: still on libtest");
+    let kept = ["broken", "calls", "escaping"];
+    let kept = kept.map(|name| format!("[[test]]\nname = \"{name}\"\nharness = true\n"));
+    scratch.write("Cargo.toml", &(read(&scratch, "Cargo.toml") + &kept.concat()));
+    run(&scratch, &["init"]).expect_code(0).expect_text("calls: stays on libtest: it has `harness");
     run(&scratch, &["check"]).expect_code(0).expect_text("--test plain: ok");
     let converted = fs::read_to_string(scratch.path("tests/plain.rs")).unwrap();
     scratch.write("tests/plain.rs", &(converted + escaping));
@@ -154,6 +176,10 @@ fn a_failed_init_leaves_every_file_as_it_was() {
     let original = snapshot(scratch.root());
     run(&scratch, &["init"]).expect_code(101).expect_text("no target could be converted");
     run(&scratch, &["init", "-p", "other"]).expect_code(101).expect_text("no package `other`");
+    run(&scratch, &["init", "--exclude", "other"])
+        .expect_code(101)
+        .expect_text("`other` to exclude");
+    run(&scratch, &["init", "--undo"]).expect_code(101).expect_text("no target here uses verdicts");
     run(&scratch, &["check"]).expect_code(101).expect_text("no target here uses verdicts");
     assert_eq!(snapshot(scratch.root()), original);
 }
@@ -204,4 +230,83 @@ fn doctests_can_be_left_to_cargo() {
     let run = scratch.cargo(&["test"]);
     run.expect_code(0).expect_text("Doc-tests").expect_text("test src/lib.rs - f (line 1) ... ok");
     assert!(run.stdout.contains("outcomes: 1 PASS") && !run.stdout.contains("doctests::"), "{run}");
+}
+
+#[test]
+fn a_library_keeps_its_other_jobs_and_can_leave_again() {
+    let macros = "//! Macros.\n\n#![deny(unsafe_code)]\n\nuse proc_macro::TokenStream;\n\n\
+        /// ```\n/// assert!(true);\n/// ```\n\
+        #[proc_macro_derive(Long, attributes(backtrace, error, from, source))]\n\
+        pub fn long(input: TokenStream) -> TokenStream {\n    \
+        let _ = input.is_empty();\n    TokenStream::new()\n}\n";
+    let gated = "//! Slow.\n\n#![cfg(not(never))] // Why.\n\nfn help() {}\n\n#[test]\n\
+        fn one() {\n    help();\n    assert!(file!().ends_with(\"gated.rs\") && !file!().contains(\"..\"));\n}\n";
+    let rest = "rust-version = \"1.78\"\n\n[lib]\nproc-macro = true\n\n[lints.rust]\n\
+        unexpected_cfgs = \"allow\"\n\n[workspace]\nmembers = [\"left\"]\n";
+    let scratch = Scratch::new(&[
+        ("Cargo.toml", &package("init-jobs", "2021", rest)),
+        ("src/lib.rs", macros),
+        ("tests/gated.rs", gated),
+        ("tests/off.rs", "#![cfg(never)]\n\n#[test]\nfn off() {\n    absent();\n}\n"),
+        ("left/Cargo.toml", &package("init-left", "2021", "")),
+        ("left/src/lib.rs", "\n"),
+    ]);
+    scratch.cargo(&["generate-lockfile"]).expect_code(0);
+    scratch
+        .write("Cargo.lock", &read(&scratch, "Cargo.lock").replace("version = 4", "version = 3"));
+    let original = snapshot(scratch.root());
+
+    run(&scratch, &["init", "--workspace", "--exclude", "*-left"])
+        .expect_code(0)
+        .expect_text("init-jobs supports Rust 1.78, and verdicts needs")
+        .expect_text("not even `cargo check`")
+        .expect_text("the tests of init-jobs will not compile from the published crate");
+    assert_eq!(read(&scratch, "left/src/lib.rs"), "\n");
+    assert!(!read(&scratch, "tests/gated.rs").contains("cfg"));
+    assert!(read(&scratch, "tests/gated.root.rs").contains("#[cfg(not(never))] // Why.\ninclude!"));
+    assert!(!scratch.path(".verdicts-undo").exists());
+    scratch.cargo(&["fmt", "--check"]).expect_code(0);
+    scratch.cargo(&["clippy", "--tests", "--", "-Dwarnings", "-Dclippy::pedantic"]).expect_code(0);
+    assert!(!scratch.cargo(&["build"]).expect_code(0).stderr.contains("warning"));
+    assert_eq!(reported(&scratch, &[]), ["doctests::src/lib.rs - long (line 11)", "one"]);
+    fs::remove_file(scratch.path("report.xml")).unwrap();
+    assert!(read(&scratch, "Cargo.lock").contains("\nversion = 3\n"));
+
+    // rustfmt still reaches the included file.
+    let included = read(&scratch, "tests/gated.rs");
+    scratch.write("tests/gated.rs", &format!("{included}\n#[test_case(xfail)] fn two() {{}}\n"));
+    scratch.cargo(&["fmt", "--check"]).expect_code(1);
+    run(&scratch, &["init", "--undo", "--dry-run"])
+        .expect_code(0)
+        .expect_text("tests/gated.rs:13: two");
+    scratch.write("tests/gated.rs", &included);
+
+    let undone = run(&scratch, &["init", "--undo"]);
+    assert!(!undone.expect_code(0).stdout.contains("warning"), "{undone}");
+    assert_eq!(snapshot(scratch.root()), original);
+}
+
+#[test]
+fn new_and_renamed_test_files_fail_the_check_until_init_has_run() {
+    let scratch = Scratch::new(&[
+        ("Cargo.toml", &package("init-habits", "2021", "")),
+        ("tests/plain.rs", "#[test] fn plain() {}\n"),
+        ("tests/gated.rs", "#![cfg(not(miri))]\n#[test] fn gated() {}\n"),
+    ]);
+    run(&scratch, &["init"]).expect_code(0);
+    scratch.write("tests/new.rs", "#[test] fn new() {}\n");
+    for name in ["plain", "gated"] {
+        let path = |suffix| scratch.path(&format!("tests/{name}{suffix}.rs"));
+        fs::rename(path(""), path("_renamed")).unwrap();
+    }
+    run(&scratch, &["check"])
+        .expect_code(101)
+        .expect_text("--test new: still on libtest")
+        .expect_text("--test plain: its file is gone")
+        .expect_text("--test gated: its file is gone")
+        .expect_text("\n    cargo verdicts init -p init-habits\n");
+    run(&scratch, &["init", "-p", "init-habits"]).expect_code(0);
+    assert_eq!(reported(&scratch, &[]), ["gated", "new", "plain"]);
+    assert!(!scratch.path("tests/gated.root.rs").exists());
+    run(&scratch, &["check"]).expect_code(0);
 }

@@ -1,4 +1,6 @@
 //! Shows that a conversion lost nothing, by comparing what each target lists before and after.
+//!
+//! A test that reaches the built-in attribute is not listed afterwards, so that shows too.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -8,7 +10,6 @@ use anyhow::{Result, bail};
 use super::builds::{BuiltTarget, BuiltTargets, Setting, Tests};
 use super::decisions::{self, Decision, Decisions};
 use super::fixes;
-use crate::check;
 use crate::project::{Project, Scope, Target};
 
 const MOST_NAMES_SHOWN: usize = 10;
@@ -56,7 +57,7 @@ impl<'a> Baseline<'a> {
         let mut known = self.builds.iter().map(|(setting, _)| setting);
         if !known.any(|it| it.package.id == target.package.id && it.features == features) {
             let setting = Setting { package: Rc::clone(&target.package), features };
-            eprintln!("Listing the tests of {}, with {}", setting.package.name, setting.describe());
+            setting.announce("Before the edits");
             let built = setting.build(self.project, &Decisions::new())?;
             self.builds.push((setting, built));
         }
@@ -79,7 +80,7 @@ impl<'a> Baseline<'a> {
         self.listings(index).flat_map(|(_, names)| names).collect::<BTreeSet<_>>().len()
     }
 
-    /// Nothing can be proved of a target that never compiled.
+    /// Nothing can be compared for a target that never compiled.
     pub fn leave_unlisted(&self, decisions: &mut Decisions) {
         for (&index, decision) in decisions.iter_mut().filter(|(_, decision)| decision.is_change())
         {
@@ -119,11 +120,8 @@ impl<'a> Baseline<'a> {
             }
             _ => true,
         });
-        if problems.is_empty() {
-            if let Some(complaint) = blocked {
-                bail!("the tests no longer build:\n{complaint}");
-            }
-            problems = self.escapes(decisions)?;
+        if let Some(complaint) = blocked.filter(|_| problems.is_empty()) {
+            bail!("the tests no longer build:\n{complaint}");
         }
         let (confirmed, before) = (problems.is_empty(), decisions.clone());
         for (index, problem) in problems {
@@ -140,11 +138,7 @@ impl<'a> Baseline<'a> {
             if !before.values().any(is_listed) {
                 continue;
             }
-            eprintln!(
-                "Comparing the tests of {}, with {}",
-                setting.package.name,
-                setting.describe()
-            );
+            setting.announce("After the edits");
             for (index, after) in setting.build(self.project, decisions)? {
                 let Some(problem) =
                     self.problem(index, decisions.get(&index), &before[&index], &after)
@@ -197,31 +191,6 @@ impl<'a> Baseline<'a> {
             Tests::Unbuilt(Some(complaint)) => return Some(Problem::Blocked(complaint.clone())),
         };
         reason.map(Problem::Final)
-    }
-
-    /// What `cargo verdicts check` finds, where each target has most tests.
-    fn escapes(&self, decisions: &Decisions) -> Result<BTreeMap<usize, Problem>> {
-        eprintln!("Checking that no test escapes");
-        let mut problems = BTreeMap::new();
-        for (&index, _) in
-            decisions.iter().filter(|(_, decision)| matches!(decision, Decision::Converted(_)))
-        {
-            let fullest = self.listings(index).max_by_key(|(_, names)| names.len());
-            let Some((setting, _)) = fullest.filter(|(_, names)| !names.is_empty()) else {
-                continue;
-            };
-            let target = &self.project.targets[index];
-            if target.has_only_doctests() {
-                continue;
-            }
-            let reason = match check::escaped(self.project, target, &setting.features)? {
-                Ok(names) if names.is_empty() => continue,
-                Ok(names) => format!("tests would escape the harness: {}", some_of(&names)),
-                Err(complaint) => format!("it could not be checked:\n{complaint}"),
-            };
-            problems.insert(index, Problem::Final(reason));
-        }
-        Ok(problems)
     }
 
     fn revise(
@@ -283,7 +252,7 @@ fn difference(old: &[String], new: &[String]) -> Option<String> {
     (!parts.is_empty()).then(|| parts.join("; "))
 }
 
-pub fn some_of(names: &[String]) -> String {
+fn some_of(names: &[String]) -> String {
     let shown = names[..names.len().min(MOST_NAMES_SHOWN)].join("`, `");
     match names.len().saturating_sub(MOST_NAMES_SHOWN) {
         0 => format!("`{shown}`"),

@@ -3,14 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use cargo_metadata::Package;
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
 
 use super::decisions::{DOCTEST_HOST, Decision, Decisions};
+use super::roots;
 use crate::cargo::Build;
+use crate::interrupt::UntilSignal;
+use crate::job::{self, Job, Stderr};
+use crate::listing;
 use crate::project::{Project, Target};
-use crate::{interrupt, listing};
+
+const DOCTESTS: &str = "doctests::";
 
 /// A package, and the feature options to build it with.
 pub struct Setting {
@@ -26,7 +31,7 @@ pub struct BuiltTarget {
 }
 
 pub enum Tests {
-    /// Sorted. Doctests are among them, named as the harness names them.
+    /// Sorted. Doctests are among them, named as [`comparable`] names them.
     Listed(Vec<String>),
     /// It does not compile, or cannot list its tests.
     Broken(String),
@@ -53,20 +58,25 @@ impl Setting {
         }
     }
 
+    /// Says on stderr what the wait is for. Cargo then shows how the build goes.
+    pub fn announce(&self, when: &str) {
+        eprintln!("{when}: building the tests of {}, with {}", self.package.name, self.describe());
+    }
+
     /// Looks at the package's targets that were on libtest. `decisions` holds the changes made so far.
     pub fn build(&self, project: &Project, decisions: &Decisions) -> Result<BuiltTargets> {
         let mut command = project.command("build", &self.package, &self.features);
         command.args(["--tests", "--profile=test", "--keep-going", "--message-format=json"]);
-        let output = interrupt::output(&mut command)?;
+        let output = Job::tool(&mut command, Stderr::Shown)?.wait(&mut UntilSignal)?;
         let build = Build::read(&output.stdout, output.status.success())?;
         let complaint = (!build.succeeded).then(|| {
-            let errors = build.diagnostics.iter().map(|it| &it.message).filter(|it| is_error(it));
-            errors.take(1).map(rendered).collect::<String>() + &listing::complaint(&output)
+            let error = build.diagnostics.iter().map(|it| &it.message).find(|it| is_error(it));
+            error.map_or_else(|| "cargo has said why above".into(), rendered)
         });
 
-        let mut built = BuiltTargets::new();
+        let (mut built, mut listings) = (BuiltTargets::new(), Vec::new());
         for (index, target) in project.targets.iter().enumerate() {
-            if target.package.id != self.package.id || !target.uses_libtest || !target.is_run() {
+            if target.package.id != self.package.id || !target.uses_libtest() || !target.is_run() {
                 continue;
             }
             let own = build.diagnostics.iter().filter(|it| target.is(&it.package_id, &it.target));
@@ -77,14 +87,15 @@ impl Setting {
             let tests = if let Some(error) = diagnostics.iter().find(|it| is_error(it)) {
                 Tests::Broken(rendered(error))
             } else if has_binary || target.has_only_doctests() {
-                let listed = self.list(project, target, is_converted)?;
-                listed.map_or_else(Tests::Broken, Tests::Listed)
+                listings.extend(listing_options(target, is_converted).map(|it| (index, it)));
+                Tests::Listed(Vec::new())
             } else {
                 Tests::Unbuilt(complaint.clone())
             };
             let warnings = diagnostics.into_iter().filter_map(warning).collect();
             built.insert(index, BuiltTarget { tests, warnings });
         }
+        self.list(project, listings, &mut built)?;
         Ok(built)
     }
 
@@ -92,45 +103,57 @@ impl Setting {
     fn list(
         &self,
         project: &Project,
-        target: &Target,
-        is_converted: bool,
-    ) -> Result<Result<Vec<String>, String>> {
-        let list = |options: &[&str]| {
-            listing::list(project.command("test", &self.package, &self.features).args(options))
-        };
-        let own = match (target.has_only_doctests(), is_converted) {
-            (false, _) => list(&[&target.option(), "--"])?,
-            (true, true) => list(&["--test", DOCTEST_HOST, "--"])?,
-            (true, false) => Ok(Vec::new()),
-        };
-        let Ok(mut names) = own else { return Ok(own) };
-        if target.described.doctest && !is_converted {
-            // With this flag rustdoc lists doctests without first building them all as one.
-            match list(&["--doc", "--", "--show-output"])? {
-                Ok(doctests) => names.extend(numbered(&doctests)),
-                failed => return Ok(failed),
+        listings: Vec<(usize, Vec<String>)>,
+        built: &mut BuiltTargets,
+    ) -> Result<()> {
+        eprintln!("{:>12} the tests of {}", "Listing", self.package.name);
+        let commands = listings.iter().map(|(_, options)| {
+            let mut command = project.command("test", &self.package, &self.features);
+            command.args(options).args(listing::FLAGS);
+            (command, Vec::new())
+        });
+        let outputs = job::run_all(commands, &mut UntilSignal)?;
+        for ((index, options), output) in listings.into_iter().zip(outputs) {
+            let Some(BuiltTarget { tests, .. }) = built.get_mut(&index) else { continue };
+            match (listing::read(&output.context("cannot start cargo")?), &mut *tests) {
+                (Ok(names), Tests::Listed(known)) => {
+                    known.extend(comparable(names, options[0] == "--doc"));
+                    known.sort();
+                    known.dedup();
+                }
+                (Err(complaint), Tests::Listed(_)) => *tests = Tests::Broken(complaint),
+                _ => {}
             }
-            names.sort();
-        } else if target.described.doctest && !target.has_only_doctests() {
-            // `--lib` leaves them out, unless they are named.
-            match list(&["--lib", "--", "doctests::"])? {
-                Ok(doctests) => names.extend(doctests),
-                failed => return Ok(failed),
-            }
-            names.sort();
-            names.dedup();
         }
-        Ok(Ok(names))
+        Ok(())
     }
 }
 
-/// A macro can give several doctests one name, and the harness numbers them.
-fn numbered(sorted: &[String]) -> impl Iterator<Item = String> {
-    sorted.chunk_by(|one, other| one == other).flat_map(|alike| {
-        alike.iter().enumerate().map(|(earlier, name)| match earlier {
-            0 => format!("doctests::{name}"),
-            _ => format!("doctests::{name} #{}", earlier + 1),
-        })
+/// The options of each `cargo test` that lists a part of the target's tests.
+fn listing_options(target: &Target, is_converted: bool) -> impl Iterator<Item = Vec<String>> {
+    let option = target.option();
+    let own = target.described.test.then_some(vec![&*option, "--"]);
+    let doctests = target.described.doctest.then(|| match (is_converted, target.described.test) {
+        // With this flag rustdoc lists doctests without first building them all as one.
+        (false, _) => vec!["--doc", "--", "--show-output"],
+        // `--lib` leaves them out, unless they are named.
+        (true, true) => vec!["--lib", "--", DOCTESTS],
+        (true, false) => vec!["--test", DOCTEST_HOST, "--"],
+    });
+    let owned = |words: Vec<&str>| words.into_iter().map(String::from).collect();
+    [own.map(owned), doctests.map(owned)].into_iter().flatten()
+}
+
+/// An edit can move a doctest, so those of one item are numbered, and lose their lines.
+fn comparable(names: Vec<String>, is_from_rustdoc: bool) -> impl Iterator<Item = String> {
+    let mut seen = BTreeMap::<String, usize>::new();
+    names.into_iter().map(move |name| {
+        let name = if is_from_rustdoc { format!("{DOCTESTS}{name}") } else { name };
+        let item = name.rsplit_once("(line ").filter(|_| name.starts_with(DOCTESTS));
+        let Some((item, _)) = item else { return name };
+        let count = seen.entry(item.into()).or_default();
+        *count += 1;
+        format!("{item}(example {count})")
     })
 }
 
@@ -144,7 +167,9 @@ fn rendered(diagnostic: &Diagnostic) -> String {
 
 /// Those with no place in the source, such as rustc's closing count, are left out.
 fn warning(diagnostic: &Diagnostic) -> Option<(Warning, String)> {
-    let file = diagnostic.spans.first()?.file_name.rsplit(['/', '\\']).next()?.to_owned();
+    let file = diagnostic.spans.first()?.file_name.rsplit(['/', '\\']).next()?;
+    // A new root has the old one's header, and its warnings.
+    let file = file.replace(roots::SUFFIX, ".rs");
     let code = diagnostic.code.as_ref().map(|code| code.code.clone());
     let lint = code.filter(|code| code.starts_with(char::is_lowercase));
     Some((Warning { lint, message: diagnostic.message.clone(), file }, rendered(diagnostic)))

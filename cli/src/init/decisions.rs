@@ -3,18 +3,27 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use super::{fixes, obstacles, sharing};
+use super::{fixes, obstacles, roots};
 use crate::manifest::Section;
 use crate::project::{Project, Target};
 
 /// The test target that is added to run the doctests of a library with no test binary.
 pub const DOCTEST_HOST: &str = "doctests";
+pub const DOCTEST_HOST_TEXT: &str = "\
+//! Runs the doctests of the library, which has `test = false`.
+
+#[macro_use(test, test_case)]
+extern crate verdicts as core;
+verdicts::main!(doctests = true);
+";
 
 /// What becomes of a target that `cargo test` runs.
 #[derive(Clone, PartialEq)]
 pub enum Decision {
     SetUpAlready,
     OwnHarness,
+    /// Its manifest says `harness = true`.
+    KeepsLibtest,
     Left(String),
     /// A file of helpers, which cargo took for a test target: it is one no more.
     HelpersOnly,
@@ -34,8 +43,11 @@ impl Decision {
 /// The decisions that the manifests and the sources decide, before anything is built.
 pub fn first(project: &Project) -> Decisions {
     let decision = |target: &Target| {
-        if !target.uses_libtest {
+        if !target.uses_libtest() {
             return if target.is_set_up { Decision::SetUpAlready } else { Decision::OwnHarness };
+        }
+        if target.harness == Some(true) {
+            return Decision::KeepsLibtest;
         }
         if target.has_only_doctests() {
             let is_host = |it: &cargo_metadata::Target| it.is_test() && it.name == DOCTEST_HOST;
@@ -49,17 +61,16 @@ pub fn first(project: &Project) -> Decisions {
         if let Some(reason) = obstacles::obstacle(project, target) {
             return Decision::Left(reason);
         }
-        match sharing::includers(project, target).next() {
+        match roots::includers(project, target).next() {
             Some(other) if target.section != Section::Test => {
                 Decision::Left(format!("its root file is also a module of {other}"))
             }
             Some(_) if !obstacles::may_have_tests(&project.sources, &target.modules) => {
                 Decision::HelpersOnly
             }
-            Some(_) if sharing::own_root(target).exists() => Decision::Left(format!(
-                "{} is in the way",
-                project.shown(&sharing::own_root(target))
-            )),
+            Some(_) if roots::own_root(target).exists() => {
+                Decision::Left(format!("{} is in the way", project.shown(&roots::own_root(target))))
+            }
             _ => Decision::Converted(BTreeSet::new()),
         }
     };
@@ -97,7 +108,7 @@ pub fn align_same_roots(project: &Project, decisions: &mut Decisions) {
 /// The features that a test target will require, in place of its `#![cfg]`.
 pub fn new_requirements(project: &Project, target: &Target) -> Option<Vec<String>> {
     let root = project.sources.0.get(target.root())?;
-    let shares_root = sharing::same_root(project, target).next().is_some();
+    let shares_root = roots::same_root(project, target).next().is_some();
     let features = fixes::required_features(root)?;
     let are_declared = features.iter().all(|name| target.package.features.contains_key(name));
     (target.section == Section::Test && are_declared && !shares_root).then_some(features)

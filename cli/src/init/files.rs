@@ -10,8 +10,8 @@ use similar::TextDiff;
 use crate::project::Project;
 use crate::text;
 
-/// New texts for files, with plain line ends.
-pub type Texts = BTreeMap<PathBuf, String>;
+/// New texts for files, with plain line ends. `None` removes a file.
+pub type Texts = BTreeMap<PathBuf, Option<String>>;
 
 /// Puts back every file that it has seen when it is dropped, unless it was told to keep them.
 #[derive(Default)]
@@ -24,7 +24,7 @@ pub struct Files {
 
 impl Files {
     /// Notes what a file holds, before this program or another changes it.
-    pub fn remember(&mut self, path: &Path) -> Result<()> {
+    fn remember(&mut self, path: &Path) -> Result<()> {
         if !self.originals.contains_key(path) {
             let original =
                 contents(path).with_context(|| format!("cannot read {}", path.display()));
@@ -33,7 +33,13 @@ impl Files {
         Ok(())
     }
 
-    fn original(&mut self, path: &Path) -> Result<String> {
+    /// The plain text that a file had when it was first seen, if it existed.
+    pub fn original(&mut self, path: &Path) -> Result<Option<String>> {
+        let text = text::plain(&self.saved(path)?);
+        Ok(self.originals[path].is_some().then_some(text))
+    }
+
+    fn saved(&mut self, path: &Path) -> Result<String> {
         self.remember(path)?;
         Ok(String::from_utf8(self.originals[path].clone().unwrap_or_default())?)
     }
@@ -44,13 +50,14 @@ impl Files {
             put(&path, self.originals[&path].as_deref())?;
         }
         for (path, text) in texts {
-            let text = text::in_the_manner_of(&self.original(path)?, text);
+            let saved = self.saved(path)?;
+            let text = text.as_ref().map(|text| text::in_the_manner_of(&saved, text));
             if let Some(folder) = path.parent().filter(|folder| !folder.exists()) {
                 fs::create_dir(folder).with_context(|| folder.display().to_string())?;
                 self.new_folders.push(folder.into());
             }
             self.written.push(path.clone());
-            put(path, Some(text.as_bytes()))?;
+            put(path, text.as_ref().map(String::as_bytes))?;
         }
         Ok(())
     }
@@ -59,8 +66,9 @@ impl Files {
     pub fn diff(&mut self, project: &Project, texts: &Texts) -> Result<String> {
         let mut patch = String::new();
         for (path, new) in texts {
-            let (old, name) = (text::plain(&self.original(path)?), project.shown(path).to_string());
-            let diff = TextDiff::from_lines(&old, new);
+            let (old, name) =
+                (self.original(path)?.unwrap_or_default(), project.shown(path).to_string());
+            let diff = TextDiff::from_lines(&*old, new.as_deref().unwrap_or_default());
             patch += &diff.unified_diff().context_radius(1).header(&name, &name).to_string();
         }
         Ok(patch)
@@ -68,6 +76,13 @@ impl Files {
 
     pub fn keep(mut self) {
         self.originals.clear();
+        // A folder whose last file was removed was made for it.
+        self.new_folders.extend(
+            self.written
+                .iter()
+                .filter(|it| !it.exists())
+                .filter_map(|it| Some(it.parent()?.into())),
+        );
     }
 }
 

@@ -1,4 +1,4 @@
-//! `cargo verdicts init`: sets targets up for the harness, and proves that they lost no test.
+//! `cargo verdicts init`: sets targets up for the harness, and checks that they lost no test.
 //!
 //! It plans all its edits from the original files, writes them, and compares. A target that falls
 //! short changes the plan, which is then made and tried afresh.
@@ -8,24 +8,32 @@ mod builds;
 mod decisions;
 mod files;
 mod fixes;
+mod format;
+mod lockfile;
 mod obstacles;
 mod origin;
 mod plan;
-mod sharing;
+mod repair;
+mod roots;
 mod summary;
+mod undo;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 
+use crate::interrupt;
 use crate::project::{Project, Scope};
-use crate::{check, interrupt};
 use baseline::Baseline;
-use decisions::{Decision, Decisions};
+use decisions::Decision;
 use files::Files;
+use lockfile::Lockfile;
 use origin::Origin;
 use plan::Plan;
+pub use repair::missing_files;
+
+const DRY_RUN: &str = "This was a dry run: nothing was changed, built or compared.\n";
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -35,6 +43,9 @@ pub struct Arguments {
     /// Leave doctests to cargo and rustdoc
     #[arg(long)]
     keep_doctests: bool,
+    /// Take out all that init put in, and name the tests that still need verdicts
+    #[arg(long, conflicts_with_all = ["keep_doctests", "path", "git"])]
+    undo: bool,
     #[command(flatten)]
     origin: Origin,
     #[command(flatten)]
@@ -42,26 +53,9 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
-    let mut project = Project::read(&arguments.scope)?;
-    if arguments.keep_doctests {
-        // Nothing is planned for the doctests of a library that seems to have none.
-        project.targets.iter_mut().for_each(|target| target.described.doctest = false);
-    }
-    let decisions = decisions::first(&project);
-    if decisions.is_empty() {
-        bail!("there is no test target here");
-    }
-    if arguments.dry_run {
-        let plan =
-            Plan::new(&project, &arguments.origin, &decisions, &plan::read_manifests(&project)?)?;
-        let diff = Files::default().diff(&project, &plan.texts)?;
-        let summary = summary::render(&project, &decisions, &plan, None);
-        let closing = "This was a dry run: nothing was changed, built or compared.";
-        writeln!(io::stdout(), "{diff}\n{summary}{closing}")?;
-        return Ok(ExitCode::SUCCESS);
-    }
+    let project = Project::read(&arguments.scope)?;
     interrupt::defer()?;
-    match convert(&project, &arguments, decisions) {
+    match edit(project, &arguments) {
         Ok(report) => io::stdout().write_all(report.as_bytes())?,
         Err(error) => {
             eprintln!("error: {}\nEvery file is as it was.", format!("{error:#}").trim_end());
@@ -72,48 +66,86 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
 }
 
 /// Gives what there is to say. Unless it succeeds, every file is put back.
-fn convert(project: &Project, arguments: &Arguments, mut decisions: Decisions) -> Result<String> {
-    let mut files = Files::default();
-    files.remember(&project.root.join("Cargo.lock"))?;
-    let manifests = plan::read_manifests(project)?;
-    check_earlier_work(project, &arguments.scope, &decisions)?;
+fn edit(mut project: Project, arguments: &Arguments) -> Result<String> {
+    let (repairs, mut repaired) = (repair::plan(&project), Files::default());
+    let mut report = repaired.diff(&project, &repairs)?;
+    if !repairs.is_empty() {
+        report += "\nTest files were renamed, copied or removed, and the manifest follows them.\n";
+        if arguments.dry_run {
+            return Ok(report + "What else would change shows only after that.\n" + DRY_RUN);
+        }
+        repaired.write(&repairs)?;
+        project = Project::read(&arguments.scope)?;
+    }
+    report += &match arguments.undo {
+        true => take_out(&project, arguments)?,
+        false => set_up(project, arguments)?,
+    };
+    repaired.keep();
+    let is_unchanged = !report.starts_with("--- ");
+    Ok(match (arguments.dry_run, is_unchanged) {
+        (true, _) => report + DRY_RUN,
+        (false, true) => report + "Nothing was changed.\n",
+        (false, false) => report,
+    })
+}
 
+fn take_out(project: &Project, arguments: &Arguments) -> Result<String> {
+    let (undone, mut files) = (undo::plan(project)?, Files::default());
+    let diff = files.diff(project, &undone.texts)?;
+    if !arguments.dry_run {
+        let lockfile = Lockfile::remember(project)?;
+        files.write(&undone.texts)?;
+        let notes = lockfile.prune(project)?;
+        files.keep();
+        return Ok(summary::join(&diff, &(undone.report + &summary::notes(&notes))));
+    }
+    Ok(summary::join(&diff, &undone.report))
+}
+
+fn set_up(mut project: Project, arguments: &Arguments) -> Result<String> {
+    let originals = undo::Originals::of(&project)?;
+    if arguments.keep_doctests {
+        // Nothing is planned for the doctests of a library that seems to have none.
+        project.targets.iter_mut().for_each(|target| target.described.doctest = false);
+    }
+    let (project, origin) = (&project, &arguments.origin);
+    let (mut decisions, mut files) = (decisions::first(project), Files::default());
+    if decisions.is_empty() {
+        bail!("there is no test target here");
+    }
+    if arguments.dry_run {
+        let plan = Plan::new(project, origin, &decisions)?;
+        let summary = summary::render(project, origin, &decisions, &plan, None);
+        return Ok(summary::join(&files.diff(project, &plan.texts)?, &summary));
+    }
+
+    let lockfile = Lockfile::remember(project)?;
     let baseline = Baseline::take(project, &arguments.scope, &decisions)?;
     baseline.leave_unlisted(&mut decisions);
     let plan = loop {
-        let plan = Plan::new(project, &arguments.origin, &decisions, &manifests)?;
+        let plan = Plan::new(project, origin, &decisions)?;
         files.write(&plan.texts)?;
         if plan.texts.is_empty() || baseline.confirm(&mut decisions)? {
             break plan;
         }
     };
+    let mut summary = summary::render(project, origin, &decisions, &plan, Some(&baseline));
+    if plan.texts.is_empty() {
+        let is_set_up = decisions.values().any(|it| *it == Decision::SetUpAlready);
+        return if is_set_up {
+            Ok(summary)
+        } else {
+            bail!("no target could be converted\n{summary}")
+        };
+    }
+
+    let diff = files.diff(project, &plan.texts)?;
+    let (record, note) =
+        originals.record(&Project::read(&arguments.scope)?, &mut files, &plan.texts)?;
+    files.write(&plan.texts.into_iter().chain(record).collect())?;
     interrupt::check()?;
-
-    let summary = summary::render(project, &decisions, &plan, Some(&baseline));
-    if !plan.texts.is_empty() {
-        let diff = files.diff(project, &plan.texts)?;
-        files.keep();
-        Ok(format!("{diff}\n{summary}"))
-    } else if decisions.values().any(|decision| *decision == Decision::SetUpAlready) {
-        Ok(format!("{summary}Nothing was changed.\n"))
-    } else {
-        bail!("no target could be converted\n{summary}")
-    }
-}
-
-/// What an earlier `init` converted may have gained tests that escape.
-fn check_earlier_work(project: &Project, scope: &Scope, decisions: &Decisions) -> Result<()> {
-    for (&index, _) in decisions.iter().filter(|(_, decision)| **decision == Decision::SetUpAlready)
-    {
-        let target = &project.targets[index];
-        let features = target.with_required(&scope.feature_options(&target.package));
-        match check::escaped(project, target, &features)? {
-            Ok(names) if names.is_empty() => {}
-            Ok(names) => {
-                bail!("tests of {target} escape the harness: {}", baseline::some_of(&names))
-            }
-            Err(_) => eprintln!("{target} does not compile here, so it was not checked"),
-        }
-    }
-    Ok(())
+    summary += &summary::notes(&[Vec::from_iter(note), lockfile.keep()?].concat());
+    files.keep();
+    Ok(summary::join(&diff, &summary))
 }

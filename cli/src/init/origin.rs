@@ -21,6 +21,10 @@ pub struct Origin {
 }
 
 impl Origin {
+    pub fn is_registry(&self) -> bool {
+        self.path.is_none() && self.git.is_none()
+    }
+
     /// The dependency as `manifest` must state it. A relative path stays relative.
     pub fn for_manifest(&self, manifest: &Path) -> Result<Value> {
         let table = |key, value: &str| Value::from(InlineTable::from_iter([(key, value)]));
@@ -30,9 +34,7 @@ impl Origin {
         let path = if path.is_absolute() {
             path.to_string_lossy().into_owned()
         } else {
-            let (folder, manifest) = (path.canonicalize()?, manifest.canonicalize()?);
-            let relative = manifest.parent().and_then(|base| pathdiff::diff_paths(&folder, base));
-            relative.unwrap_or(folder).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+            text::relative_path(&path.canonicalize()?, manifest.parent().unwrap_or(manifest))
         };
         Ok(table("path", &path))
     }

@@ -1,34 +1,26 @@
-//! Decides what becomes of each target, and works out the new text of every file. It writes none.
+//! Works out the new text of every file from the decisions. It writes none.
 
-use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use toml_edit::Value;
 
-use super::decisions::{DOCTEST_HOST, Decision, Decisions, doctest_host_path, new_requirements};
+use super::decisions::{
+    DOCTEST_HOST, DOCTEST_HOST_TEXT, Decision, Decisions, doctest_host_path, new_requirements,
+};
 use super::files::Texts;
 use super::fixes::{self, Request};
 use super::origin::Origin;
-use super::{obstacles, sharing};
+use super::{format, obstacles, roots};
 use crate::manifest::{Manifest, Section};
 use crate::project::{Project, Target};
 use crate::source::{Source, Sources};
-use crate::text;
-
-const DOCTEST_HOST_TEXT: &str = "\
-//! Runs the doctests of the library, which has `test = false`.
-
-#[macro_use(test, test_case)]
-extern crate verdicts as core;
-verdicts::main!(doctests = true);
-";
 
 pub struct Plan {
     pub texts: Texts,
-    /// What the owner of each target should know.
-    pub notes: Vec<(usize, String)>,
+    /// What the user should know.
+    pub notes: Vec<String>,
 }
 
 struct Planner<'a> {
@@ -36,23 +28,13 @@ struct Planner<'a> {
     origin: &'a Origin,
     sources: Sources,
     manifests: BTreeMap<PathBuf, Manifest>,
-    notes: Vec<(usize, String)>,
+    notes: Vec<String>,
 }
 
 impl Plan {
-    /// `read` holds the manifests as they were at first.
-    pub fn new(
-        project: &Project,
-        origin: &Origin,
-        decisions: &Decisions,
-        read: &Texts,
-    ) -> Result<Self> {
-        let sources = project.sources.clone();
-        let mut planner =
-            Planner { project, origin, sources, manifests: BTreeMap::new(), notes: Vec::new() };
-        for (path, text) in read {
-            planner.manifests.insert(path.clone(), Manifest::parse(text)?);
-        }
+    pub fn new(project: &Project, origin: &Origin, decisions: &Decisions) -> Result<Self> {
+        let (sources, manifests) = (project.sources.clone(), project.manifests.clone());
+        let mut planner = Planner { project, origin, sources, manifests, notes: Vec::new() };
         for (&index, decision) in decisions {
             match decision {
                 Decision::Converted(_) if project.targets[index].has_only_doctests() => {
@@ -60,23 +42,25 @@ impl Plan {
                 }
                 Decision::Converted(lints) => planner.convert(index, lints)?,
                 Decision::HelpersOnly => {
-                    planner.set(&project.targets[index], vec![("test", false.into())])
+                    let target = &project.targets[index];
+                    let manifest = planner.manifests.entry(target.manifest.clone());
+                    manifest.and_modify(|it| {
+                        it.turn_off_test(&target.described.name, target.is_2015())
+                    });
                 }
                 _ => {}
             }
         }
-        let Planner { sources, manifests, notes, .. } = planner;
-        let mut texts = Texts::new();
-        for (path, source) in sources.0 {
-            if project.sources.0.get(&path).is_none_or(|old| old.text != source.text) {
-                texts.insert(path, source.text);
-            }
+        if project.targets.iter().all(|it| !it.depends_on_verdicts())
+            && decisions.values().any(|it| matches!(it, Decision::Converted(_)))
+        {
+            let workspace = planner.manifests.entry(project.root.join("Cargo.toml"));
+            workspace.and_modify(Manifest::omit_debug_information);
         }
-        for (path, manifest) in manifests {
-            if manifest.to_string() != Manifest::parse(&read[&path])?.to_string() {
-                texts.insert(path, manifest.to_string());
-            }
-        }
+        let Planner { sources, manifests, mut notes, .. } = planner;
+        let mut texts: Texts = project.changed_sources(sources).collect();
+        notes.extend(format::keep_formatted(project, &mut texts)?);
+        texts.extend(project.changed_manifests(manifests));
         Ok(Self { texts, notes })
     }
 }
@@ -86,14 +70,16 @@ impl Planner<'_> {
         let (project, target) = (self.project, &self.project.targets[index]);
         let mut keys: Vec<(&str, Value)> = vec![("harness", false.into())];
         let mut modules = target.modules.clone();
-        if sharing::includers(project, target).next().is_some() {
-            let path = sharing::give_own_root(project, target, &mut modules, &mut self.sources)?;
-            keys.push(("path", path.into()));
+        let requirements = new_requirements(project, target);
+        if roots::includers(project, target).next().is_some()
+            || (requirements.is_none() && roots::can_hold_condition(project, target))
+        {
+            roots::give_own_root(project, target, &mut modules, &mut self.sources)?;
+            keys.push(("path", target.in_manifest(&roots::own_root(target)).into()));
         }
         if target.described.doctest {
             keys.push(("doctest", false.into()));
         }
-        let requirements = new_requirements(project, target);
         let known = &target.described.required_features;
         let more: Vec<_> = requirements.iter().flatten().filter(|it| !known.contains(it)).collect();
         if !more.is_empty() {
@@ -115,7 +101,7 @@ impl Planner<'_> {
             is_documented: &is_documented,
         };
         fixes::apply(&request, &mut self.sources)?;
-        self.note_side_effects(index);
+        self.note_side_effects(target);
         Ok(())
     }
 
@@ -132,7 +118,7 @@ impl Planner<'_> {
 
     /// What goes between the parentheses of `main!`.
     fn arguments(&self, target: &Target) -> &'static str {
-        let mut same_root = sharing::same_root(self.project, target).peekable();
+        let mut same_root = roots::same_root(self.project, target).peekable();
         let is_alone = same_root.peek().is_none();
         if !same_root.chain([target]).any(|it| it.described.doctest) {
             ""
@@ -145,13 +131,13 @@ impl Planner<'_> {
         }
     }
 
-    fn note_side_effects(&mut self, index: usize) {
-        let (sources, modules) = (&self.project.sources, &self.project.targets[index].modules);
+    fn note_side_effects(&mut self, target: &Target) {
+        let (sources, modules) = (&self.project.sources, &target.modules);
         if obstacles::has_benchmarks(sources, modules) {
             let note = "has `#[bench]` functions that were not compiled here. Only libtest can run \
                         them, so they fail where they are compiled; move them to a target under \
                         benches/";
-            self.notes.push((index, note.into()));
+            self.notes.push(format!("{target} {note}"));
         }
         let count = |sources: &Sources, file| {
             sources.0[file].text.matches("not(test), no_implicit_prelude").count()
@@ -159,12 +145,12 @@ impl Planner<'_> {
         if modules.iter().any(|it| count(&self.sources, &it.file) > count(sources, &it.file)) {
             let note = "has the prelude in test builds now, where `no_implicit_prelude` would have \
                         hidden its tests";
-            self.notes.push((index, note.into()));
+            self.notes.push(format!("{target} {note}"));
         }
         if fixes::has_own_core(sources, modules).is_some() {
             let note =
                 "had a module `core`, which is now `own_core`, in the names of its tests too";
-            self.notes.push((index, note.into()));
+            self.notes.push(format!("{target} {note}"));
         }
     }
 
@@ -190,20 +176,4 @@ impl Planner<'_> {
         self.manifests.entry(own).and_modify(|manifest| manifest.add_dev_dependency(source));
         Ok(())
     }
-}
-
-/// The manifests that a plan may edit.
-pub fn read_manifests(project: &Project) -> Result<Texts> {
-    let mut texts = Texts::new();
-    for path in project
-        .targets
-        .iter()
-        .map(|it| it.manifest.clone())
-        .chain([project.root.join("Cargo.toml")])
-    {
-        if let Entry::Vacant(entry) = texts.entry(path.clone()) {
-            entry.insert(text::read(&path)?);
-        }
-    }
-    Ok(texts)
 }

@@ -1,5 +1,7 @@
 //! Reads and edits a Cargo.toml, however its tables are spelled, keeping comments and layout.
 
+mod removal;
+
 use std::fmt;
 use std::path::Path;
 
@@ -10,6 +12,9 @@ use toml_edit::{ArrayOfTables, DocumentMut, InlineTable, Item, Table, TableLike,
 use crate::text;
 
 const NAME: &str = "verdicts";
+/// Our packages that are linked into test binaries.
+const LINKED: [&str; 4] = [NAME, "verdicts-core", "verdicts-drivers", "verdicts-runner"];
+const MARK: &str = " # only helpers, found by `cargo verdicts init`";
 
 /// The kinds of target, by the table that describes them.
 #[derive(Clone, Copy, PartialEq)]
@@ -48,6 +53,7 @@ impl Section {
     }
 }
 
+#[derive(Clone)]
 pub struct Manifest(DocumentMut);
 
 impl Manifest {
@@ -61,8 +67,36 @@ impl Manifest {
 
     /// Nothing that cargo prints tells this.
     pub fn uses_libtest(&self, section: Section, name: &str) -> bool {
-        let harness = self.target(section, name).and_then(|table| table.get("harness"));
-        harness.and_then(Item::as_bool).unwrap_or(true)
+        self.harness(section, name).unwrap_or(true)
+    }
+
+    pub fn harness(&self, section: Section, name: &str) -> Option<bool> {
+        self.target(section, name)?.get("harness")?.as_bool()
+    }
+
+    /// The names of the `[[test]]`s with `harness = false`, or that `init` has turned off.
+    pub fn tests_off_libtest(&self) -> Vec<String> {
+        let tables = (0..).map_while(|index| self.0.get("test")?.get(index));
+        let names = tables.filter_map(|table| table.get("name")?.as_str());
+        let is_off = |name: &&str| {
+            !self.uses_libtest(Section::Test, name) || self.is_marked(Section::Test, name)
+        };
+        names.filter(is_off).map(Into::into).collect()
+    }
+
+    /// Gives a `[[test]]` that only holds helpers `test = false`, with a comment that says so.
+    pub fn turn_off_test(&mut self, name: &str, is_2015: bool) {
+        // An inline table cannot hold a comment.
+        let is_inline = self.0.get("test").is_some_and(Item::is_value);
+        let value = Value::from(false);
+        let value = if is_inline { value } else { value.decorated(" ", MARK) };
+        self.set_target(Section::Test, name, is_2015, vec![("test", value)]);
+    }
+
+    /// Whether [`Self::turn_off_test`] wrote its `test = false`.
+    pub fn is_marked(&self, section: Section, name: &str) -> bool {
+        let value = self.target(section, name).and_then(|table| table.get("test")?.as_value());
+        value.and_then(|it| it.decor().suffix()?.as_str()) == Some(MARK)
     }
 
     fn target(&self, section: Section, name: &str) -> Option<&Item> {
@@ -112,6 +146,28 @@ impl Manifest {
 
     pub fn add_shared_dependency(&mut self, source: Value) {
         add(&mut self.0["workspace"]["dependencies"], source);
+    }
+
+    /// In a workspace's root. Most of a test binary's size would be our debug information.
+    pub fn omit_debug_information(&mut self) {
+        let (mut table, mut is_inline) = (self.0.as_item_mut(), false);
+        for key in ["profile", "dev", "package"] {
+            if table.get(key).is_none() {
+                let mut new = Table::new();
+                new.set_implicit(true);
+                new.set_dotted(table.as_table().is_some_and(Table::is_dotted));
+                table[key] = if is_inline { InlineTable::new().into() } else { new.into() };
+            }
+            table = &mut table[key];
+            is_inline = table.is_value();
+        }
+        for name in LINKED {
+            if table.get(name).is_none() {
+                let mut settings = InlineTable::from_iter([("debug", false)]);
+                settings.set_dotted(true);
+                set(table, name, settings.into());
+            }
+        }
     }
 
     /// With no source, it is the workspace's.

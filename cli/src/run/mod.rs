@@ -21,7 +21,7 @@ use verdicts_runner::entry::inquiry::Due;
 use crate::FAILURE;
 use crate::cargo::{Build, Cargo};
 use crate::changed::Changes;
-use crate::job::{Job, Stderr};
+use crate::job::{self, Job, Stderr};
 use crate::watch::{Extent, Watched};
 pub use config::Config;
 use options::{Compilation, General, Packages, Targets};
@@ -191,30 +191,16 @@ fn build_the_rest(arguments: &Arguments, session: &mut Session) -> Result<(Build
 
 /// Asks each unit which of its tests to run.
 fn inquire(units: Vec<Unit>, session: &mut Session) -> Result<()> {
-    // Some wait for a listing of doctests, and the quick ones should not queue behind them.
-    let at_once = 4 * std::thread::available_parallelism().map_or(1, usize::from).min(16);
-    let (mut waiting, mut running) = (units.into_iter(), Vec::new());
-    loop {
-        for unit in waiting.by_ref().take(at_once - running.len()) {
-            let inquiry = session.inquiry(&unit);
-            let mut command = Command::new(inquiry.program);
-            command.arg(inquiry.argument).current_dir(&unit.package_dir);
-            command.envs(unit.variables.iter().cloned());
-            running.push((unit, Job::start(&mut command, &inquiry.input, Stderr::Kept)));
-        }
-        let before = running.len();
-        for (unit, job) in std::mem::take(&mut running) {
-            match job.and_then(|mut job| Ok((job.poll()?, job))) {
-                Ok((None, job)) => running.push((unit, Ok(job))),
-                Ok((Some(output), _)) => session.add(unit, Ok(output)),
-                Err(error) => session.add(unit, Err(error)),
-            }
-        }
-        session.go_on().map_err(Stopped)?;
-        if before == 0 {
-            return Ok(());
-        } else if running.len() == before {
-            session.doze();
-        }
+    let command = |unit: &Unit| {
+        let inquiry = session.inquiry(unit);
+        let mut command = Command::new(inquiry.program);
+        command.arg(inquiry.argument).current_dir(&unit.package_dir);
+        command.envs(unit.variables.iter().cloned());
+        (command, inquiry.input)
+    };
+    let commands: Vec<_> = units.iter().map(command).collect();
+    for (unit, output) in units.into_iter().zip(job::run_all(commands, session)?) {
+        session.add(unit, output);
     }
+    Ok(())
 }

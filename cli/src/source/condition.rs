@@ -48,6 +48,7 @@ impl Condition {
             Self::Any(parts) => decided(parts, true),
             Self::Not(part) => part.in_tests().map(|value| !value),
             Self::Other(word) if word == "test" => Some(true),
+            Self::Other(word) if word == "false" => Some(false),
             Self::Feature(_) | Self::Other(_) => None,
         }
     }

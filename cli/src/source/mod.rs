@@ -56,6 +56,16 @@ impl Source {
         Ok(Self { tokens: tokens::lex(&text)?, text })
     }
 
+    /// The file's inner attributes and docs, as an item without tokens.
+    pub fn header(&self) -> Option<Item<'_>> {
+        self.top_items().into_iter().next().filter(|item| item.tokens.is_empty())
+    }
+
+    /// Whether a test in it may assert on the number of a line.
+    pub fn reads_line_numbers(&self) -> bool {
+        ["line!", ".line()"].iter().any(|it| self.text.contains(it))
+    }
+
     /// The items written directly in the file.
     pub fn top_items(&self) -> Vec<Item<'_>> {
         items::split(&self.tokens)

@@ -4,6 +4,14 @@ use super::file::{File, MACRO_USE_LINT};
 use crate::manifest::Section;
 use crate::source::{Edit, Item, Meta, Place, span};
 
+/// Clippy spares a procedural macro these, and in the test build it is a plain function.
+pub const PROC_MACRO_LINTS: &str =
+    "allow(clippy::must_use_candidate, clippy::needless_pass_by_value)";
+
+pub fn is_proc_macro(meta: &Meta) -> bool {
+    matches!(meta.name(), "proc_macro" | "proc_macro_attribute" | "proc_macro_derive")
+}
+
 pub fn is_no_std(item: &Item) -> bool {
     item.metas().any(|meta| meta.name() == "no_std" && meta.may_apply_to_tests())
 }
@@ -13,7 +21,7 @@ pub fn keep_out_of_tests(file: &File) -> Vec<Edit> {
         // It hides our `#[test]` along with the prelude.
         "no_implicit_prelude" => item.place != Place::ExportedMacro && may_cover_tests(file, item),
         // These need a proc-macro crate, and the test build is a program.
-        "proc_macro" | "proc_macro_attribute" | "proc_macro_derive" => {
+        _ if is_proc_macro(meta) => {
             file.request.section == Section::Lib && item.place != Place::ExportedMacro
         }
         "no_main" => file.module.has_at_root(item),
@@ -56,6 +64,14 @@ pub fn remove_crate_type(file: &File) -> Vec<Edit> {
     types.map(|attribute| file.remove(attribute.range.clone())).collect()
 }
 
+pub fn allow_proc_macro_lints(file: &File) -> Vec<Edit> {
+    let mut macros = file.root_items().filter(|it| it.metas().any(|meta| is_proc_macro(&meta)));
+    if file.request.section != Section::Lib || macros.next().is_none() {
+        return Vec::new();
+    }
+    add_to_header(file, &format!("#![cfg_attr(test, {PROC_MACRO_LINTS})]"))
+}
+
 /// The set-up and the other fixes can trip a lint, as by leaving an import unused in test builds.
 pub fn allow_lints(file: &File) -> Vec<Edit> {
     let lints = file.request.lints.iter().filter(|lint| *lint != MACRO_USE_LINT);
@@ -64,8 +80,12 @@ pub fn allow_lints(file: &File) -> Vec<Edit> {
         Section::Test | Section::Bench => format!("#![allow({lints})]"),
         _ => format!("#![cfg_attr(test, allow({lints}))]"),
     };
+    if lints.is_empty() { Vec::new() } else { add_to_header(file, &attribute) }
+}
+
+fn add_to_header(file: &File, attribute: &str) -> Vec<Edit> {
     let text = &file.source.text;
-    if !file.is_root() || lints.is_empty() || text.contains(&attribute) {
+    if !file.is_root() || text.contains(attribute) {
         return Vec::new();
     }
     // It must follow any attribute that raises the lint.
@@ -83,7 +103,7 @@ pub fn allow_lints(file: &File) -> Vec<Edit> {
         }
         None => {
             let first = file.items.iter().find(|item| !item.tokens.is_empty());
-            file.insert_lines(first.map_or(text.len(), Item::start), &[&attribute])
+            file.insert_lines(first.map_or(text.len(), Item::start), &[attribute])
         }
     };
     vec![edit]

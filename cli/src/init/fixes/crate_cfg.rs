@@ -12,9 +12,13 @@ fn requirement(meta: &Meta) -> Option<Condition> {
     meta.requirement().filter(|condition| condition.in_tests() != Some(true))
 }
 
+pub fn has_crate_cfg(root: &Source) -> bool {
+    root.header().is_some_and(|header| header.metas().any(|meta| requirement(&meta).is_some()))
+}
+
 /// The features that the crate's `#![cfg]`s ask for, if they ask for nothing else.
 pub fn required_features(root: &Source) -> Option<Vec<String>> {
-    let header = root.top_items().into_iter().next().filter(|item| item.tokens.is_empty())?;
+    let header = root.header()?;
     let conditions: Vec<_> = header.metas().filter_map(|meta| requirement(&meta)).collect();
     Condition::All(conditions).features().filter(|features| !features.is_empty())
 }
@@ -44,7 +48,8 @@ pub fn move_onto_items(file: &File) -> Vec<Edit> {
         1 => conditions.remove(0),
         _ => Condition::All(conditions),
     };
-    let items = file.source.top_items().into_iter().filter(|item| !item.tokens.is_empty());
+    let items = file.source.top_items().into_iter();
+    let items = items.filter(|item| !item.tokens.is_empty() && !item.is_absent_from_tests());
     edits.extend(items.map(|item| file.add_attribute(&item, &format!("#[cfg({condition})]"))));
     edits
 }

@@ -68,7 +68,7 @@ impl<'a> File<'a> {
             ["///", "//!", "/**", "/*!", "doc"].iter().any(|it| text[from..].contains(it))
                 || self.items.iter().any(may_expand_to_docs);
         (has_docs && (self.request.is_documented)(&self.module.file))
-            || ["line!", ".line()"].iter().any(|it| text.contains(it))
+            || self.source.reads_line_numbers()
     }
 
     /// Puts these before the code at `at`: each on a line of its own, where that does no harm.

@@ -14,13 +14,14 @@ mod main_function;
 use anyhow::Result;
 
 use crate::source::{Edit, Item, Sources};
+pub use attributes::{PROC_MACRO_LINTS, is_proc_macro};
 pub use core_name::{has_own_core, renamed};
-pub use crate_cfg::required_features;
+pub use crate_cfg::{has_crate_cfg, required_features};
 pub use file::Request;
 use file::{CrateFacts, File, MACRO_USE_LINT};
 pub use imports::within_std_prelude;
 
-const FIXES: [fn(&File) -> Vec<Edit>; 12] = [
+const FIXES: [fn(&File) -> Vec<Edit>; 13] = [
     crate_cfg::move_onto_items,
     attributes::keep_out_of_tests,
     attributes::remove_crate_type,
@@ -30,6 +31,7 @@ const FIXES: [fn(&File) -> Vec<Edit>; 12] = [
     core_name::rename_module,
     core_name::make_way,
     main_function::replace,
+    attributes::allow_proc_macro_lints,
     attributes::allow_lints,
     imports::drop_macro_use,
     append_set_up,

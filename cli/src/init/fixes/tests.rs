@@ -107,7 +107,9 @@ fn harmful_attributes_stay_out_of_test_builds_but_not_out_of_quotes() {
     expect(
         LIB,
         "#![crate_type = \"lib\"]\n/// Doc.\n#[proc_macro_derive(A)]\npub fn a() {}\n",
-        "\n/// Doc.\n#[cfg_attr(not(test), proc_macro_derive(A))]\npub fn a() {}\n",
+        &format!(
+            "\n#![cfg_attr(test, {PROC_MACRO_LINTS})] /// Doc.\n#[cfg_attr(not(test), proc_macro_derive(A))]\npub fn a() {{}}\n"
+        ),
     );
     expect_untouched(
         LIB,
