@@ -35,7 +35,7 @@ fn a_retry_waits_for_its_delay() {
 fn started(run: &Run) -> Vec<String> {
     let events =
         run.events().into_iter().filter(|it| it["type"] == "test" && it["event"] == "started");
-    events.map(|event| event["name"].as_str().unwrap().replace("small::", "")).collect()
+    events.map(|event| event["name"].as_str().unwrap().replace("turns::", "")).collect()
 }
 
 #[test]
@@ -95,18 +95,13 @@ fn a_limit_of_failures_stops_the_run_without_a_line_for_each_cancelled_test() {
 #[test]
 fn with_a_limit_of_failures_the_latest_to_fail_start_first_and_then_the_quickest() {
     let fixture = hunted();
-    for cause in ["b", "c", "times"] {
-        run(&fixture, cause, "a_slow _plain z_marks");
+    for cause in ["turn-b", "turn-c", "times"] {
+        run(&fixture, cause, "turns");
     }
-    let order = |flags| {
-        started(&run(
-            &fixture,
-            "",
-            &format!("a_slow _plain z_marks --format=json --no-record {flags}"),
-        ))
-    };
+    let order =
+        |flags| started(&run(&fixture, "", &format!("turns --format=json --no-record {flags}")));
     for flags in ["--fail-fast --test-threads=2", "--max-fail=5 --test-threads=2"] {
-        assert_eq!(order(flags), ["c_plain", "b_plain", "z_marks", "a_slow"]);
+        assert_eq!(order(flags), ["c", "b", "d", "a_slow"]);
     }
-    assert_eq!(order("--fail-fast --test-threads=1"), ["a_slow", "b_plain", "c_plain", "z_marks"]);
+    assert_eq!(order("--fail-fast --test-threads=1"), ["a_slow", "b", "c", "d"]);
 }
