@@ -88,18 +88,24 @@ fn find<'a>(
             found.push(test);
         }
     }
-    if found.len() < 2 {
+    // Cargo asks every binary, and a part of a name may fit other tests in each.
+    let is_guess = run.under_cargo && !is_exact;
+    if found.is_empty() || (found.len() == 1 && !is_guess) {
         return Ok(found.pop());
     }
     let mut failed = Vec::new();
     for store in stores.iter().flatten() {
         failed.append(&mut store.recent_failures());
     }
-    let (count, examples) = (found.len(), [names.shown(found[0]), names.shown(found[1])]);
+    let (count, examples) = (found.len(), [found[0], found[found.len() - 1]]);
     found.retain(|test| failed.contains(&test_key(&run.targets[test.target as usize], test.name)));
     match found[..] {
         [test] => Ok(Some(test)),
-        _ => Err(format!("`{name}` fits {count} tests, such as `{}`", examples.join("` and `"))),
+        [] if is_guess => Ok(None),
+        _ => Err(format!(
+            "`{name}` fits {count} tests, such as `{}`",
+            examples.map(|test| names.shown(test)).join("` and `")
+        )),
     }
 }
 

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use crate::driver::Batching;
 use crate::history::{Known, Recording, Store};
-use crate::model::{Attempt, Policy, Source, Test};
+use crate::model::{Attempt, Ending, Policy, Source, Test};
+use crate::options::RunOptions;
 use crate::schedule::Handling;
 use crate::suites::RunSetup;
 use crate::sys::Executable;
@@ -87,6 +88,23 @@ impl Memory {
 }
 
 impl Binary {
+    /// The result of a test that needs no worker.
+    pub fn decided_result(&self, test: &Test, options: &RunOptions) -> Option<Attempt> {
+        let annotations = test.annotations;
+        let ending = match &annotations.ignore {
+            _ if matches!(test.source, Source::Harness) => {
+                return self.decided.get(test.key as usize).cloned();
+            }
+            Some(mark) if options.bench_only || !self.program.briefing.run_ignored => {
+                Ending::Skipped(mark.reason.clone().unwrap_or_default())
+            }
+            _ if options.bench_only => Ending::Skipped(String::new()),
+            _ if annotations.is_plain() => return None,
+            _ => annotations.excuse()?,
+        };
+        Some(Attempt::new(ending))
+    }
+
     pub fn handling_of(&self, source: Source) -> Handling {
         let listed = self.handling.iter().find(|(mount, _)| *mount == source);
         let native = Handling { batching: Batching::OneByOne, is_external: false };

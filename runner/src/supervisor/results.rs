@@ -92,7 +92,7 @@ impl Results {
         let mut rank = 0;
         while rank < tests.len() {
             let test = &tests[rank];
-            if let Some(attempt) = decided_result(test, &binaries[test.target as usize], options) {
+            if let Some(attempt) = binaries[test.target as usize].decided_result(test, options) {
                 stages[rank] = Stage::Decided;
                 decided.push_back((rank, attempt));
             }
@@ -442,19 +442,9 @@ impl Results {
                 memory.recording.involve_in(name);
             }
         }
-        let mut stores = Vec::new();
-        for memory in self.memories.drain(..) {
-            let store = memory.as_ref().filter(|_| self.timeline.has_failure());
-            let store = store.map(|memory| memory.recording.store.clone());
-            let note = memory.and_then(Memory::save);
-            if let Some(note) = &note {
-                self.reports.event(&Event::Note(note));
-            }
-            // A store that gave trouble may be a newer release's.
-            stores.push(store.filter(|_| note.is_none()));
-        }
-        for (binary, policy) in self.policies.iter().enumerate() {
-            self.timeline.save(self.tests, &stores, binary, policy.timeout);
+        let memories = std::mem::take(&mut self.memories);
+        for note in self.timeline.save(memories, self.tests, &self.policies) {
+            self.reports.event(&Event::Note(&note));
         }
     }
 
@@ -476,21 +466,4 @@ impl Results {
             }
         }
     }
-}
-
-/// The result of a test that needs no worker.
-fn decided_result(test: &Test, binary: &Binary, options: &RunOptions) -> Option<Attempt> {
-    let annotations = test.annotations;
-    let ending = match &annotations.ignore {
-        _ if matches!(test.source, Source::Harness) => {
-            return binary.decided.get(test.key as usize).cloned();
-        }
-        Some(mark) if options.bench_only || !binary.program.briefing.run_ignored => {
-            Ending::Skipped(mark.reason.clone().unwrap_or_default())
-        }
-        _ if options.bench_only => Ending::Skipped(String::new()),
-        _ if annotations.is_plain() => return None,
-        _ => annotations.excuse()?,
-    };
-    Some(Attempt::new(ending))
 }

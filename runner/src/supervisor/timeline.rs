@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use super::binary::Memory;
 use crate::history::{FailedRun, Span, Store, test_key};
-use crate::model::{Source, Test};
+use crate::model::{Policy, Source, Test};
 use crate::sorting;
 
 pub struct Timeline {
@@ -46,9 +47,31 @@ impl Timeline {
         self.is_frozen = self.has_failure;
     }
 
+    /// Records each binary's results, and then what ran around its failures. Returns notes for the user.
+    pub fn save(
+        &self,
+        memories: Vec<Option<Memory>>,
+        tests: &[Test],
+        policies: &[Policy],
+    ) -> Vec<String> {
+        let (mut stores, mut notes) = (Vec::new(), Vec::new());
+        for memory in memories {
+            let store = memory.as_ref().filter(|_| self.has_failure);
+            let store = store.map(|memory| memory.recording.store.clone());
+            let note = memory.and_then(Memory::save);
+            // A store that gave trouble may be a newer release's.
+            stores.push(store.filter(|_| note.is_none()));
+            notes.extend(note);
+        }
+        for (binary, policy) in policies.iter().enumerate() {
+            self.save_failures(tests, &stores, binary, policy.timeout);
+        }
+        notes
+    }
+
     /// Adds to the store of the binary `own`, if any of its tests went wrong. `stores` are all
     /// the binaries'.
-    pub fn save(
+    fn save_failures(
         &self,
         tests: &[Test],
         stores: &[Option<Store>],
@@ -84,10 +107,6 @@ impl Timeline {
             sorting::sort_by_key(&mut spans, |span| span.began);
             store.set_failed_run(&FailedRun { threads: self.threads, timeout, spans });
         }
-    }
-
-    pub fn has_failure(&self) -> bool {
-        self.has_failure
     }
 
     fn span(&self, rank: usize, test: &Test, store: &Store) -> Span {

@@ -115,6 +115,10 @@ fn a_name_must_fit_one_test() {
     let fixture = hunted();
     run(&fixture, "", "--diagnose absent").expect_code(101).expect_text("no test here is named");
     run(&fixture, "", "--diagnose plain").expect_code(101).expect_text("fits 2 tests");
+    // Cargo must go on to its next binary.
+    let mut under_cargo = fixture.command();
+    under_cargo.env("CARGO", env!("CARGO")).env("CARGO_MANIFEST_DIR", &fixture.package_dir);
+    Run::of(under_cargo.args(["--diagnose", "plain"])).expect_code(0).expect_text("no test here");
     run(&fixture, "c", "small");
     run(&fixture, "c", "--diagnose plain").expect_text("small::c_plain always fails");
 }
