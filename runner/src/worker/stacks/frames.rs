@@ -89,7 +89,11 @@ pub struct Stack {
 
 impl Stack {
     pub fn parse(backtrace: &str, shows_dependencies: bool) -> Self {
-        let all = frames(backtrace);
+        let mut all = frames(backtrace);
+        // The program is stripped, and only the C library's frames have names.
+        if !all.iter().any(Frame::is_rust) {
+            all.clear();
+        }
         let boundary = |owner| {
             all.iter()
                 .rposition(|frame| frame.name.contains(BOUNDARY) && frame.owner(true) == owner)
@@ -194,10 +198,6 @@ fn rows(runs: &[Run], shows_dependencies: bool) -> Vec<String> {
         }
         rows.append(&mut shown);
     }
-    // A stripped program has nothing to show.
-    if innermost_rust.is_none() && runs.iter().all(|(frames, _)| frames[0].name == "<unknown>") {
-        rows.clear();
-    }
     rows.reverse();
     rows
 }
@@ -219,7 +219,7 @@ mod tests {
         assert_eq!(of(&["strlen", "parse", "app::test"]), "    strlen\n    parse\n    app::test\n");
         let locking = ["syscall", "std::futex_wait", "std::lock", "app::test"];
         assert_eq!(of(&locking), "    std::lock\n    app::test\n");
-        assert_eq!(shown(&["<unknown>"; 9]), "");
+        assert_eq!(shown(&["syscall", "<unknown>", "<unknown>", "clone"]), "");
     }
 
     #[test]
