@@ -21,8 +21,14 @@ fn place(leaf: &str, span: Span) -> String {
 
 /// Registers `kind` under the name `leaf`, in the current module.
 pub fn register(leaf: &str, span: Span, kind: TokenStream) -> TokenStream {
-    let template = "const _: () = { ::verdicts::__register! { __VERDICTS_ENTRY = @entry($, $) } };";
-    code(template, &[kind, parse(&place(leaf, span))])
+    register_by("entry", leaf, span, kind)
+}
+
+pub fn register_by(constructor: &str, leaf: &str, span: Span, kind: TokenStream) -> TokenStream {
+    let template = format!(
+        "const _: () = {{ ::verdicts::__register! {{ __VERDICTS_ENTRY = @{constructor}($, $) }} }};"
+    );
+    code(&template, &[kind, parse(&place(leaf, span))])
 }
 
 /// Registers a test that has no annotations, parameters or result, in as few steps as can be.

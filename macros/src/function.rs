@@ -3,8 +3,8 @@
 use proc_macro::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
 
 use crate::tokens::{
-    Errors, Items, angle_step, as_group, as_written, code, flatten, is_punct, is_word, single,
-    split, stream,
+    Errors, Items, angle_step, as_group, as_written, code, comma_separated, flatten, is_punct,
+    is_word, single, split, stream,
 };
 
 pub struct Attribute {
@@ -141,6 +141,11 @@ impl Function {
         }
     }
 
+    /// The types of its parameters, for the inside of a `Wants`.
+    pub fn wants(&self) -> TokenStream {
+        comma_separated(self.parameters.iter().map(Parameter::wanted))
+    }
+
     /// A call that runs it to its end, with `executor` the method of `Fixtures` that awaits.
     pub fn call(&self, arguments: TokenStream, executor: &str) -> TokenStream {
         let call = code("$($)", &[single(self.name.clone()), arguments]);
@@ -256,6 +261,11 @@ impl Parameter {
 
     fn is_qualified_outside_std(&self) -> bool {
         self.target.len() > 1 && !self.target.iter().any(|token| is_word(token, "path"))
+    }
+
+    /// An element of a list of the types that a function takes.
+    pub fn wanted(&self) -> TokenStream {
+        code("@TypeId::of::<$>", &[self.fixture_type()])
     }
 
     /// An expression that finds its value among those that setups made.

@@ -117,9 +117,12 @@ pub fn defaults(annotations: TokenStream) -> TokenStream {
 /// | none | before each test | is taken as `&T`, `&mut T` or `T` |
 /// | `per = "worker"` | once in each worker | is `Send + Sync`, and lent as `&T` |
 /// | `per = "run"` | once, in a process of its own | also has `Display` and `FromStr`, by which each test gets a copy |
+/// | `per = "workspace"` | likewise, once for all the binaries of a `cargo verdicts run` | can be taken by any test that links its crate |
 ///
-/// With `per = "run"`, `env = "NAME"` also exports the value to those tests. A `String` can be
-/// taken as `&str`, and a `PathBuf` as `&Path`.
+/// The last two may return `(value, handle)`, where the handle is kept for the teardown, and with
+/// `env = "NAME"` they also export the value. With `lazy`, which `per = "workspace"` implies, a
+/// setup runs only if a selected test takes its value. A `String` can be taken as `&str`, and a
+/// `PathBuf` as `&Path`.
 #[proc_macro_attribute]
 pub fn setup(arguments: TokenStream, item: TokenStream) -> TokenStream {
     fixture::expand_setup(arguments, item)

@@ -172,7 +172,7 @@ fn register(
     let type_name = is_for_libtest.then(|| code("@type_name($)", &[single(function.name.clone())]));
     let (type_name, may_branch) = (optional(type_name), may_branch(function));
     let template = format!(
-        "@Kind::Test(&@Function {{ notes: &[$ $], run: |__fixtures| $, type_name: $, arguments: $, may_branch: {may_branch} }})"
+        "@Kind::Test(&@Function {{ notes: &[$ $], run: |__fixtures| $, type_name: $, $, may_branch: {may_branch} }})"
     );
 
     let (mut cases, mut is_parametrised) = (Vec::new(), false);
@@ -185,14 +185,15 @@ fn register(
         }
     }
     let common = comma_separated(common);
-    let entry = |leaf: &str, span, own: Vec<TokenStream>, run, shown: &str| {
-        let parts = [comma_separated(own), common.clone(), run, type_name.clone(), string(shown)];
+    let entry = |leaf: &str, span, own: Vec<TokenStream>, run, inputs| {
+        let parts = [comma_separated(own), common.clone(), run, type_name.clone(), inputs];
         entry::register(leaf, span, code(&template, &parts))
     };
     let name = function.name.to_string();
     if !is_parametrised {
         let fixtures = function.parameters.iter().map(Parameter::fixture).collect();
-        return entry(&name, function.name.span(), Vec::new(), body(function, fixtures), "");
+        let inputs = inputs(function.wants(), "");
+        return entry(&name, function.name.span(), Vec::new(), body(function, fixtures), inputs);
     }
 
     let (mut entries, mut names) = (Vec::new(), HashSet::new());
@@ -204,7 +205,7 @@ fn register(
             errors.add(name_span, format!("`{name}` has two cases named `{own_name}`"));
         }
         match interleave(function, values) {
-            Ok((arguments, shown)) if has_snapshots => {
+            Ok((arguments, inputs)) if has_snapshots => {
                 let copy = snapshots::copy(function, &own_name, index + 1);
                 // The original is named so that it is not dead code, and never called.
                 let parts = [
@@ -213,10 +214,10 @@ fn register(
                     body(&copy, arguments),
                 ];
                 let run = code("{ $ if false { $ } else { $ } }", &parts);
-                entries.push(entry(&leaf, span, notes, run, &shown));
+                entries.push(entry(&leaf, span, notes, run, inputs));
             }
-            Ok((arguments, shown)) => {
-                entries.push(entry(&leaf, span, notes, body(function, arguments), &shown))
+            Ok((arguments, inputs)) => {
+                entries.push(entry(&leaf, span, notes, body(function, arguments), inputs))
             }
             Err(message) => errors.add(span, message),
         }
@@ -224,14 +225,20 @@ fn register(
     entries.into_iter().collect()
 }
 
+/// The fields of a `Function` for the types that it takes from setups, and for its case's values
+/// as a failure shows them.
+fn inputs(wants: TokenStream, shown: &str) -> TokenStream {
+    code("wants: &[$], arguments: $", &[wants, string(shown)])
+}
+
 /// Deals a case's values to the parameters that no fixture could be meant for, and any that are
 /// left to the first references. The other parameters get fixtures.
 ///
-/// Returns the call's arguments, and the values as a failure shows them.
+/// Returns the call's arguments, and its [`inputs`].
 fn interleave(
     function: &Function,
     values: Vec<TokenStream>,
-) -> Result<(Vec<TokenStream>, String), String> {
+) -> Result<(Vec<TokenStream>, TokenStream), String> {
     let Function { name, parameters, .. } = function;
     let least = parameters.iter().filter(|parameter| parameter.needs_argument()).count();
     let most = parameters.iter().filter(|parameter| !parameter.is_context()).count().max(least);
@@ -245,17 +252,19 @@ fn interleave(
         ));
     }
     let (mut spare, mut values) = (given - least, values.into_iter());
-    let (mut arguments, mut shown) = (Vec::new(), Vec::new());
+    let (mut arguments, mut shown, mut wants) = (Vec::new(), Vec::new(), Vec::new());
     for parameter in parameters {
         let takes_spare = spare > 0 && !parameter.needs_argument() && !parameter.is_context();
         spare -= usize::from(takes_spare);
         let value = if takes_spare || parameter.needs_argument() { values.next() } else { None };
         if let Some(value) = &value {
             shown.push(format!("{} = {}", parameter.label(), as_written(value.clone())));
+        } else {
+            wants.push(parameter.wanted());
         }
         arguments.push(value.unwrap_or_else(|| parameter.fixture()));
     }
-    Ok((arguments, shown.join(", ")))
+    Ok((arguments, inputs(comma_separated(wants), &shown.join(", "))))
 }
 
 fn body(function: &Function, arguments: Vec<TokenStream>) -> TokenStream {

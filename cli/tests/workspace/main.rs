@@ -14,6 +14,9 @@ mod interrupts;
 mod merge;
 mod mixed;
 mod plain;
+#[cfg(unix)]
+mod services;
+mod setups;
 mod surroundings;
 #[cfg(unix)]
 mod watch;

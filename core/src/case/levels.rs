@@ -9,9 +9,10 @@ use crate::sys;
 pub type Failures = Vec<(String, Failure)>;
 
 /// Says which function a failure is from.
-fn blame(role: &str, entry: &Entry, failure: Failure) -> Failure {
+pub fn blame(role: &str, entry: &Entry, failure: Failure) -> Failure {
+    let name = registry::get().fixture_name(entry);
     Failure {
-        message: format!("{role} `{}` failed: {}", registry::get().name(entry), failure.message),
+        message: format!("{role} `{name}` failed: {}", failure.message),
         location: failure.location.or_else(|| Some(entry.location())),
         ..failure
     }
@@ -28,7 +29,12 @@ pub fn as_setup<T>(entry: &Entry, work: impl FnOnce() -> Result<T, Failure>) -> 
     }
 }
 
-/// Pushes one value for each setup that finishes, and adds to `texts` those of per-run values.
+/// How many values each of its setups pushes. A hosted one has a handle, if only `()`.
+fn width(level: &Level) -> usize {
+    1 + usize::from(level.per.is_hosted())
+}
+
+/// Pushes the values of each setup that finishes, and adds to `texts` those of hosted values.
 pub fn set_up(
     level: &Level,
     fixtures: &mut Fixtures,
@@ -36,8 +42,12 @@ pub fn set_up(
 ) -> Result<(), Ending> {
     for (entry, setup) in &level.setups {
         let made = as_setup(entry, || (setup.make)(fixtures))?;
+        let Some((text, handle)) = made.hosted else {
+            fixtures.push(made.value);
+            continue;
+        };
+        fixtures.push(handle);
         fixtures.push(made.value);
-        let Some(text) = made.text else { continue };
         if text.contains('\0') {
             return as_setup(entry, || Err(Failure::new("its value's text holds a NUL")));
         }
@@ -58,12 +68,12 @@ pub fn tear_down(
     failures: &mut Failures,
     announce: &dyn Fn(&str),
 ) {
-    let finished = fixtures.len() - base;
+    let finished = (fixtures.len() - base) / width(level);
     let owners: Vec<_> = (level.teardowns.iter())
         .map(|(entry, teardown)| owner(level, entry, teardown, base, fixtures))
         .collect();
     let mut attempt = |role, entry: &Entry, work: &mut dyn FnMut() -> Result<(), Failure>| {
-        let name = registry::get().name(entry);
+        let name = registry::get().fixture_name(entry);
         announce(name);
         if let Ok(Err(failure)) | Err(Ending::Failed(failure)) = panics::catch(work) {
             failures.push((name.to_owned(), blame(role, entry, failure)));
@@ -79,10 +89,12 @@ pub fn tear_down(
                 }
             }
             if let Some((entry, _)) = level.setups.get(turn) {
-                attempt("dropping the value of", entry, &mut || {
-                    fixtures.pop();
-                    Ok(())
-                });
+                for _ in 0..width(level) {
+                    attempt("dropping the value of", entry, &mut || {
+                        fixtures.pop();
+                        Ok(())
+                    });
+                }
             }
         }
     });
@@ -98,10 +110,10 @@ fn owner(
     fixtures: &Fixtures,
 ) -> Option<usize> {
     let positions: Vec<_> = teardown.wants.iter().map(|id| fixtures.position(id())).collect();
-    if positions.contains(&None) && fixtures.len() - base < level.setups.len() {
+    if positions.contains(&None) && fixtures.len() - base < level.setups.len() * width(level) {
         return None;
     }
     let by_value = positions.iter().flatten().max().and_then(|last| last.checked_sub(base));
     let above = level.setups.iter().rposition(|(setup, _)| setup.position() < entry.position());
-    Some(by_value.or(above).unwrap_or(0))
+    Some(by_value.map(|position| position / width(level)).or(above).unwrap_or(0))
 }

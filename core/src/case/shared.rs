@@ -1,4 +1,4 @@
-//! The values of per-worker and per-run setups, which outlive a test.
+//! The values of per-worker, per-run and workspace setups, which outlive a test.
 //!
 //! Each slot has its own, made on the slot's thread since a test's own soon ends. A level is
 //! named by its index in the registry.
@@ -36,8 +36,8 @@ fn level(index: usize) -> &'static Level {
 
 /// The levels whose values the one at `index` can take.
 fn outer_levels(index: usize) -> Vec<usize> {
-    let mut outer = registry::get().scopes.levels_of(level(index).module);
-    outer.retain(|&other| other < index);
+    let mut outer = registry::get().scopes.levels_up_to(index);
+    outer.pop();
     outer
 }
 
@@ -90,7 +90,7 @@ fn obtain(index: usize) -> Result<String, Ending> {
 fn surroundings(index: usize, context: &Context) -> Result<Fixtures, Ending> {
     let outer = outer_levels(index);
     prepare(&outer)?;
-    if level(index).per == Per::Run {
+    if level(index).per.is_hosted() {
         outer.iter().try_for_each(|&outer| obtain(outer).map(|texts| export(outer, &texts)))?;
     }
     let mut fixtures = Fixtures::for_process();
@@ -101,8 +101,13 @@ fn surroundings(index: usize, context: &Context) -> Result<Fixtures, Ending> {
 
 fn make(index: usize) -> Result<String, Ending> {
     let first = level(index).setups.first();
+    if first.is_none() && level(index).per == Per::Workspace {
+        let message = "it has no `per = \"workspace\"` setup in its module";
+        let failure = levels::blame("teardown", level(index).teardowns[0].0, Failure::new(message));
+        return Err(Ending::SetupFailed(failure));
+    }
     let context = Context::of_shared_setup(
-        first.map_or("teardown", |(entry, _)| registry::get().name(entry)),
+        first.map_or("teardown", |(entry, _)| registry::get().fixture_name(entry)),
     );
     let mut fixtures = surroundings(index, &context)?;
     let (base, mut texts) = (fixtures.len(), Vec::new());

@@ -10,6 +10,9 @@ use crate::model::{Ending, Failure, Location};
 /// Gives the path of a function, with the functions that it is written inside.
 type TypeName = fn() -> &'static str;
 
+/// The types of the values that a function takes from setups.
+pub type Wants = &'static [fn() -> TypeId];
+
 #[derive(Clone, Copy)]
 pub struct Entry {
     /// `crate::module::leaf`, and then the file's path.
@@ -43,6 +46,7 @@ pub struct Function {
     pub notes: &'static [Note],
     /// An `Err` says that a parameter could not be provided.
     pub run: fn(&Fixtures) -> Result<Ending, Failure>,
+    pub wants: Wants,
     pub type_name: Option<TypeName>,
     /// A parametrised case's, as written.
     pub arguments: &'static str,
@@ -57,9 +61,17 @@ pub struct Mount {
 /// How long a setup's value lasts, longest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Per {
+    Workspace,
     Run,
     Worker,
     Test,
+}
+
+impl Per {
+    /// Whether the value stays in a process of its own, and reaches tests as text.
+    pub fn is_hosted(self) -> bool {
+        matches!(self, Per::Workspace | Per::Run)
+    }
 }
 
 type Parse = fn(&str) -> Result<Box<dyn Any>, Failure>;
@@ -69,12 +81,18 @@ pub struct Setup {
     /// Makes a copy of a per-run value from its text.
     pub parse: Option<Parse>,
     pub env: Option<&'static str>,
+    pub wants: Wants,
+    /// The types of its value and of its handle.
+    pub gives: fn() -> [TypeId; 2],
+    /// It runs only for a test that takes its value, directly or through another setup.
+    pub is_lazy: bool,
+    /// Its `file!()`, which for one that a macro wrote is that of the macro's call.
+    pub file: &'static str,
 }
 
 pub struct Teardown {
     pub run: fn(&Fixtures) -> Result<(), Failure>,
-    /// The types of its parameters.
-    pub wants: &'static [fn() -> TypeId],
+    pub wants: Wants,
 }
 
 /// Only `main!` implements this, so without it no entry compiles. A program would otherwise run
@@ -86,6 +104,18 @@ pub struct Teardown {
     note = "if the crate has a `fn main`, mark that `#[cfg_attr(test, verdicts::replace_main)]`"
 )]
 pub trait SetUp<Proof> {}
+
+/// Like [`entry`], for a crate that is no test target and so has no `main!`.
+pub const fn library_entry(
+    kind: Kind,
+    text: &'static str,
+    leaf_length: u32,
+    file_length: u32,
+    line: u32,
+    column: u32,
+) -> Entry {
+    Entry { text, leaf_length, file_length, line, column, kind }
+}
 
 pub const fn entry<Proof>(
     kind: Kind,
@@ -160,6 +190,11 @@ impl Entry {
             Kind::Defaults(notes) => notes,
             _ => &[],
         }
+    }
+
+    #[doc(hidden)]
+    pub fn wants(&self) -> Wants {
+        if let Kind::Test(function) = self.kind { function.wants } else { &[] }
     }
 
     /// Whether it is a test that runs. Like libtest, we pass over a `#[test]` in a function's body.

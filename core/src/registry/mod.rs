@@ -15,12 +15,13 @@ use std::sync::OnceLock;
 
 pub use build::Build;
 pub use entry::{
-    Entry, Function, Kind, Mount, Per, SetUp, Setup, Teardown, entry, mount, plain, type_name,
+    Entry, Function, Kind, Mount, Per, SetUp, Setup, Teardown, Wants, entry, library_entry, mount,
+    plain, type_name,
 };
 pub use fixtures::{Fixtures, Shared, Value};
 pub use notes::{Declared, Note, Time, When};
 pub use scopes::{Level, Scopes};
-pub use yielded::{Made, Textual, Yielded};
+pub use yielded::{Made, Textual, Yielded, given_types};
 
 crate::sys::collection!(Entry);
 
@@ -57,6 +58,14 @@ impl Registry {
     /// The entry's path without the crate: for a test, its name.
     pub fn name(&self, entry: &Entry) -> &'static str {
         &entry.text[self.name_start()..entry.text.len() - entry.file_length as usize]
+    }
+
+    /// The name of a setup or teardown. One for the workspace may be another crate's.
+    pub fn fixture_name(&self, entry: &Entry) -> &'static str {
+        match entry.kind {
+            Kind::Setup(Per::Workspace, _) | Kind::Teardown(Per::Workspace, _) => entry.path(),
+            _ => self.name(entry),
+        }
     }
 
     /// Where in an entry's text its name starts.

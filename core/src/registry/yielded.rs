@@ -3,7 +3,7 @@
 //! A macro cannot see through a type alias, so the compiler chooses: a method of the special case
 //! wins where it applies, and `Deref` leads to the general one where it does not.
 
-use std::any::{Any, type_name};
+use std::any::{Any, TypeId, type_name};
 use std::fmt::{Debug, Display};
 use std::marker::PhantomData;
 use std::ops::Deref;
@@ -13,25 +13,30 @@ use std::sync::Arc;
 use super::Value;
 use crate::model::Failure;
 
-/// A setup's value, and for a per-run setup its text.
+/// A setup's value, and for a hosted setup its text and its handle.
 pub struct Made {
     pub(crate) value: Value,
-    pub(crate) text: Option<String>,
+    pub(crate) hosted: Option<(String, Value)>,
 }
 
 impl Made {
     pub fn for_test(value: impl Any) -> Self {
-        Self { value: Value::Own(Box::new(value)), text: None }
+        Self { value: Value::Own(Box::new(value)), hosted: None }
     }
 
     pub fn for_worker(value: impl Any + Send + Sync) -> Self {
-        Self { value: Value::Shared(Arc::new(Box::new(value))), text: None }
+        Self { value: Value::Shared(Arc::new(Box::new(value))), hosted: None }
     }
 }
 
 type Unwrap<R, T> = fn(R) -> Result<T, Failure>;
+type Split<R, T, Handle> = fn(R) -> (T, Handle);
 
-/// Unwraps a `Result`, and leaves any other type as it is.
+pub fn given_types<R, T: Any, Handle: Any>(_: Split<R, T, Handle>) -> [TypeId; 2] {
+    [TypeId::of::<T>(), TypeId::of::<Handle>()]
+}
+
+/// Unwraps a `Result`, or splits a pair, and leaves any other type as it is.
 pub struct Yielded<R>(Infallible<R>);
 pub struct Infallible<R>(PhantomData<R>);
 
@@ -40,6 +45,16 @@ impl<R> Yielded<R> {
 
     pub fn of(_: &R) -> Self {
         Self::NEW
+    }
+
+    pub fn by<Wrapped>(_: Unwrap<Wrapped, R>) -> Self {
+        Self::NEW
+    }
+}
+
+impl<T, Handle> Yielded<(T, Handle)> {
+    pub fn splitter(&self) -> Split<(T, Handle), T, Handle> {
+        |pair| pair
     }
 }
 
@@ -56,6 +71,10 @@ impl<R> Infallible<R> {
     pub fn unwrapper(&self) -> Unwrap<R, R> {
         Ok
     }
+
+    pub fn splitter(&self) -> Split<R, R, ()> {
+        |value| (value, ())
+    }
 }
 
 impl<R> Deref for Yielded<R> {
@@ -71,7 +90,7 @@ pub struct Textual<T>(Displayed<T>);
 pub struct Displayed<T>(PhantomData<T>);
 
 impl<T> Textual<T> {
-    pub fn of<R>(_: Unwrap<R, T>) -> Self {
+    pub fn of<R, Handle>(_: Split<R, T, Handle>) -> Self {
         Self(Displayed(PhantomData))
     }
 }
@@ -115,8 +134,9 @@ pub struct Codec<T> {
 }
 
 impl<T: Any + Send + Sync> Codec<T> {
-    pub fn for_run(&self, value: T) -> Made {
-        Made { text: Some((self.show)(&value)), ..Made::for_worker(value) }
+    pub fn for_run(&self, (value, handle): (T, impl Any + Send + Sync)) -> Made {
+        let hosted = Some(((self.show)(&value), Made::for_worker(handle).value));
+        Made { hosted, ..Made::for_worker(value) }
     }
 
     pub fn parse(&self, text: &str) -> Result<Box<dyn Any>, Failure> {

@@ -12,13 +12,18 @@ use crate::model::{Annotations, Ending, Failure, Source, Test};
 use crate::registry::{self, Declared, Entry, Kind, Level, Per};
 use crate::wire::wire;
 
-/// The entry of a native test, or of a test's suite. A suite of the harness's own has none.
-fn entry_of(source: Source, key: u32) -> Option<&'static Entry> {
+/// The key of a native test's entry, or of that of a test's suite.
+pub fn entry_key(source: Source, key: u32) -> Option<u32> {
     match source {
-        Source::Native => registry::get().entries.get(key as usize),
-        Source::Suite(mount) => registry::get().entries.get(mount as usize),
+        Source::Native => Some(key),
+        Source::Suite(mount) => Some(mount),
         Source::Harness => None,
     }
+}
+
+/// A suite of the harness's own has no entry.
+fn entry_of(source: Source, key: u32) -> Option<&'static Entry> {
+    registry::get().entries.get(entry_key(source, key)? as usize)
 }
 
 /// Calls the `#[suite]` function with this key, which may panic.
@@ -72,7 +77,7 @@ fn evaluate_declared(entry: &Entry, declared: &Declared) -> Result<Annotations, 
 pub fn enter(mount: u32) -> Result<Scope, Ending> {
     let registry = registry::get();
     let entry = &registry.entries[mount as usize];
-    let levels = registry.scopes.levels_of(entry.module());
+    let levels = registry.scopes.levels_of(entry);
     case::prepare_shared(&levels)?;
     Ok(Scope {
         prefix: format!("{}::", registry.name(entry)),
@@ -83,47 +88,61 @@ pub fn enter(mount: u32) -> Result<Scope, Ending> {
     })
 }
 
-/// The per-run setups of one module.
+/// A level of per-run setups, or a workspace's setup.
 #[derive(Clone)]
 pub struct RunSetup {
     pub key: u32,
-    /// How the names of the tests in its scope begin.
-    pub prefix: String,
+    /// For a workspace's setup, what every binary that has it calls it.
+    pub shared_as: Option<String>,
+    /// The [`entry_key`]s of the selected tests that run inside it.
+    pub users: Vec<u32>,
     /// For each value, the variable that it is exported as.
     pub variables: Vec<Option<String>>,
 }
-wire!(struct RunSetup { key, prefix, variables });
+wire!(struct RunSetup { key, shared_as, users, variables });
 
-/// The per-run setups that any of these tests is in the scope of, outermost first.
+/// The hosted setups that any of these tests needs, outermost first.
 pub fn run_setups(tests: &[Test], run_ignored: bool) -> Vec<RunSetup> {
     let scopes = &registry::get().scopes;
-    let mut needed = vec![false; scopes.levels.partition_point(|level| level.per == Per::Run)];
-    if needed.is_empty() {
-        return Vec::new();
+    let mut setups = Vec::new();
+    for level in &scopes.levels {
+        if level.per.is_hosted() {
+            setups.push(RunSetup {
+                key: setups.len() as u32,
+                shared_as: shared_name(level),
+                users: Vec::new(),
+                variables: level.setups.iter().map(|(_, it)| it.env.map(String::from)).collect(),
+            });
+        }
     }
-    let mut last_module = "";
+    if setups.is_empty() {
+        return setups;
+    }
+    let (mut last_module, mut levels) = ("", Vec::new());
     for test in tests {
         let annotations = test.annotations;
         let may_run =
             annotations.excuse().is_none() && (run_ignored || annotations.ignore.is_none());
         if let Some(entry) = entry_of(test.source, test.key)
             && may_run
-            && entry.module() != last_module
         {
-            last_module = entry.module();
-            for index in scopes.levels_of(last_module) {
-                needed.get_mut(index).into_iter().for_each(|needed| *needed = true);
+            if scopes.has_lazy || entry.module() != last_module {
+                (last_module, levels) = (entry.module(), scopes.levels_of(entry));
+            }
+            for &index in &levels {
+                if let Some(setup) = setups.get_mut(index) {
+                    setup.users.extend(entry_key(test.source, test.key));
+                }
             }
         }
     }
-    let describe = |(key, level): (usize, &Level)| RunSetup {
-        key: key as u32,
-        prefix: level
-            .module
-            .split_once("::")
-            .map_or(String::new(), |(_, path)| format!("{path}::")),
-        variables: level.setups.iter().map(|(_, setup)| setup.env.map(String::from)).collect(),
-    };
-    let levels = scopes.levels[..needed.len()].iter().enumerate();
-    levels.filter(|(key, _)| needed[*key]).map(describe).collect()
+    setups.retain(|setup| !setup.users.is_empty());
+    setups
+}
+
+/// It leaves the crate out, since each binary that has `tests/common/mod.rs` is another crate.
+fn shared_name(level: &Level) -> Option<String> {
+    let (entry, setup) = level.setups.first().filter(|_| level.per == Per::Workspace)?;
+    let (_, path) = entry.path().split_once("::")?;
+    Some(format!("{path} in {}", setup.file))
 }

@@ -69,7 +69,7 @@ impl Driver for Native {
         let entry = &registry.entries[node.key as usize];
         let mut levels = Vec::new();
         if !registry.scopes.levels.is_empty() {
-            levels = registry.scopes.levels_of(entry.module());
+            levels = registry.scopes.levels_of(entry);
         }
         recorder.conclude(match (entry.kind, registry.declared(entry)) {
             (Kind::Plain(body, _), None) if levels.is_empty() => {

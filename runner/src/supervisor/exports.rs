@@ -7,6 +7,7 @@ use std::ffi::OsString;
 
 use super::binary::Binary;
 use crate::model::Test;
+use crate::suites::entry_key;
 
 pub type Variables = Vec<(OsString, OsString)>;
 
@@ -15,8 +16,8 @@ pub struct Exports {
     pub binaries: Vec<usize>,
     /// For each queue.
     pub variables: Vec<Variables>,
-    /// The binary, the prefix of names and the queue of each scope, outer ones first.
-    scopes: Vec<(usize, String, usize)>,
+    /// For each binary, the queue of each entry, as far as the last that has a variable.
+    queues: Vec<Vec<usize>>,
 }
 
 impl Exports {
@@ -25,56 +26,57 @@ impl Exports {
         let mut exports = Self::none(binaries.len());
         for (index, binary) in binaries.iter().enumerate() {
             let values = &binary.program.briefing.settings.run_values;
-            let mut scopes = Vec::new();
+            let mut wanted = Vec::<Variables>::new();
             for setup in &binary.run_setups {
                 let texts = values.iter().find(|(key, _)| *key == setup.key);
                 let texts = texts.and_then(|(_, texts)| texts.as_deref().ok()).unwrap_or_default();
-                let pairs = setup.variables.iter().zip(texts.split_terminator('\0'));
-                let own =
-                    pairs.filter_map(|(name, text)| Some((name.as_ref()?.into(), text.into())));
-                scopes.push((setup.prefix.as_str(), own.collect()));
+                for (name, text) in setup.variables.iter().zip(texts.split_terminator('\0')) {
+                    let Some(name) = name else { continue };
+                    for &user in &setup.users {
+                        wanted.resize(wanted.len().max(user as usize + 1), Vec::new());
+                        wanted[user as usize].retain(|(hidden, _)| hidden != &**name);
+                        wanted[user as usize].push((name.into(), text.into()));
+                    }
+                }
             }
-            exports.add(index, &scopes);
+            let mut queues = Vec::new();
+            for variables in wanted {
+                queues.push(exports.place(index, variables));
+            }
+            exports.queues.push(queues);
         }
         exports
     }
 
     fn none(binaries: usize) -> Self {
         let variables = vec![Vec::new(); binaries];
-        Self { binaries: (0..binaries).collect(), variables, scopes: Vec::new() }
+        Self { binaries: (0..binaries).collect(), variables, queues: Vec::new() }
     }
 
-    fn add(&mut self, binary: usize, scopes: &[(&str, Variables)]) {
-        for (prefix, _) in scopes {
-            let mut wanted = Variables::new();
-            let around = scopes.iter().filter(|(outer, _)| prefix.starts_with(outer));
-            for (name, value) in around.flat_map(|(_, variables)| variables) {
-                wanted.retain(|(hidden, _)| hidden != name);
-                wanted.push((name.clone(), value.clone()));
-            }
-            let clashes = |(name, value): &(OsString, OsString)| {
-                wanted.iter().any(|(other, wanted)| other == name && wanted != value)
-            };
-            let fits = |&queue: &usize| {
-                self.binaries[queue] == binary && !self.variables[queue].iter().any(clashes)
-            };
-            let queue = (0..self.binaries.len()).find(fits).unwrap_or(self.binaries.len());
-            if queue == self.binaries.len() {
-                self.binaries.push(binary);
-                self.variables.push(Vec::new());
-            }
-            wanted.retain(|variable| !self.variables[queue].contains(variable));
-            self.variables[queue].append(&mut wanted);
-            self.scopes.push((binary, (*prefix).into(), queue));
+    /// Adds the variables to the first queue of the binary that they fit, and returns that queue.
+    fn place(&mut self, binary: usize, mut wanted: Variables) -> usize {
+        let clashes = |(name, value): &(OsString, OsString)| {
+            wanted.iter().any(|(other, wanted)| other == name && wanted != value)
+        };
+        let fits = |&queue: &usize| {
+            self.binaries[queue] == binary && !self.variables[queue].iter().any(clashes)
+        };
+        let queue = (binary..self.binaries.len()).find(fits).unwrap_or(self.binaries.len());
+        if queue == self.binaries.len() {
+            self.binaries.push(binary);
+            self.variables.push(Vec::new());
         }
+        wanted.retain(|variable| !self.variables[queue].contains(variable));
+        self.variables[queue].append(&mut wanted);
+        queue
     }
 
     pub fn queue_of(&self, test: &Test) -> usize {
         let own = test.target as usize;
-        let holds = |(binary, prefix, _): &&(usize, String, usize)| {
-            *binary == own && test.name.starts_with(prefix)
-        };
-        self.scopes.iter().rfind(holds).map_or(own, |&(.., queue)| queue)
+        match entry_key(test.source, test.key) {
+            Some(key) if (key as usize) < self.queues[own].len() => self.queues[own][key as usize],
+            _ => own,
+        }
     }
 }
 
@@ -83,22 +85,17 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_scopes_that_disagree_are_kept_apart() {
-        let scope = |prefix, name: &str, value: &str| (prefix, vec![(name.into(), value.into())]);
+    fn only_tests_that_disagree_are_kept_apart() {
+        let variable = |name: &str, value: &str| vec![(name.into(), value.into())];
         let mut exports = Exports::none(1);
-        let scopes = [
-            scope("a::", "X", "1"),
-            scope("a::b::", "X", "2"),
-            scope("c::", "Y", "3"),
-            scope("d::", "X", "1"),
+        let wanted = [
+            variable("X", "1"),
+            variable("X", "2"),
+            variable("Y", "3"),
+            variable("X", "1"),
+            vec![],
         ];
-        exports.add(0, &scopes);
-        let queues = ["t", "a::t", "a::b::t", "c::t", "d::t", "ab::t"]
-            .map(|name| exports.queue_of(&Test::named(name)));
-        assert_eq!(queues, [0, 0, 1, 0, 0, 0]);
-        assert_eq!(
-            exports.variables,
-            [[&scopes[0].1[..], &scopes[2].1].concat(), scopes[1].1.clone()]
-        );
+        assert_eq!(wanted.clone().map(|variables| exports.place(0, variables)), [0, 1, 0, 0, 0]);
+        assert_eq!(exports.variables, [[&wanted[0][..], &wanted[2]].concat(), wanted[1].clone()]);
     }
 }

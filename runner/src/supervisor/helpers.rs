@@ -106,6 +106,21 @@ impl Helper {
         }
     }
 
+    /// What a host's setups with this key gave.
+    fn value(&self, key: u32) -> Result<String, Ending> {
+        let provided = self.notices.iter().find_map(|notice| match notice {
+            Notice::Provided(provided, value) if *provided == key => Some(value.clone()),
+            _ => None,
+        });
+        // What the setups made dies with their process, even if they had all returned.
+        let value = match (&self.trouble, provided) {
+            (None, Some(value)) => value,
+            (Some(ending), _) => Err(ending.clone()),
+            (None, None) => Err(Ending::Cancelled(String::new())),
+        };
+        value.map_err(|ending| with_output(ending, &self.output))
+    }
+
     fn abandon(&mut self, ending: Ending, now: Instant) {
         if let Some(process) = &mut self.process {
             process.kill(now);
@@ -243,12 +258,15 @@ pub fn excuses(
     excuses
 }
 
-/// The processes that hold per-run setups: one for each binary that needs any.
+/// The processes that hold setups: one for each of the workspace's, and then one for each binary
+/// that has per-run setups.
 #[derive(Default)]
 pub struct Hosts {
     helpers: Vec<Helper>,
     /// The binary of each.
     binaries: Vec<usize>,
+    /// The name and the value of each of the workspace's.
+    shared: Vec<(String, Result<String, Ending>)>,
 }
 
 impl Hosts {
@@ -259,36 +277,66 @@ impl Hosts {
         results: &mut Results,
     ) -> Self {
         let mut hosts = Self::default();
-        for (index, binary) in binaries.iter().enumerate() {
-            if !binary.run_setups.is_empty() && supervisor.stop().is_none() {
-                results.flush();
-                let command = Command::SetUp(binary.run_setups.iter().map(|it| it.key).collect());
-                let limit = Limits::of(crate::model::Annotations::none(), &binary.policy).wall;
-                let host = Helper::start(supervisor, &binary.program, command, limit);
-                hosts.helpers.push(host.named_if_slow("a per-run setup", supervisor.now()));
-                hosts.binaries.push(index);
+        // One at a time, since each may take the values of those before it.
+        for (index, binary) in binaries.iter_mut().enumerate() {
+            for setup in &binary.run_setups {
+                let Some(name) = &setup.shared_as else { continue };
+                let known = hosts.shared.iter().position(|(known, _)| known == name);
+                let at = known.unwrap_or(hosts.shared.len());
+                if known.is_none() {
+                    if !hosts.add(supervisor, index, binary, vec![setup.key], results) {
+                        return hosts;
+                    }
+                    hosts.wait(supervisor);
+                    hosts.shared.push((name.clone(), hosts.helpers[at].value(setup.key)));
+                    hosts.helpers[at].trouble = None;
+                }
+                let value = hosts.shared[at].1.clone();
+                binary.program.briefing.settings.run_values.push((setup.key, value));
             }
         }
-        supervisor.supervise(&mut Awaited { helpers: &mut hosts.helpers, survive_stop: true });
-        for (&index, helper) in hosts.binaries.iter().zip(&mut hosts.helpers) {
-            let Binary { run_setups, program, .. } = &mut binaries[index];
-            let trouble = helper.trouble.take();
-            for key in run_setups.iter().map(|setup| setup.key) {
-                let provided = helper.notices.iter().find_map(|notice| match notice {
-                    Notice::Provided(provided, value) if *provided == key => Some(value.clone()),
-                    _ => None,
-                });
-                // What the setups made dies with their process, even if they had all returned.
-                let value = match (&trouble, provided) {
-                    (None, Some(value)) => value,
-                    (Some(ending), _) => Err(ending.clone()),
-                    (None, None) => Err(Ending::Cancelled(String::new())),
-                };
-                let value = value.map_err(|ending| with_output(ending, &helper.output));
-                program.briefing.settings.run_values.push((key, value));
+
+        for (index, binary) in binaries.iter().enumerate() {
+            if !binary.run_setups.is_empty() && !own_keys(binary).is_empty() {
+                hosts.add(supervisor, index, binary, own_keys(binary), results);
             }
+        }
+        hosts.wait(supervisor);
+        for at in hosts.shared.len()..hosts.helpers.len() {
+            let (helper, binary) = (&mut hosts.helpers[at], &mut binaries[hosts.binaries[at]]);
+            for key in own_keys(binary) {
+                binary.program.briefing.settings.run_values.push((key, helper.value(key)));
+            }
+            helper.trouble = None;
         }
         hosts
+    }
+
+    /// Starts a host for these setups, unless the run has been stopped.
+    fn add(
+        &mut self,
+        supervisor: &mut Supervisor,
+        index: usize,
+        binary: &Binary,
+        keys: Vec<u32>,
+        results: &mut Results,
+    ) -> bool {
+        if supervisor.stop().is_some() {
+            return false;
+        }
+        results.flush();
+        let limit = Limits::of(crate::model::Annotations::none(), &binary.policy).wall;
+        let host = Helper::start(supervisor, &binary.program, Command::SetUp(keys), limit);
+        self.helpers.push(host.named_if_slow("a per-run setup", supervisor.now()));
+        self.binaries.push(index);
+        true
+    }
+
+    /// Idle hosts are read too, or a server that logs would fill its pipe and stall.
+    fn wait(&mut self, supervisor: &mut Supervisor) {
+        if !self.helpers.is_empty() {
+            supervisor.supervise(&mut Awaited { helpers: &mut self.helpers, survive_stop: true });
+        }
     }
 
     pub fn follow(&mut self, now: Instant) {
@@ -302,10 +350,17 @@ impl Hosts {
     /// Runs the teardowns, and reports those that fail.
     pub fn dismiss(mut self, supervisor: &mut Supervisor, results: &mut Results) {
         results.flush();
-        for (&index, helper) in self.binaries.iter().zip(&mut self.helpers) {
-            helper.dismiss(results.policies[index].scale(WORKER_TIMEOUT), supervisor.now());
+        // The binaries' own go together, and then the workspace's, last first.
+        let mut end = self.helpers.len();
+        while end > 0 {
+            let first = self.shared.len().min(end - 1);
+            for at in first..end {
+                let limit = results.policies[self.binaries[at]].scale(WORKER_TIMEOUT);
+                self.helpers[at].dismiss(limit, supervisor.now());
+            }
+            self.wait(supervisor);
+            end = first;
         }
-        supervisor.supervise(&mut Awaited { helpers: &mut self.helpers, survive_stop: true });
         for (index, helper) in self.binaries.into_iter().zip(self.helpers) {
             let mut report = |name: &str, ending| {
                 results.stray(index as u32, name, ending, helper.output.clone());
@@ -325,6 +380,10 @@ impl Hosts {
             }
         }
     }
+}
+
+fn own_keys(binary: &Binary) -> Vec<u32> {
+    binary.run_setups.iter().filter(|it| it.shared_as.is_none()).map(|it| it.key).collect()
 }
 
 /// A test that a setup failed for ran in another process, so it has none of the setup's output.

@@ -7,6 +7,7 @@ use crate::lasting::lasting;
 use crate::model::{Test, Verdict};
 use crate::options::RunOptions;
 use crate::report::Reports;
+use crate::suites::entry_key;
 
 /// Runs `tests` in their order, in new processes and with no retries, and gives the result of the
 /// one at `subject`.
@@ -31,7 +32,10 @@ pub fn trial(
             ..*original
         };
         binary.run_setups.retain(|setup| {
-            tests.iter().any(|it| it.target as usize == index && it.name.starts_with(&setup.prefix))
+            let uses = |it: &Test| {
+                entry_key(it.source, it.key).is_some_and(|key| setup.users.contains(&key))
+            };
+            tests.iter().any(|it| it.target as usize == index && uses(it))
         });
         let libtest = &mut binary.program.briefing.settings.libtest;
         (libtest.threads, libtest.fail_fast) =

@@ -5,8 +5,6 @@ mod context;
 mod ecosystem;
 mod misuse;
 mod references;
-#[cfg(unix)]
-mod service;
 mod setups;
 
 use tests::Run;

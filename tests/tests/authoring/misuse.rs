@@ -58,6 +58,9 @@ const SEEN_BY_MACROS: &[Mistake] = &[
     ("#[verdicts::setup(per = →\"wroker\")] fn f() {}", "did you mean `worker`?"),
     ("#[verdicts::setup(env = →\"URL\")] fn f() {}", "`env` needs `per = \"run\"`"),
     ("#[verdicts::setup(per = \"run\", env = →\"A=B\")] fn f() {}", "no environment variable"),
+    ("#[verdicts::setup(→lazy = true)] fn f() -> u8 { 1 }", "`lazy` takes no value"),
+    ("#[verdicts::setup(lazy)] fn →f() {}", "it must return one"),
+    ("#[verdicts::setup(per = \"workspace\")] fn →f() -> Result<(), u8> { Ok(()) }", "must return"),
     ("#[verdicts::teardown(→env = \"URL\")] fn f() {}", "unknown argument `env`"),
     ("#[verdicts::suite] fn →f() {}", "returns a driver"),
 ];

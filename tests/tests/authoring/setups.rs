@@ -141,6 +141,20 @@ fn a_runs_value_is_made_once_exported_and_outlives_crashes() {
 }
 
 #[test]
+fn a_lazy_setup_runs_only_for_a_test_that_takes_its_value() {
+    for (filters, between) in [
+        (&["takes_nothing", "takes_an_argument", "ignored", "takes_another"][..], ""),
+        (&["takes_nothing", "takes_directly", "takes_the_rival"], "costly, -costly, -child, "),
+        (&["takes_nothing", "takes_through_others"], "costly, pool, pair, -costly, -child, "),
+    ] {
+        let (run, steps) = run(filters);
+        run.expect_code(0);
+        assert_eq!(run.outcomes().len(), filters.len());
+        assert_eq!(steps, format!("eager, {between}-eager"));
+    }
+}
+
+#[test]
 fn under_nextest_each_test_is_a_run() {
     if !has_program("cargo-nextest") {
         return;

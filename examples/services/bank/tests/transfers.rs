@@ -1,4 +1,4 @@
-//! A service's queries, tested on a real PostgreSQL server that lasts for the run.
+//! A service's queries, tested on the real PostgreSQL server that `support` starts.
 //!
 //! Each test has a database of its own. The ignored tests misbehave, to show that the server is
 //! stopped all the same.
@@ -8,45 +8,19 @@ extern crate verdicts as core;
 verdicts::main!();
 
 #[cfg(unix)]
-mod postgres;
-
-#[cfg(unix)]
 mod bank {
     use std::io;
 
+    use support::{Database, Server};
     use verdicts::Context;
-
-    use crate::postgres::{self, Database, Server};
-
-    verdicts::defaults!(
-        tags("db"),
-        missing(when = postgres::programs().is_none(), reason = "PostgreSQL is not installed"),
-    );
 
     const SCHEMA: &str = "
         create table accounts (name text primary key, balance int check (balance >= 0));
         insert into accounts values ('ada', 100), ('bo', 20);";
 
-    #[verdicts::setup(per = "run", env = "DATABASE_URL")]
-    fn start(cx: &Context) -> io::Result<Server> {
-        let Some(programs) = postgres::programs() else {
-            verdicts::missing!("PostgreSQL is not installed");
-        };
-        Server::start(&programs, cx.temp_dir())
-    }
-
-    #[verdicts::teardown(per = "run")]
-    fn stop(server: Server) -> io::Result<()> {
-        server.stop()
-    }
-
-    /// No two running tests have one slot. A crash may have left this slot's database behind.
     #[verdicts::setup]
     fn create(server: &Server, cx: &Context) -> io::Result<Database> {
-        let database = server.fresh_database(&format!("test_{}", cx.slot()))?;
-        database.query(SCHEMA)?;
-        println!("server: {}", database.query(postgres::WHEREABOUTS)?);
-        Ok(database)
+        support::database(server, cx, SCHEMA)
     }
 
     fn transfer(database: &Database, amount: i32) -> io::Result<String> {

@@ -32,47 +32,51 @@ pub fn programs() -> Option<PathBuf> {
         .find(|folder| needed.iter().all(|it| verdicts::has_program(folder.join(it))))
 }
 
-/// Tests get a copy that is made from its URL. Only the original has the process.
+pub fn start(programs: &Path, folder: &Path) -> io::Result<(Server, Process)> {
+    let installation = Installation::new(programs, folder)?;
+    // Other users of the machine can reach loopback too.
+    let password = format!("{:x}", RandomState::new().hash_one(folder));
+    fs::write(folder.join("password"), &password)?;
+    installation.hand_over(&folder.join("password"))?;
+    run(installation
+        .command("initdb")
+        .args(["--username=test", "--auth=password", "--pwfile=password"])
+        .args(["--no-sync", "--no-locale", "--encoding=UTF8"]))?;
+
+    // Another program may take the port between our finding it free and the server's binding it.
+    for _ in 0..3 {
+        let port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
+        let mut child = installation
+            .command("postgres")
+            .args(["-h", "127.0.0.1", "-p", &port.to_string(), "-k", "", "-F"])
+            .stderr(File::create(folder.join("log"))?)
+            .spawn()?;
+        if installation.wait_until_ready(&mut child)? {
+            let url = format!("postgresql://test:{password}@127.0.0.1:{port}/postgres");
+            return Ok((Server { url }, Process { child, installation }));
+        }
+    }
+    Err(io::Error::other(fs::read_to_string(folder.join("log"))?))
+}
+
+pub struct Process {
+    child: Child,
+    installation: Installation,
+}
+
+impl Process {
+    pub fn stop(mut self) -> io::Result<()> {
+        run(self.installation.command("pg_ctl").args(["stop", "--mode=immediate", "--no-wait"]))?;
+        self.child.wait().map(drop)
+    }
+}
+
 pub struct Server {
     url: String,
-    process: Option<(Child, Installation)>,
 }
 
 impl Server {
-    pub fn start(programs: &Path, folder: &Path) -> io::Result<Self> {
-        let installation = Installation::new(programs, folder)?;
-        // Other users of the machine can reach loopback too.
-        let password = format!("{:x}", RandomState::new().hash_one(folder));
-        fs::write(folder.join("password"), &password)?;
-        installation.hand_over(&folder.join("password"))?;
-        run(installation
-            .command("initdb")
-            .args(["--username=test", "--auth=password", "--pwfile=password"])
-            .args(["--no-sync", "--no-locale", "--encoding=UTF8"]))?;
-
-        // Another program may take the port between our finding it free and the server's binding it.
-        for _ in 0..3 {
-            let port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
-            let mut child = installation
-                .command("postgres")
-                .args(["-h", "127.0.0.1", "-p", &port.to_string(), "-k", "", "-F"])
-                .stderr(File::create(folder.join("log"))?)
-                .spawn()?;
-            if installation.wait_until_ready(&mut child)? {
-                let url = format!("postgresql://test:{password}@127.0.0.1:{port}/postgres");
-                return Ok(Self { url, process: Some((child, installation)) });
-            }
-        }
-        Err(io::Error::other(fs::read_to_string(folder.join("log"))?))
-    }
-
-    pub fn stop(self) -> io::Result<()> {
-        let Some((mut child, installation)) = self.process else { return Ok(()) };
-        run(installation.command("pg_ctl").args(["stop", "--mode=immediate", "--no-wait"]))?;
-        child.wait().map(drop)
-    }
-
-    /// An empty database, in place of any other of this name.
+    /// An empty database, in place of any of this name that a crash has left.
     pub fn fresh_database(&self, name: &str) -> io::Result<Database> {
         let main = Database(self.url.clone());
         main.query(&format!("drop database if exists {name} with (force)"))?;
@@ -91,7 +95,7 @@ impl FromStr for Server {
     type Err = Infallible;
 
     fn from_str(url: &str) -> Result<Self, Infallible> {
-        Ok(Self { url: url.into(), process: None })
+        Ok(Self { url: url.into() })
     }
 }
 
