@@ -75,14 +75,11 @@ impl Annotations {
             ("tags", _) => {
                 let list = argument.list(r#""db", "slow""#, errors)?;
                 for tag in split(list, Items::Expressions) {
-                    self.notes.extend(label("Tag", &tag, argument.span, errors));
+                    let tag = label(&tag, argument.span, errors);
+                    self.notes.extend(tag.map(|tag| code("@Note::Tag($)", &[tag])));
                 }
             }
-            ("serial", Value::None) => self.notes.push(serial::note(serial::UNNAMED)),
-            ("serial", Value::Assigned(group)) => {
-                self.notes.push(label("Serial", group, argument.span, errors)?);
-            }
-            ("serial", _) => argument.expected(r#" = "group""#, errors),
+            ("serial", _) => self.notes.push(serial::parse(argument, errors)?),
             ("name", _) => {
                 let (name, span) = argument.text("empty", errors)?;
                 if name.is_empty() || name.trim() != name || name.contains(char::is_control) {
@@ -235,8 +232,8 @@ fn duration(argument: &Argument, errors: &mut Errors) -> Option<(TokenStream, Op
     None
 }
 
-/// The note for a tag or a serial group.
-fn label(kind: &str, value: &[TokenTree], key: Span, errors: &mut Errors) -> Option<TokenStream> {
+/// The name of a tag or a serial group.
+pub fn label(value: &[TokenTree], key: Span, errors: &mut Errors) -> Option<TokenStream> {
     let span = value.first().map_or(key, TokenTree::span);
     match string_value(value) {
         None => errors.add(span, r#"expected a string, such as "db""#),
@@ -244,7 +241,7 @@ fn label(kind: &str, value: &[TokenTree], key: Span, errors: &mut Errors) -> Opt
         Some(text) if text.is_empty() || text.trim() != text || text.contains(',') => {
             errors.add(span, "expected a name that has no comma, and no space around it");
         }
-        Some(_) => return Some(code(&format!("@Note::{kind}($)"), &[stream(value)])),
+        Some(_) => return Some(stream(value)),
     }
     None
 }

@@ -55,6 +55,7 @@ pub fn test(annotations: TokenStream, item: TokenStream) -> TokenStream {
 /// | `timeout = "30s"` | is killed after this wall time |
 /// | `tags("db", "slow")` | can be selected by these labels |
 /// | `serial = "db"` | never runs beside another of this group |
+/// | `serial(group = "db", max = 4)` | is one of at most four of this group at a time |
 /// | `exclusive` | never runs beside any other |
 /// | `isolate`, `main_thread` | runs in a fresh process; on the main thread |
 /// | `thread_panics` | has other threads or tasks panic on purpose |

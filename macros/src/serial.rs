@@ -1,17 +1,45 @@
-//! The serial_test crate's attributes, read as serial groups.
+//! Serial groups: our `serial`, and the serial_test crate's attributes.
 //!
-//! Its locks are statics, which mean nothing to another worker.
+//! That crate's locks are statics, which mean nothing to another worker.
 
 use proc_macro::{Delimiter, TokenStream, TokenTree};
 
+use crate::annotations::label;
+use crate::arguments::{self, Argument, Value};
 use crate::function::{Attribute, Function};
-use crate::tokens::{Items, as_group, code, flatten, split, string, string_value};
+use crate::tokens::{Errors, Items, as_group, code, flatten, split, stream, string, string_value};
 
 /// The group of a `#[serial]` that has no key.
-pub const UNNAMED: &str = "serial";
+const UNNAMED: &str = "serial";
 
-pub fn note(group: &str) -> TokenStream {
-    code("@Note::Serial($)", &[string(group)])
+fn note(group: &str) -> TokenStream {
+    code("@Note::Serial($, 1)", &[string(group)])
+}
+
+/// The note for `serial`, `serial = "db"` or `serial(group = "db", max = 4)`.
+pub fn parse(argument: &Argument, errors: &mut Errors) -> Option<TokenStream> {
+    let (mut group, mut max) = (string(UNNAMED), 1);
+    match &argument.value {
+        Value::None => {}
+        Value::Assigned(name) => group = label(name, argument.span, errors)?,
+        Value::List(list) if string_value(&flatten(list.clone())).is_some() => {
+            argument.expected(r#" = "group""#, errors);
+        }
+        Value::List(list) => {
+            for part in arguments::parse(list.clone(), "argument", &["group", "max"], errors) {
+                let example = if part.key == "max" { "4" } else { r#""db""# };
+                let value = flatten(part.expression(example, errors)?);
+                if part.key == "group" {
+                    group = label(&value, part.span, errors)?;
+                } else if let Ok(number @ 1..) = stream(&value).to_string().parse::<u32>() {
+                    max = number;
+                } else {
+                    errors.add(value[0].span(), "expected a number that is 1 or more");
+                }
+            }
+        }
+    }
+    Some(code(&format!("@Note::Serial($, {max})"), &[group]))
 }
 
 /// `#[file_parallel]` must hold across binaries, where only whole groups do, so it counts as serial.

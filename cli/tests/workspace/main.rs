@@ -7,6 +7,7 @@ mod changed;
 mod diagnosis;
 mod doctests;
 mod filters;
+mod groups;
 #[cfg(target_os = "linux")]
 mod history;
 #[cfg(unix)]

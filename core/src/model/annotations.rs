@@ -22,12 +22,12 @@ impl Mark {
 
 macro_rules! annotations {
     ($(#[$doc:meta])* options { $($(#[$about:meta])* $option:ident: $type:ty,)* }
-     lists { $($list:ident,)* } switches { $($(#[$meaning:meta])* $switch:ident,)* }) => {
+     lists { $($(#[$each:meta])* $list:ident: $item:ty,)* } switches { $($(#[$meaning:meta])* $switch:ident,)* }) => {
         $(#[$doc])*
         #[derive(Clone, Debug, Default, PartialEq)]
         pub struct Annotations {
             $($(#[$about])* #[doc(hidden)] pub $option: Option<$type>,)*
-            $(#[doc(hidden)] pub $list: Vec<String>,)*
+            $($(#[$each])* #[doc(hidden)] pub $list: Vec<$item>,)*
             $($(#[$meaning])* #[doc(hidden)] pub $switch: bool,)*
         }
         wire!(struct Annotations { $($option,)* $($list,)* $($switch,)* });
@@ -83,8 +83,9 @@ annotations! {
         timeout: Duration,
     }
     lists {
-        tags,
-        serial,
+        tags: String,
+        /// Each group, and how many of its tests may run at once.
+        serial: (String, usize),
     }
     switches {
         exclusive,
@@ -229,8 +230,18 @@ impl Annotations {
     }
 
     /// Never runs beside another test of this group.
-    pub fn serial(mut self, group: impl Into<String>) -> Self {
-        self.serial.push(group.into());
+    pub fn serial(self, group: impl Into<String>) -> Self {
+        self.serial_max(group, 1)
+    }
+
+    /// Runs only while at most `max` tests of this group do, itself included.
+    ///
+    /// # Panics
+    ///
+    /// If `max` is 0.
+    pub fn serial_max(mut self, group: impl Into<String>, max: usize) -> Self {
+        assert!(max > 0, "no test of a group with `max` 0 could run");
+        self.serial.push((group.into(), max));
         self
     }
 

@@ -34,7 +34,8 @@ pub enum Note {
     RealMax(Time),
     Timeout(Time),
     Tag(&'static str),
-    Serial(&'static str),
+    /// With how many of the group may run at once.
+    Serial(&'static str, usize),
     /// serial_test's `#[parallel]`, with its key.
     Parallel(&'static str),
     Exclusive,
@@ -59,7 +60,7 @@ impl Declared {
         for note in notes {
             let overrides = |earlier: &Note| match (earlier, note) {
                 (Note::Tag(a), Note::Tag(b))
-                | (Note::Serial(a), Note::Serial(b))
+                | (Note::Serial(a, _), Note::Serial(b, _))
                 | (Note::Parallel(a), Note::Parallel(b)) => a == b,
                 _ => discriminant(earlier) == discriminant(note),
             };
@@ -72,7 +73,7 @@ impl Declared {
     pub fn add_implied_groups(&mut self, entry: &Entry) {
         for at in 0..self.0.len() {
             for group in parallel::implied_groups(entry, &self.0[at]) {
-                self.add(&[Note::Serial(group)]);
+                self.add(&[Note::Serial(group, 1)]);
             }
         }
     }
@@ -145,7 +146,7 @@ impl Resolver {
             Note::RealMax(time) => all.real_max = Some(self.duration(time)),
             Note::Timeout(time) => all.timeout = Some(self.duration(time)),
             Note::Tag(tag) => all.tags.push(tag.into()),
-            Note::Serial(group) => all.serial.push(group.into()),
+            Note::Serial(group, max) => all.serial.push((group.into(), max)),
             Note::Exclusive => all.exclusive = true,
             Note::Isolate => all.isolate = true,
             Note::MainThread => all.main_thread = true,

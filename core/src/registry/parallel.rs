@@ -40,7 +40,7 @@ fn keys() -> &'static HashMap<&'static str, Key> {
 /// The groups that this note of `entry` puts it in, besides any that it names.
 pub fn implied_groups(entry: &Entry, note: &Note) -> &'static [&'static str] {
     match *note {
-        Note::Serial(name) => keys().get(name).map_or(&[], |key| &key.groups),
+        Note::Serial(name, _) => keys().get(name).map_or(&[], |key| &key.groups),
         Note::Parallel(name) => {
             let key = &keys()[name];
             std::slice::from_ref(&key.groups[key.members[entry.text]])

@@ -57,6 +57,13 @@ struct Binary {
 
 #[derive(Default)]
 struct Group {
+    max: usize,
+    /// The groups of its name, itself included. They differ in `max`, and are counted together.
+    kin: Vec<usize>,
+    running: usize,
+    /// Other runs leave it no room.
+    is_contested: bool,
+    /// No more of its jobs may start.
     occupied: bool,
     /// By queue and class, since one of these may be held up for another reason.
     waiting: Vec<BinaryHeap<Job>>,
@@ -75,16 +82,35 @@ pub struct Schedule {
 }
 
 impl Schedule {
-    pub fn new(queues: Vec<PlannedQueue>, jobs: Vec<Job>, groups: usize, workers: usize) -> Self {
+    pub fn new(
+        queues: Vec<PlannedQueue>,
+        jobs: Vec<Job>,
+        groups: &[Option<(String, usize)>],
+        workers: usize,
+    ) -> Self {
         let binaries = queues.iter().map(|queue| queue.binary + 1).max().unwrap_or(0);
         let queue = |PlannedQueue { binary, placement, ranks }| {
             let ready = Default::default();
             Queue { binary, placement, ranks, claimed: 0, arriving: 0, ready, shared_work: 0 }
         };
+        let mut all = Vec::new();
+        for (index, group) in groups.iter().enumerate() {
+            let max = group.as_ref().map_or(1, |(_, max)| *max);
+            all.push(Group { max, kin: vec![index], ..Group::default() });
+        }
+        for (index, group) in groups.iter().enumerate() {
+            let Some((name, max @ 2..)) = group else { continue };
+            for (other, group) in groups.iter().enumerate() {
+                if group.as_ref().is_some_and(|it| it.0 == *name && it.1 < *max) {
+                    all[index].kin.push(other);
+                    all[other].kin.push(index);
+                }
+            }
+        }
         let mut schedule = Self {
             queues: queues.into_iter().map(queue).collect(),
             binaries: (0..binaries).map(|_| Binary::default()).collect(),
-            groups: (0..groups).map(|_| Group::default()).collect(),
+            groups: all,
             workers,
             shared_workers: 0,
             out: 0,
@@ -128,7 +154,10 @@ impl Schedule {
                 }
                 let job = ready[class].pop()?;
                 self.binaries[*binary].waiting -= 1;
-                job.groups.iter().for_each(|&group| self.groups[group].occupied = true);
+                for &group in &job.groups {
+                    self.groups[group].running += 1;
+                    self.recount(group);
+                }
                 self.exclusive_out = job.exclusive;
                 Work::Run(job)
             }
@@ -176,7 +205,10 @@ impl Schedule {
         self.out -= 1;
         self.exclusive_out = false;
         if let Work::Run(job) = work {
-            job.groups.iter().for_each(|&group| self.vacate(group));
+            for &group in &job.groups {
+                self.groups[group].running -= 1;
+                self.recount(group);
+            }
         }
     }
 
@@ -200,14 +232,35 @@ impl Schedule {
         self.submit(job);
     }
 
-    /// Someone outside this run is in the group.
+    /// Those outside this run leave no room in the group.
     pub fn occupy(&mut self, group: usize) {
-        self.groups[group].occupied = true;
+        self.groups[group].is_contested = true;
+        self.recount(group);
     }
 
     pub fn vacate(&mut self, group: usize) {
-        self.groups[group].occupied = false;
-        self.wake(group);
+        self.groups[group].is_contested = false;
+        self.recount(group);
+    }
+
+    /// Finds which groups of this one's name have room, and gives each of those a turn. A job's
+    /// start passes the turn on, since several places may have come free at once.
+    fn recount(&mut self, group: usize) {
+        let kin = self.groups[group].kin.clone();
+        let (mut running, mut most) = (0, usize::MAX);
+        for &index in &kin {
+            let group = &self.groups[index];
+            if group.running > 0 {
+                (running, most) = (running + group.running, most.min(group.max));
+            }
+        }
+        for index in kin {
+            let group = &mut self.groups[index];
+            group.occupied = group.is_contested || running >= most.min(group.max);
+            if !group.occupied {
+                self.wake(index);
+            }
+        }
     }
 
     /// Whether the queue's shared worker has nothing left to do.

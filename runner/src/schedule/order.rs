@@ -116,8 +116,8 @@ fn longest_first(
             if is_single {
                 single_chains[test.target as usize] += time;
             }
-            for group in &test.annotations.serial {
-                *chains.entry(group).or_default() += time;
+            for (group, max) in &test.annotations.serial {
+                *chains.entry(group).or_default() += time.div_f64(*max as f64);
             }
         }
     }
@@ -130,8 +130,8 @@ fn longest_first(
     }
     // Whoever starts a member of a serial group starts the wait for all the rest.
     sorting::sort_by_key(&mut early, |&(index, time)| {
-        let chain = tests[index].annotations.serial.iter().map(|group| chains[&**group]).max();
-        Reverse(chain.unwrap_or(time).max(single_chains[tests[index].target as usize]))
+        let chain = tests[index].annotations.serial.iter().map(|(group, _)| chains[&**group]).max();
+        Reverse(chain.unwrap_or(time).max(time).max(single_chains[tests[index].target as usize]))
     });
     let mut moved = vec![false; tests.len()];
     let mut order: Vec<usize> = early.into_iter().map(|(index, _)| index).collect();

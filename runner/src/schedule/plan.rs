@@ -61,9 +61,9 @@ pub struct PlannedQueue {
 pub struct Plan {
     pub queues: Vec<PlannedQueue>,
     pub jobs: Vec<Job>,
-    /// The names of the serial groups. Each binary has two with none: one that holds it to a
-    /// single worker, and one for its main thread.
-    pub groups: Vec<Option<String>>,
+    /// The name and the `max` of each serial group. Each binary has two with neither: one that
+    /// holds it to a single worker, and one for its main thread.
+    pub groups: Vec<Option<(String, usize)>>,
 }
 
 impl Planner<'_> {
@@ -81,7 +81,7 @@ impl Planner<'_> {
             jobs: Vec::new(),
             groups: vec![None; 2 * binaries],
         };
-        let mut group_numbers: HashMap<&str, usize> = HashMap::new();
+        let mut group_numbers: HashMap<&(String, usize), usize> = HashMap::new();
         let mut batches: Vec<(Job, Batching)> = Vec::new();
         let mut batch_numbers = HashMap::new();
         let mut streaks: Vec<Job> = Vec::new();
@@ -139,9 +139,13 @@ impl Planner<'_> {
             // Another harness's binary shares one process too, whose locks a retry could not see.
             let single = single || (test.source == Source::FOREIGN && batching == Batching::Whole);
             let mut groups: Vec<usize> = (annotations.serial.iter())
-                .map(|name| {
-                    *group_numbers.entry(name).or_insert_with(|| {
-                        plan.groups.push(Some(name.clone()));
+                // A test and its suite may both name a group, and then the lower limit holds.
+                .filter(|(name, max)| {
+                    !annotations.serial.iter().any(|it| it.0 == *name && it.1 < *max)
+                })
+                .map(|group| {
+                    *group_numbers.entry(group).or_insert_with(|| {
+                        plan.groups.push(Some(group.clone()));
                         plan.groups.len() - 1
                     })
                 })

@@ -65,8 +65,8 @@ impl Suite {
         let tests = (0..count).map(|index| {
             let mut annotations = Annotations::new();
             for group in ["a", "b", "c"] {
-                if random.u8(..7) == 0 {
-                    annotations = annotations.serial(group);
+                if random.u8(..if group == "a" { 2 } else { 7 }) == 0 {
+                    annotations = annotations.serial_max(group, random.usize(1..4));
                 }
             }
             annotations.exclusive = random.u8(..15) == 0;
@@ -97,7 +97,7 @@ impl Suite {
         }
         .plan(&self.tests, &(0..self.tests.len()).collect::<Vec<_>>());
         let mut claimed = vec![0; plan.queues.len()];
-        let mut schedule = Schedule::new(plan.queues, plan.jobs, plan.groups.len(), workers);
+        let mut schedule = Schedule::new(plan.queues, plan.jobs, &plan.groups, workers);
         let (mut spans, mut now) = (Vec::new(), 0);
         // Each with when it is next free, and how many tests of its job it has begun.
         let mut busy: Vec<(Work, u64, usize)> = Vec::new();
@@ -164,12 +164,15 @@ fn every_test_runs_once_and_never_beside_one_that_it_excludes() {
                 let (a, b) = (&suite.tests[first.rank], &suite.tests[second.rank]);
                 let clash = a.annotations.exclusive
                     || b.annotations.exclusive
-                    || a.annotations
-                        .serial
-                        .iter()
-                        .any(|group| b.annotations.serial.contains(group))
                     || (a.target == b.target && suite.single[a.target as usize]);
                 assert!(!clash, "seed {seed}: {} ran beside {}", a.name, b.name);
+            }
+            let running = spans.iter().filter(|it| (it.start..it.end).contains(&first.start));
+            let groups: Vec<_> =
+                running.flat_map(|it| &suite.tests[it.rank].annotations.serial).collect();
+            for (name, max) in &groups {
+                let members = groups.iter().filter(|it| it.0 == *name).count();
+                assert!(members <= *max, "seed {seed}: {members} of {name} ran at once");
             }
         }
     }
@@ -208,12 +211,18 @@ fn a_binary_with_a_single_worker_starts_before_longer_tests_of_others() {
 }
 
 #[test]
+fn a_group_fills_all_its_places_once_a_test_that_runs_alone_has_left() {
+    let annotate = |index| Annotations::new().serial_max("db", if index == 0 { 1 } else { 4 });
+    assert_eq!(length_of_run(annotate, &[100; 13], 8), 400);
+}
+
+#[test]
 fn a_group_that_someone_outside_holds_delays_only_its_own_tests() {
     let job = |rank, groups| Job { tests: vec![rank], groups, ..Job::default() };
     let mut schedule = Schedule::new(
         one_queue(vec![], Placement::Private),
         vec![job(0, vec![0]), job(1, vec![])],
-        1,
+        &[None],
         2,
     );
     schedule.occupy(0);
@@ -243,7 +252,7 @@ fn a_retry_keeps_the_constraints_of_its_first_try() {
     assert_eq!(Work::Run(job.clone()).job_for(vec![5]), Job { tests: vec![5], ..job });
     assert_eq!(Work::Claim { queue: 2, placement, arrived: true }.job_for(vec![5]).queue, 2);
 
-    let mut schedule = Schedule::new(one_queue(vec![0], Placement::Private), Vec::new(), 0, 1);
+    let mut schedule = Schedule::new(one_queue(vec![0], Placement::Private), Vec::new(), &[], 1);
     assert!(!schedule.is_drained(0));
     schedule.advance(0, 1);
     schedule.submit(Job { tests: vec![0], ..Job::default() });
@@ -399,8 +408,12 @@ fn a_binary_never_has_two_processes_that_should_share_their_locks() {
             placement: Placement::Shared,
         };
         let jobs = (0..40).map(job).collect();
-        let mut schedule =
-            Schedule::new(vec![queue(0), queue(1), queue(0)], jobs, 2, 1 + seed as usize % 4);
+        let mut schedule = Schedule::new(
+            vec![queue(0), queue(1), queue(0)],
+            jobs,
+            &[None, None],
+            1 + seed as usize % 4,
+        );
         let (mut out, mut shared, mut done) = (Vec::<Work>::new(), [None; 2], Vec::new());
         for step in 0.. {
             assert!(step < 10_000, "seed {seed}: the run never ends");

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::binary::Binary;
-use super::locks::{Busy, Locks};
+use super::locks::{Busy, Group, Locks};
 use super::results::Results;
 use crate::driver::Batching;
 use crate::event::Event;
@@ -16,7 +16,7 @@ pub struct Dispatch {
     pub schedule: Schedule,
     tests: &'static [Test],
     locks: Locks,
-    groups: Vec<Option<String>>,
+    groups: Vec<Option<Group>>,
     /// Groups that another run is in.
     contested: Vec<usize>,
     /// Since when another run has kept this one from doing anything.
@@ -28,7 +28,7 @@ pub struct Dispatch {
 impl Dispatch {
     pub fn new(plan: Plan, tests: &'static [Test], binaries: &[Binary], workers: usize) -> Self {
         Self {
-            schedule: Schedule::new(plan.queues, plan.jobs, plan.groups.len(), workers),
+            schedule: Schedule::new(plan.queues, plan.jobs, &plan.groups, workers),
             tests,
             locks: Locks::new(binaries.iter().find_map(|binary| binary.lock_dir.clone())),
             groups: plan.groups,
@@ -46,7 +46,7 @@ impl Dispatch {
             }
         }
         self.contested.retain(|&group| {
-            let free = names(&self.groups, &[group]).iter().all(|name| self.locks.is_free(name));
+            let free = named(&self.groups, &[group]).iter().all(|it| self.locks.is_free(it));
             if free {
                 self.schedule.vacate(group);
             }
@@ -57,7 +57,7 @@ impl Dispatch {
             let mut outside = work.job_for(Vec::new()).groups;
             outside.retain(|&group| self.groups[group].is_some());
             let exclusive = work.first().is_some_and(|rank| self.tests[rank].annotations.exclusive);
-            let Err(busy) = self.locks.enter(exclusive, &names(&self.groups, &outside)) else {
+            let Err(busy) = self.locks.enter(exclusive, &named(&self.groups, &outside)) else {
                 self.blocked_since = None;
                 return Some(work);
             };
@@ -76,7 +76,7 @@ impl Dispatch {
     pub fn release(&mut self, mut work: Work, unbegun: Vec<usize>, binaries: &[Binary]) {
         let mut rest = work.job_for(unbegun);
         self.schedule.end(&mut work);
-        self.locks.leave_groups(&names(&self.groups, &rest.groups));
+        self.locks.leave_groups(&named(&self.groups, &rest.groups));
         let Some(first) = rest.tests.first().map(|&rank| &self.tests[rank]) else { return };
         if binaries[first.target as usize].handling_of(first.source).batching != Batching::OneByOne
         {
@@ -115,7 +115,7 @@ impl Drop for Dispatch {
     }
 }
 
-/// The names by which other runs know these groups.
-fn names<'a>(all: &'a [Option<String>], groups: &[usize]) -> Vec<&'a str> {
-    groups.iter().filter_map(|&group| all[group].as_deref()).collect()
+/// Those of these groups that other runs know too.
+fn named<'a>(all: &'a [Option<Group>], groups: &[usize]) -> Vec<&'a Group> {
+    groups.iter().filter_map(|&group| all[group].as_ref()).collect()
 }

@@ -2,6 +2,8 @@
 //!
 //! Every run shares the *room* while it runs ordinary tests, and an exclusive test needs it
 //! alone. Whoever waits for that holds the *gate*, so that no more come in meanwhile.
+//! A group has a file, which a test holds alone; or, with a `max`, shares while it holds one of
+//! that many numbered files, the *places*.
 //! A folder that cannot be written, or a file system without locks, leaves each run to itself.
 
 use std::collections::HashMap;
@@ -15,6 +17,9 @@ use crate::{slot, sys};
 
 const GATE: &str = "gate";
 const ROOM: &str = "room";
+
+/// A name, and how many may run at once.
+pub type Group = (String, usize);
 
 pub struct Locks {
     directory: Option<PathBuf>,
@@ -38,7 +43,7 @@ impl Locks {
     }
 
     /// Takes the room and all of `groups`, or none of the groups. Never waits.
-    pub fn enter(&mut self, exclusive: bool, groups: &[&str]) -> Result<(), Busy> {
+    pub fn enter(&mut self, exclusive: bool, groups: &[&Group]) -> Result<(), Busy> {
         let wanted = if exclusive { Access::Exclusive } else { Access::Shared };
         if self.access != Some(wanted) {
             self.access = None;
@@ -53,7 +58,7 @@ impl Locks {
             self.access = Some(wanted);
         }
         for (position, group) in groups.iter().enumerate() {
-            if !self.take(&file_name(group), Access::Exclusive) {
+            if !self.enter_group(group) {
                 self.leave_groups(&groups[..position]);
                 return Err(Busy::Group(position));
             }
@@ -61,15 +66,49 @@ impl Locks {
         Ok(())
     }
 
-    pub fn is_free(&mut self, group: &str) -> bool {
-        let free = self.take(&file_name(group), Access::Exclusive);
-        self.leave_groups(&[group]);
+    fn enter_group(&mut self, (name, max): &Group) -> bool {
+        let file = file_name(name);
+        let has_places = self.last_place(&file).is_some();
+        // This run holds it already, and in a way that leaves no room.
+        if self.held.contains_key(&file) && (*max == 1 || !has_places) {
+            return false;
+        }
+        if *max == 1 {
+            return self.take(&file, Access::Exclusive);
+        }
+        let entered = self.take(&file, Access::Shared)
+            && (0..*max).any(|number| {
+                let place = format!("{file}-{number:010}");
+                !self.held.contains_key(&place) && self.take(&place, Access::Exclusive)
+            });
+        if !entered && !has_places {
+            self.held.remove(&file);
+        }
+        entered
+    }
+
+    fn last_place(&self, file: &str) -> Option<String> {
+        self.held.keys().filter(|it| it.len() > file.len() && it.starts_with(file)).max().cloned()
+    }
+
+    pub fn is_free(&mut self, group: &Group) -> bool {
+        let free = self.enter_group(group);
+        if free {
+            self.leave_groups(&[group]);
+        }
         free
     }
 
-    pub fn leave_groups(&mut self, groups: &[&str]) {
-        for group in groups {
-            self.held.remove(&file_name(group));
+    /// Which of its places a run gives up makes no difference to how many it holds.
+    pub fn leave_groups(&mut self, groups: &[&Group]) {
+        for (name, _) in groups {
+            let file = file_name(name);
+            if let Some(place) = self.last_place(&file) {
+                self.held.remove(&place);
+            }
+            if self.last_place(&file).is_none() {
+                self.held.remove(&file);
+            }
         }
     }
 

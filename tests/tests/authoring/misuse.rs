@@ -27,6 +27,9 @@ const SEEN_BY_MACROS: &[Mistake] = &[
     ("#[test_case(tags(→db))] fn f() {}", "expected a string"),
     ("#[test_case(tags(→\"a,b\"))] fn f() {}", "no comma"),
     ("#[test_case(→serial(\"db\"))] fn f() {}", "expected `serial = \"group\"`"),
+    ("#[test_case(serial(max = →0))] fn f() {}", "a number that is 1 or more"),
+    ("#[test_case(serial(group = →db))] fn f() {}", "expected a string"),
+    ("#[test_case(serial(→mx = 2))] fn f() {}", "did you mean `max`?"),
     ("#[test_case(name = →\" a\")] fn f() {}", "a case's name is one line"),
     (
         "#[test_case(→args(1))] fn f(_: u8, _: u8) {}",
