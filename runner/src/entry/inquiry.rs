@@ -27,7 +27,7 @@ pub const FENCE: &[u8] = b"\0verdicts answer\0";
 const PROTOCOL: u32 = 2;
 /// A checksum of the types that are sent, which a test keeps true. It follows the [`Stamp`], and
 /// tells apart builds between releases, whose protocols have one number.
-const LAYOUT: u32 = 899074199;
+const LAYOUT: u32 = 3932926048;
 
 /// Who wrote a question or an answer.
 pub struct Stamp {
