@@ -111,7 +111,7 @@ pub fn run(
             let place = |test: &Test| first_filter(options, &binaries[test.target as usize], test);
             schedule::arrange(&mut tests, &mut expected, Order::By(&place));
         }
-        None if running.failure_limit().is_some() && !expected.is_empty() => {
+        None if (running.watched || running.failure_limit().is_some()) && !expected.is_empty() => {
             put_failures_first(&mut tests, &mut expected, &single(), &stores);
         }
         None if workers > 1 => {

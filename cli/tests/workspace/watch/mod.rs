@@ -143,3 +143,22 @@ fn it_outlives_broken_builds_and_hears_only_of_saves() {
     terminal.signal(libc::SIGTERM);
     assert_eq!(terminal.exit_code(), Some(143));
 }
+
+#[test]
+fn the_last_failure_starts_before_targets_that_would_take_every_thread() {
+    let waits = r#"#[test] fn waits() { while std::path::Path::new("target/hold").exists() {
+        std::thread::sleep(std::time::Duration::from_millis(20)) } }"#;
+    let scratch = Scratch::new(&[
+        ("Cargo.toml", &plain("ordered", "")),
+        ("tests/a.rs", waits),
+        ("tests/b.rs", waits),
+        ("tests/z.rs", "#[test] fn fails() { panic!(\"still broken\") }"),
+    ]);
+    let mut terminal = Terminal::start(watch(apart(scratch.root()), &["--", "--test-threads=2"]));
+    terminal.until(FAILED);
+    scratch.write("target/hold", "");
+    terminal.press("a");
+    terminal.until("still broken");
+    terminal.press("q");
+    assert_eq!(terminal.exit_code(), Some(0));
+}
