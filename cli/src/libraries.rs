@@ -19,11 +19,7 @@ pub fn library_path(
     standard: &Path,
 ) -> Result<(&'static str, OsString)> {
     const MACOS: &str = "DYLD_FALLBACK_LIBRARY_PATH";
-    let name = match env::consts::DLL_EXTENSION {
-        "dll" => "PATH",
-        "dylib" => MACOS,
-        _ => "LD_LIBRARY_PATH",
-    };
+    let name = verdicts_core::sys::LIBRARY_PATH;
     // Cargo sorts them as they were written, with any `KIND=`.
     let linked: BTreeSet<_> =
         build.scripts.iter().flat_map(|script| &script.linked_paths).collect();

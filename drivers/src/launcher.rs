@@ -45,7 +45,7 @@ impl Launcher {
 
     /// The path, which means the same in any directory. Absent tests are never merely MISSING.
     pub fn existing_path(&self) -> Result<PathBuf, Ending> {
-        let with_suffix = self.path.with_extension(std::env::consts::EXE_EXTENSION);
+        let with_suffix = self.path.with_extension(crate::sys::EXE_EXTENSION);
         let suffix_helps = self.path.extension().is_none() && with_suffix.is_file();
         (if suffix_helps { Ok(()) } else { self.path.metadata().map(drop) })
             .and_then(|()| path::absolute(&self.path))
@@ -92,7 +92,7 @@ pub fn cannot(message: String) -> Ending {
 /// How many of these words, from the first, are sure to fit on a command line.
 pub fn fitting(words: &[&str]) -> usize {
     const POINTER_OR_QUOTES: usize = 9;
-    let mut room: usize = if std::env::consts::FAMILY == "windows" { 24 << 10 } else { 120 << 10 };
+    let mut room = crate::sys::COMMAND_LINE_ROOM;
     let fits = |word: &&&str| {
         room = room.saturating_sub(word.len() + POINTER_OR_QUOTES);
         room > 0

@@ -6,10 +6,9 @@ use proc_macro::{Delimiter, Ident, Span, TokenStream};
 
 use crate::compiler::{self, CommandLine};
 use crate::function::Function;
-use crate::test::is_macro_call;
 use crate::tokens::{
-    Errors, as_group, code, comma_separated, flatten, is_punct, is_word, optional, single, string,
-    string_value,
+    Errors, as_group, code, comma_separated, flatten, is_macro_call, is_punct, is_word, optional,
+    single, string, string_value,
 };
 use crate::{arguments, entry};
 

@@ -8,7 +8,7 @@ use crate::annotations::Annotations;
 use crate::function::{Function, Parameter};
 use crate::stacking::{self, Stack};
 use crate::tokens::{
-    Errors, as_written, code, comma_separated, flatten, is_punct, optional, single, string,
+    Errors, as_written, code, comma_separated, is_macro_call, is_punct, optional, single, string,
 };
 use crate::{arguments, compiler, entry, main_function, serial, snapshots};
 
@@ -78,10 +78,6 @@ pub fn expand_defaults(list: TokenStream) -> TokenStream {
     let notes = comma_separated(Annotations::parse_notes(list, &mut errors));
     let kind = code("@Kind::Defaults(&[$])", &[notes]);
     errors.before(entry::register("defaults", Span::call_site(), kind))
-}
-
-pub fn is_macro_call(item: TokenStream) -> bool {
-    flatten(item).iter().rev().take(3).any(|token| is_punct(token, '!'))
 }
 
 /// Whether it is, and will stay, a `fn()`.

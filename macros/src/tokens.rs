@@ -221,6 +221,10 @@ impl Errors {
     }
 }
 
+pub fn is_macro_call(item: TokenStream) -> bool {
+    flatten(item).iter().rev().take(3).any(|token| is_punct(token, '!'))
+}
+
 #[cfg(test)]
 mod tests {
     use super::unquote;

@@ -199,7 +199,7 @@ fn proc_is_not_needed() {
 
 #[test]
 fn few_descriptors_are_enough() {
-    for (limit, is_supervised) in [(4, false), (12, false), (32, true)] {
+    for (limit, is_supervised) in [(4, false), (12, false), (24, true)] {
         let run = Run::of(&mut through(&["prlimit", &format!("--nofile={limit}")], &native()));
         expect_usual_results(&run);
         assert_eq!(run.stderr.contains("`ulimit -n` is low"), !is_supervised, "{run}");

@@ -2,8 +2,8 @@
 
 use std::sync::Mutex;
 
-use super::ExpectedPanic;
-use super::run::apply_marks;
+use super::expected::ExpectedPanic;
+use super::state;
 use crate::event::FAILURE_CODE;
 use crate::locking::lock;
 use crate::message::{Message, send_for};
@@ -23,7 +23,7 @@ pub fn expect(panic: Option<ExpectedPanic>) {
 /// As under libtest, a panic on any of a test's threads is the test's. Returns if it is nobody's.
 pub fn end_with_panic(panic: Failure, payload: &(dyn std::any::Any + Send)) {
     let Some(slot) = running_slot() else { return };
-    let expected = lock(EXPECTED.of(slot)).take().filter(|_| super::open_subtest().is_none());
+    let expected = lock(EXPECTED.of(slot)).take().filter(|_| state::open_subtest().is_none());
     let mismatch = expected.map(|expected| expected.mismatch(payload));
     end_with(match mismatch {
         None => Ending::Failed(panic),
@@ -36,7 +36,7 @@ pub fn end_with_panic(panic: Failure, payload: &(dyn std::any::Any + Send)) {
 pub fn end_with(ending: Ending) {
     let Some(slot) = running_slot() else { return };
     let mut attempt = Attempt::new(ending);
-    slot::acting_for(Some(Owner { slot, test: 0 }), || apply_marks(&mut attempt));
+    slot::acting_for(Some(Owner { slot, test: 0 }), || state::apply(&mut attempt));
     send_for(slot, Message::Aborted(Box::new(attempt.ending)));
     // An abort would dump core, and lose the coverage.
     sys::exit(FAILURE_CODE)

@@ -12,7 +12,7 @@ use super::attachments::Attachments;
 use super::settings::{self, Settings};
 use super::subtests::{self, Subtest};
 use super::temp_dir::TempDir;
-use super::{Returns, marks, say};
+use super::{Returns, macros, say};
 use crate::files;
 use crate::locking::lock;
 use crate::message::{Message, send};
@@ -91,7 +91,7 @@ impl Context {
         }
         let made = match TempDir::make(self.settings(), self.name()) {
             Ok(folder) => folder,
-            Err(error) => marks::fail(format_args!("cannot make a temporary folder: {error}")),
+            Err(error) => macros::fail(format_args!("cannot make a temporary folder: {error}")),
         };
         match self.0.temp_dir.set(made) {
             // Said now, since a test that crashes gets no later chance.
@@ -137,7 +137,7 @@ impl Context {
             }),
             Err(error) => {
                 let folder = self.settings().state_dir.display();
-                marks::fail(format_args!("cannot attach {name:?} under {folder}: {error}"))
+                macros::fail(format_args!("cannot attach {name:?} under {folder}: {error}"))
             }
         }
     }

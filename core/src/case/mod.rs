@@ -6,12 +6,13 @@ mod conditions;
 mod context;
 mod expected;
 mod levels;
-mod marks;
+mod macros;
 mod panics;
 mod returns;
 mod run;
 mod settings;
 mod shared;
+mod state;
 mod subtests;
 mod temp_dir;
 mod thread_panics;
@@ -22,14 +23,23 @@ use std::sync::atomic::Ordering::Relaxed;
 
 pub use conditions::{has_env, has_program};
 pub use context::Context;
-pub use marks::{fail, missing, skip, tolerate};
+pub use expected::ExpectedPanic;
+pub use macros::{fail, missing, skip, tolerate};
 pub use panics::{catch, is_hook_replaced};
 pub use returns::{Returned, Returns};
-pub use run::{Case, Closure, ExpectedPanic, run_closure, run_plain};
-pub use settings::{LibtestOptions, Settings, init, libtest_options};
+pub use run::{Case, Closure, run_closure, run_plain};
+pub use settings::{LibtestOptions, Settings, libtest_options};
 pub use shared::{prepare as prepare_shared, start_run_setup, tear_down_shared};
-pub use subtests::open_name as open_subtest;
+pub use state::open_subtest;
 pub use thread_panics::expect as expect_thread_panics;
+
+/// Readies this process to run tests. A later call replaces the settings.
+pub fn init(settings: Settings) {
+    settings::set(settings);
+    panics::adopt_hook();
+    // Indexed now, so that processes forked from this one need not each do it.
+    crate::registry::get();
+}
 
 static HAS_PRINT_CAPTURE: AtomicBool = AtomicBool::new(false);
 

@@ -5,7 +5,7 @@ use std::cell::{Cell, RefCell};
 use std::panic::{self, AssertUnwindSafe, PanicHookInfo};
 use std::sync::{Arc, Mutex, Weak};
 
-use super::{aborting, expected, thread_panics};
+use super::{aborting, expected, state, thread_panics};
 use crate::locking::lock;
 use crate::message::{Message, send};
 use crate::model::{Cause, Ending, Failure, Location};
@@ -88,12 +88,8 @@ pub fn located(at: &panic::Location) -> Location {
     Location { file: at.file().to_owned().into(), line: at.line(), column: at.column() }
 }
 
-pub fn text(payload: &(dyn Any + Send)) -> Option<&str> {
-    payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied())
-}
-
 fn failure(payload: &(dyn Any + Send)) -> Failure {
-    Failure::caused(Cause::Panic, text(payload).unwrap_or("Box<dyn Any>"))
+    Failure::caused(Cause::Panic, expected::text(payload).unwrap_or("Box<dyn Any>"))
 }
 
 /// Counts this thread's panics as the test's from now on, its thread-locals' destructors included.
@@ -104,7 +100,7 @@ pub fn watch_thread(owner: Option<Owner>) {
 
 /// Whether an unwinding on this thread would end its test, and not just the thread or a subtest.
 pub fn is_in_test() -> bool {
-    IS_WATCHED.get() && super::open_subtest().is_none()
+    IS_WATCHED.get() && state::open_subtest().is_none()
 }
 
 /// Runs `work` on this thread, turning a panic, `skip!`, `missing!` or `fail!` into an ending.

@@ -1,27 +1,20 @@
 //! One test from start to finish, on a thread of its own.
 
-use std::any::Any;
 use std::io::ErrorKind::{Unsupported, WouldBlock};
 use std::time::Instant;
 use std::{io, thread};
 
+use super::expected::ExpectedPanic;
 use super::levels::{self, Failures};
 use super::panics::{self, Payload, Stop};
 use super::waiting::linger;
-use super::{Context, aborting, expected, marks, settings, shared};
+use super::{Context, aborting, expected, settings, shared, state};
 use crate::driver::{Node, Recorder, Scope};
 use crate::event::FAILURE_CODE;
 use crate::message::{Message, Phase, send};
-use crate::model::{Attempt, Ending, Failure, Location};
+use crate::model::{Attempt, Ending, Failure};
 use crate::registry::{self, Fixtures, Per, Value};
 use crate::{slot, sys};
-
-/// What `#[should_panic]` asks for.
-#[derive(Clone)]
-pub struct ExpectedPanic {
-    pub text: Option<&'static str>,
-    pub test: Location,
-}
 
 /// A test, with all that goes around it.
 pub struct Case<'a> {
@@ -45,7 +38,7 @@ pub fn run_plain(name: &str, body: fn()) -> Attempt {
             Err(payload) => panics::ending(payload),
         })
     };
-    marks::take();
+    state::take();
     let mut attempt = if settings::get().main_thread {
         on_this_thread(&run)
     } else {
@@ -60,7 +53,7 @@ pub fn run_plain(name: &str, body: fn()) -> Attempt {
         });
         joined(ended, &run)
     };
-    apply_marks(&mut attempt);
+    state::apply(&mut attempt);
     attempt
 }
 
@@ -88,7 +81,7 @@ impl Case<'_> {
         {
             return Attempt::new(ending);
         }
-        marks::take();
+        state::take();
         let context = Context::new(self.name, self.is_xfail);
         let run = || self.run_phases(&context);
         let mut attempt = if self.main_thread || context.settings().main_thread {
@@ -111,7 +104,7 @@ impl Case<'_> {
                 joined(ended, &run)
             })
         };
-        apply_marks(&mut attempt);
+        state::apply(&mut attempt);
         if matches!((&attempt.ending, &attempt.teardown), (Ending::Passed, None))
             && let Err(failure) = context.reach_end()
         {
@@ -165,10 +158,10 @@ impl Case<'_> {
             (Ok(Err(no_parameter)), _) => Ending::SetupFailed(no_parameter),
             (Ok(Ok(ending)), None) => ending,
             (Ok(Ok(_)), Some(expected)) => expected.unmet(),
-            (Err(payload), Some(expected)) if !payload.is::<Stop>() => expected.judge(payload),
+            (Err(payload), Some(expected)) if !payload.is::<Stop>() => judge(expected, payload),
             (Err(payload), _) => panics::ending(payload),
         });
-        apply_marks(&mut attempt);
+        state::apply(&mut attempt);
         if self.expected_panic.is_some() {
             expected::end(attempt.failure().is_some());
             aborting::expect(None);
@@ -177,35 +170,11 @@ impl Case<'_> {
     }
 }
 
-/// The messages are libtest's.
-impl ExpectedPanic {
-    fn unmet(&self) -> Ending {
-        let message = format!("test did not panic as expected at {}", self.test);
-        Ending::Failed(Failure { location: Some(self.test.clone()), ..Failure::new(message) })
-    }
-
-    /// What is wrong with a panic that has this payload, if anything is.
-    pub(super) fn mismatch(&self, payload: &(dyn Any + Send)) -> Option<String> {
-        self.text.and_then(|expected| match panics::text(payload) {
-            Some(text) if text.contains(expected) => None,
-            Some(text) => Some(format!(
-                "panic did not contain expected string\n      panic message: {text:?}\n \
-                 expected substring: {expected:?}"
-            )),
-            None => Some(format!(
-                "expected panic with string value,\n found non-string value: `{:?}`\n     \
-                 expected substring: {expected:?}",
-                (*payload).type_id()
-            )),
-        })
-    }
-
-    fn judge(&self, payload: Payload) -> Ending {
-        let mismatch = self.mismatch(&*payload);
-        match (panics::ending(payload), mismatch) {
-            (Ending::Failed(panic), Some(message)) => Ending::Failed(Failure { message, ..panic }),
-            _ => Ending::Passed,
-        }
+fn judge(expected: &ExpectedPanic, payload: Payload) -> Ending {
+    let mismatch = expected.mismatch(&*payload);
+    match (panics::ending(payload), mismatch) {
+        (Ending::Failed(panic), Some(message)) => Ending::Failed(Failure { message, ..panic }),
+        _ => Ending::Passed,
     }
 }
 
@@ -215,16 +184,6 @@ fn timed(body: &mut dyn FnMut() -> Ending) -> Attempt {
     attempt.wall = wall.elapsed();
     attempt.cpu = slot::cpu_time().saturating_sub(cpu);
     attempt
-}
-
-pub fn apply_marks(attempt: &mut Attempt) {
-    if let Some(marks) = marks::take() {
-        attempt.tolerated = attempt.tolerated.take().or(marks.tolerated);
-        marks.children.judge(attempt);
-        if let (Some(failure), None) = (marks.failure, attempt.failure()) {
-            attempt.inherit_failure(failure);
-        }
-    }
 }
 
 fn on_this_thread(run: &dyn Fn() -> Attempt) -> Attempt {

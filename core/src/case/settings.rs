@@ -4,10 +4,8 @@ use std::hash::{BuildHasher, RandomState};
 use std::path::PathBuf;
 use std::sync::{PoisonError, RwLock};
 
-use super::panics;
 use crate::lasting::lasting;
 use crate::model::{Ending, Policy, Target};
-use crate::registry;
 use crate::wire::wire;
 
 #[derive(Clone)]
@@ -62,13 +60,9 @@ impl Settings {
 /// Only read while tests run, so a copy that one of them forks never finds it locked.
 static CURRENT: RwLock<Option<&'static Settings>> = RwLock::new(None);
 
-/// Readies this process to run tests. A later call replaces the settings.
-pub fn init(settings: Settings) {
+pub fn set(settings: Settings) {
     *CURRENT.write().unwrap_or_else(PoisonError::into_inner) =
         Some(lasting(Box::leak(Box::new(settings))));
-    panics::adopt_hook();
-    // Indexed now, so that processes forked from this one need not each do it.
-    registry::get();
 }
 
 pub fn get() -> &'static Settings {

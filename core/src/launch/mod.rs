@@ -100,18 +100,13 @@ fn likely_directory(manifest_dir: &Path) -> PathBuf {
 
 /// Undoes what cargo is known to do.
 fn original_variables(target_dir: Option<&Path>) -> Vec<(OsString, OsString)> {
-    let library_path = match env::consts::DLL_EXTENSION {
-        "dll" => "PATH",
-        "dylib" => "DYLD_FALLBACK_LIBRARY_PATH",
-        _ => "LD_LIBRARY_PATH",
-    };
     let original = |(name, value): (OsString, OsString)| {
         let text = name.to_string_lossy();
         if matches!(&*text, "CARGO" | "OUT_DIR")
             || SET_FOR_TESTS.iter().any(|prefix| text.starts_with(prefix))
         {
             None
-        } else if text.eq_ignore_ascii_case(library_path) {
+        } else if text.eq_ignore_ascii_case(crate::sys::LIBRARY_PATH) {
             Some((name, without_cargos_entries(&value, target_dir)?))
         } else {
             Some((name, value))

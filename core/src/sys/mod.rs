@@ -2,6 +2,7 @@
 
 mod abilities;
 mod collection;
+mod conventions;
 mod crash;
 mod executable;
 mod exit;
@@ -58,6 +59,7 @@ mod platform;
 
 pub use abilities::*;
 pub(crate) use collection::collection;
+pub use conventions::*;
 pub use crash::{Crash, allow_exit, complete_crash, doom, on_crash, park};
 pub use executable::is_executable;
 pub use exit::Exit;

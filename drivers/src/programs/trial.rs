@@ -1,6 +1,5 @@
 //! One program's test: its build, its run, its `#test`s and its sibling files.
 
-use std::env::consts::EXE_SUFFIX;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
@@ -15,6 +14,7 @@ use crate::case::Context;
 use crate::launcher::{cannot, print};
 use crate::model::{Ending, Failure};
 use crate::sorting;
+use crate::sys::EXE_SUFFIX;
 use crate::{diff, files};
 
 const NO_MESSAGE: &str = "a should-fail program needs an expected message: \

@@ -51,7 +51,7 @@ impl Drop for Kept {
 
 impl Python<'_> {
     fn command(&self, mode: &str, only: &str) -> Result<Command, Ending> {
-        let usual = if env::consts::FAMILY == "windows" { "python" } else { "python3" };
+        let usual = crate::sys::PYTHON;
         let mut command = self.launcher.command(self.program.unwrap_or(usual.as_ref()));
         command.env("_PY_CHANNEL", include_str!("channel.py")).env("_PY_SCRIPT", self.script);
         command.args(self.switches).args(["-u", "-X", "faulthandler", "-c", BOOTSTRAP]);

@@ -2,12 +2,31 @@
 
 use std::collections::HashSet;
 
-use super::line::Point;
-use super::reader::Reported;
+use super::line::{Directive, Point};
 
 /// How far points may run ahead of one that has yet to come.
 const MOST_AHEAD: usize = 10_000;
 const LONGEST_NAME: usize = 200;
+
+#[derive(Clone)]
+pub struct Reported {
+    /// With the names of the subtests that it is in.
+    pub name: String,
+    /// The diagnostics, if it is `not ok`.
+    pub failure: Option<String>,
+    pub directive: Option<Directive>,
+}
+
+impl Reported {
+    /// Whether it fails the program: `not ok` with no excuse, or a `TODO` that is `ok`.
+    pub fn is_bad(&self) -> bool {
+        match self.directive {
+            None => self.failure.is_some(),
+            Some(Directive::Todo(_)) => self.failure.is_none(),
+            Some(Directive::Skip(_)) => false,
+        }
+    }
+}
 
 #[derive(Default)]
 pub struct Document {

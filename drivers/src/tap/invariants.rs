@@ -1,6 +1,7 @@
 //! What must hold of the reader on any input, for the property tests and the fuzzer.
 
-use super::reader::{Conclusion, Reader, Reported};
+use super::document::Reported;
+use super::reader::{Conclusion, Reader};
 use crate::program::Lines;
 
 pub(super) fn read(bytes: &[u8]) -> (Vec<Reported>, Conclusion) {

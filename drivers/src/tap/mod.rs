@@ -17,8 +17,9 @@ use super::program::{Heard, Lines, Running, Stream, head_of};
 use crate::driver::{Driver, Node, Recorder};
 use crate::model::{Annotations, Ending, Failure};
 use crate::sys;
+use document::Reported;
 use line::Directive;
-use reader::{Conclusion, Reader, Reported};
+use reader::{Conclusion, Reader};
 
 /// A program is taken to have no end once it prints this much with no test point that counts.
 const MOST_IDLE_BYTES: usize = 256 << 20;

@@ -1,6 +1,6 @@
 //! Reads TAP 12 to 14, a line at a time and in bounded memory. It touches nothing outside itself.
 
-use super::document::Document;
+use super::document::{Document, Reported};
 use super::line::{self, Directive, Line, Point};
 
 const SUBTEST_INDENT: usize = 4;
@@ -14,26 +14,6 @@ const NOTES_OF_ONE: usize = 16 << 10;
 const TEXT_OF_ALL: usize = 8 << 20;
 /// With no plan to go by, a program that gives this many points is taken to have no end.
 const MOST_UNPLANNED: u64 = 1_000_000;
-
-#[derive(Clone)]
-pub struct Reported {
-    /// With the names of the subtests that it is in.
-    pub name: String,
-    /// The diagnostics, if it is `not ok`.
-    pub failure: Option<String>,
-    pub directive: Option<Directive>,
-}
-
-impl Reported {
-    /// Whether it fails the program: `not ok` with no excuse, or a `TODO` that is `ok`.
-    pub fn is_bad(&self) -> bool {
-        match self.directive {
-            None => self.failure.is_some(),
-            Some(Directive::Todo(_)) => self.failure.is_none(),
-            Some(Directive::Skip(_)) => false,
-        }
-    }
-}
 
 /// What the output amounts to, apart from its points.
 #[derive(Debug, PartialEq)]

@@ -1,8 +1,9 @@
 use fastrand::Rng;
 
+use super::document::Reported;
 use super::invariants::{check_tap, read};
 use super::line::Directive;
-use super::reader::{Conclusion, Reported};
+use super::reader::Conclusion;
 
 /// Each point as `name=result`.
 fn summary(points: &[Reported]) -> Vec<String> {

@@ -75,6 +75,13 @@ fn only_the_platform_layer_is_unsafe_or_knows_the_platform() {
                 "cfg!(unix",
                 "cfg!(windows",
                 "target_os",
+                "target_family",
+                "target_env",
+                "cfg(miri",
+                "cfg!(miri",
+                "env::consts",
+                "\"/proc",
+                "\"/dev/",
                 "libc::",
             ] {
                 assert!(!code.contains(marker), "{path:?} has {marker}");

@@ -7,7 +7,7 @@ use super::{blank, child};
 use crate::sys::Obstacle;
 
 /// Enough for the supervisor and a few workers.
-const FEWEST_DESCRIPTORS: libc::rlim_t = 32;
+const FEWEST_DESCRIPTORS: libc::rlim_t = 24;
 /// The limit counts all of a user's threads, so below this only a trial shows what is left of it.
 const AMPLE_PROCESSES: libc::rlim_t = 1024;
 /// The reaper, and a worker's main thread and helpers.

@@ -1,6 +1,5 @@
 //! Compiles this binary's target again, for libtest, and lists the tests of the result.
 
-use std::env::consts::EXE_SUFFIX;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{self, Command, Stdio};
@@ -8,6 +7,7 @@ use std::process::{self, Command, Stdio};
 use super::sources::DepInfo;
 use super::{Escape, Escaped};
 use crate::entry::Main;
+use crate::sys::EXE_SUFFIX;
 
 /// Options that say what is written, and where.
 const REPLACED: [&str; 6] =

@@ -168,13 +168,10 @@ impl Destination {
     fn of(path: &Path) -> io::Result<Self> {
         let (mut path, mut is_descriptor) = (path.to_owned(), false);
         for _ in 0..MOST_LINKS {
-            if ["/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"]
-                .iter()
-                .any(|it| path == Path::new(it))
-            {
+            if sys::names_stdout(&path) {
                 return Ok(Self::Stdout);
             }
-            is_descriptor = path.starts_with("/dev/fd") || path.starts_with("/proc");
+            is_descriptor = sys::names_descriptor(&path);
             match fs::read_link(&path) {
                 Ok(target) if !is_descriptor => path = path.with_file_name(target),
                 _ => break,

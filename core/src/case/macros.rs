@@ -1,16 +1,11 @@
-//! The macros that end or mark the running test, and what they leave behind for it.
+//! The macros that end or mark the running test.
 
 use std::fmt::Arguments;
 use std::panic::{self, resume_unwind};
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::panics::{self, Stop, located};
-use super::subtests::{self, Children};
-use super::{aborting, say};
-use crate::locking::lock;
+use super::{aborting, say, state};
 use crate::model::{Ending, Failure};
-use crate::slot::{self, PerSlot, Slot};
 use crate::sys;
 
 /// Ends the test as SKIP: it has no meaning here. Takes a reason, as format arguments.
@@ -98,52 +93,13 @@ pub fn fail(message: Arguments) -> ! {
     // On a thread that the test started, nothing else would show it.
     say(format_args!("failed at {location}:\n{message}"));
     let failure = Failure { location: Some(location), ..Failure::new(message) };
-    update_candidates(&|marks| _ = marks.failure.get_or_insert_with(|| failure.clone()));
+    state::update_candidates(&|test| _ = test.failure.get_or_insert_with(|| failure.clone()));
     stop(Ending::Failed(failure))
 }
 
 /// What `tolerable!` calls. The first reason stands.
 pub fn tolerate(reason: Arguments) {
     let reason = reason.to_string();
-    subtests::tolerate(&reason);
-    update_candidates(&|marks| _ = marks.tolerated.get_or_insert_with(|| reason.clone()));
-}
-
-/// What has happened to a running test, on any of its threads.
-#[derive(Default)]
-pub struct Marks {
-    /// The first reason given.
-    pub tolerated: Option<String>,
-    /// The first `fail!`, in case its unwinding is caught, or ends only a thread that nobody joins.
-    pub failure: Option<Failure>,
-    pub children: Children,
-}
-
-/// The flag spares most tests the lock.
-static MARKS: PerSlot<(AtomicBool, Mutex<Option<Marks>>)> = PerSlot::new();
-
-fn update_slot<T>(slot: &Slot, change: impl FnOnce(&mut Marks) -> T) -> T {
-    let (is_marked, marks) = MARKS.of(slot);
-    let mut marks = lock(marks);
-    is_marked.store(true, Relaxed);
-    change(marks.get_or_insert_default())
-}
-
-/// A thread that belongs to no running test marks them all, so that no failure is lost.
-fn update_candidates(change: &dyn Fn(&mut Marks)) {
-    slot::candidates().into_iter().for_each(|slot| update_slot(slot, change));
-}
-
-/// Changes the marks of the test that this thread's messages are about.
-pub fn update<T>(change: impl FnOnce(&mut Marks) -> T) -> T {
-    match slot::candidates().pop() {
-        Some(slot) => update_slot(slot, change),
-        None => change(&mut Marks::default()),
-    }
-}
-
-/// Takes the marks made in this thread's slot since the last call.
-pub fn take() -> Option<Marks> {
-    let (is_marked, marks) = MARKS.of(slot::owner()?.slot);
-    if is_marked.swap(false, Relaxed) { lock(marks).take() } else { None }
+    state::tolerate_subtests(&reason);
+    state::update_candidates(&|test| _ = test.tolerated.get_or_insert_with(|| reason.clone()));
 }
