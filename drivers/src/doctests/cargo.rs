@@ -1,6 +1,5 @@
 //! Has cargo build the library, and say how it would call rustdoc.
 
-use std::env::consts::EXE_SUFFIX;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -11,6 +10,7 @@ use super::{Doctests, setup_failed};
 use crate::fingerprint::fingerprint;
 use crate::launch::Launch;
 use crate::model::{Ending, Failure};
+use crate::sys::EXE_SUFFIX;
 use crate::{excerpt, manifest};
 
 const STAND_IN: &str = include_str!("stand_in.rs");

@@ -75,7 +75,7 @@ impl Invocation {
 
 /// As cargo does, this goes around rustup's proxy, which takes longer than a small compilation.
 pub fn locate(tool: &str) -> PathBuf {
-    let name = format!("{tool}{}", env::consts::EXE_SUFFIX);
+    let name = format!("{tool}{}", crate::sys::EXE_SUFFIX);
     env::var_os("CARGO")
         .map(|cargo| Path::new(&cargo).with_file_name(name))
         .filter(|path| env::var_os("RUSTUP_TOOLCHAIN").is_some() && path.is_file())
