@@ -310,3 +310,17 @@ fn new_and_renamed_test_files_fail_the_check_until_init_has_run() {
     assert!(!scratch.path("tests/gated.root.rs").exists());
     run(&scratch, &["check"]).expect_code(0);
 }
+
+/// Cargo before 1.60 cannot see such a package, and resolves dev-dependencies even for `cargo check`.
+#[test]
+fn no_feature_of_ours_has_a_spelling_that_hides_its_package_from_an_old_cargo() {
+    for folder in ["core", "drivers", "harness", "macros", "runner"] {
+        let text = fs::read_to_string(root().join(folder).join("Cargo.toml")).unwrap();
+        assert!(!text.contains("\"dep:") && !text.contains("?/"), "{folder}");
+        let manifest: toml_edit::DocumentMut = text.parse().unwrap();
+        for (name, _) in manifest.get("features").and_then(|it| it.as_table()).into_iter().flatten()
+        {
+            assert!(manifest["dependencies"].get(name).is_none(), "{folder}: {name}");
+        }
+    }
+}

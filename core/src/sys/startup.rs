@@ -5,7 +5,7 @@
 
 pub use method::*;
 
-#[cfg(all(target_os = "linux", target_env = "gnu", not(any(feature = "inventory", miri))))]
+#[cfg(all(target_os = "linux", target_env = "gnu", not(any(feature = "use-inventory", miri))))]
 mod method {
     use std::ffi::{CString, OsString, c_char, c_int};
     use std::os::unix::ffi::OsStringExt;
@@ -116,7 +116,11 @@ mod method {
     }
 }
 
-#[cfg(not(all(target_os = "linux", target_env = "gnu", not(any(feature = "inventory", miri)))))]
+#[cfg(not(all(
+    target_os = "linux",
+    target_env = "gnu",
+    not(any(feature = "use-inventory", miri))
+)))]
 mod method {
     #[doc(hidden)]
     #[macro_export]

@@ -5,9 +5,9 @@
 
 // On windows-gnu the linker drops linkme's elements, and Miri has no linker.
 #[cfg(not(all(target_family = "wasm", target_os = "unknown")))]
-#[cfg_attr(any(feature = "inventory", miri), path = "by_constructor.rs")]
+#[cfg_attr(any(feature = "use-inventory", miri), path = "by_constructor.rs")]
 #[cfg_attr(
-    not(any(feature = "inventory", miri)),
+    not(any(feature = "use-inventory", miri)),
     cfg_attr(target_os = "linux", path = "by_section.rs"),
     cfg_attr(
         any(
@@ -22,7 +22,7 @@
 )]
 #[cfg_attr(
     not(any(
-        feature = "inventory",
+        feature = "use-inventory",
         miri,
         target_os = "linux",
         target_os = "android",
