@@ -2,9 +2,10 @@
 
 mod input;
 mod report;
+mod xml;
 
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
@@ -34,15 +35,30 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     if let Some(message) = report.add_missing_shards() {
         eprintln!("warning: {message}");
     }
+    let report::Counts { tests, failures, errors, skipped } = report.counts();
     match (&arguments.output, &arguments.timings) {
-        (Some(path), _) => save(path, &report.document())?,
-        (None, None) => io::stdout().write_all(report.document().as_bytes())?,
+        (Some(path), _) => save(path, &report.take_document()?)?,
+        (None, None) => io::stdout().write_all(report.take_document()?.as_bytes())?,
         (None, Some(_)) => {}
     }
     if let Some(path) = &arguments.timings {
         save(path, &report.timings.to_string())?;
     }
-    let report::Counts { tests, failures, errors, skipped } = report.counts();
     eprintln!("tests: {tests}, failures: {failures}, errors: {errors}, skipped: {skipped}");
     Ok(ExitCode::SUCCESS)
+}
+
+/// Joins the reports of one run's platforms, naming each suite after its platform.
+pub fn join_platforms<'a>(
+    reports: impl Iterator<Item = (&'a String, PathBuf)>,
+    output: &Path,
+) -> Result<()> {
+    let mut report = Report::default();
+    for (platform, path) in reports {
+        report.prefix = format!("{platform} ");
+        if input::read(&path, &mut |root| report.add(root)).is_err() {
+            report.add_error("(run)", "the tests for this platform did not run to their end", None);
+        }
+    }
+    save(output, &report.take_document()?)
 }

@@ -1,10 +1,13 @@
 //! The joined report. It keeps only what Jenkins' `junit-10.xsd` allows, and counts afresh.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::io;
 use std::time::Duration;
 
 use roxmltree::Node;
 use verdicts_runner::select::Timings;
+
+use super::xml::Element;
 
 const MARKS: [&str; 3] = ["failure", "error", "skipped"];
 const RETRIES: [&str; 4] = ["rerunFailure", "rerunError", "flakyFailure", "flakyError"];
@@ -26,9 +29,12 @@ impl Counts {
         self.failures + self.errors
     }
 
-    fn attributes(self) -> String {
+    fn add_to(self, element: Element) -> Element {
         let Self { tests, failures, errors, .. } = self;
-        format!(r#"tests="{tests}" failures="{failures}" errors="{errors}""#)
+        element
+            .attribute("tests", tests)
+            .attribute("failures", failures)
+            .attribute("errors", errors)
     }
 }
 
@@ -38,8 +44,8 @@ struct Suite {
     counts: Counts,
     seconds: f64,
     timestamp: Option<String>,
-    properties: Vec<String>,
-    cases: String,
+    properties: Vec<Element>,
+    cases: Vec<Element>,
     outputs: [String; 2],
 }
 
@@ -53,6 +59,8 @@ pub struct Report {
     /// For each number of shards, those that have been seen.
     shards: BTreeMap<u32, BTreeSet<u32>>,
     pub timings: Timings,
+    /// Goes before the name of each suite and class that is added from now on.
+    pub prefix: String,
 }
 
 impl Report {
@@ -73,21 +81,19 @@ impl Report {
                 }
                 "testsuite" | "testsuites" => self.add(child),
                 "testcase" => self.add_case(name, child),
-                "failure" | "error" => self.add_error(name, &text_of(child), child),
+                "failure" | "error" => {
+                    self.add_error(name, &text_of(child), child.attribute("message"))
+                }
                 _ => {}
             }
         }
         let declares = |count| element.attribute(count).and_then(number).is_some_and(|it| it > 0.0);
         if self.red == red_before && (declares("failures") || declares("errors")) {
-            self.add_error(
-                name,
-                "the report counts failures, but names no test that failed",
-                element,
-            );
+            self.add_error(name, "the report counts failures, but names no test that failed", None);
         }
         let holds = |tag| element.children().any(|child| child.has_tag_name(tag));
         if element.has_tag_name("testsuite") && (holds("testcase") || !holds("testsuite")) {
-            self.suites.entry(name.into()).or_default().describe(element);
+            self.suites.entry(self.prefix.clone() + name).or_default().describe(element);
         }
     }
 
@@ -102,21 +108,19 @@ impl Report {
             return None;
         }
         let message = format!("no report was given for shard {}", missing.join(", "));
-        let body = format!("      <error message=\"{message}\"/>\n");
-        self.push_case(MISSING, (MISSING, MISSING), 0.0, &["error"], &body);
+        let error = Element::new("error").attribute("message", &message);
+        self.push_case(MISSING, (MISSING, MISSING), 0.0, vec![error]);
         Some(message)
     }
 
     fn add_case(&mut self, suite: &str, case: Node) {
         let name = case.attribute("name").unwrap_or("(unnamed)");
         let class = case.attribute("classname").unwrap_or(suite);
-        let mut marks: Vec<&str> = Vec::new();
-        let mut body = String::new();
+        let mut body = Vec::new();
         for child in case.children() {
             let tag = child.tag_name().name();
             if MARKS.contains(&tag) || RETRIES.contains(&tag) || OUTPUTS.contains(&tag) {
-                marks.push(tag);
-                body += &format!("      {}\n", restate(child));
+                body.push(restate(child));
             }
         }
         // GoogleTest and CTest, for two, may tell it only by an attribute.
@@ -126,55 +130,44 @@ impl Report {
             Some("notrun" | "disabled" | "skipped") => Some("skipped"),
             _ => None,
         };
-        if let Some(mark) = implied.filter(|_| !marks.iter().any(|it| MARKS.contains(it))) {
-            marks.push(mark);
-            body.insert_str(0, &format!("      <{mark}/>\n"));
+        if let Some(mark) = implied.filter(|_| !MARKS.iter().any(|it| has(&body, it))) {
+            body.insert(0, Element::new(mark));
         }
         let seconds = case.attribute("time").and_then(number).unwrap_or(0.0);
         // Subtests, and the cases of most other tools, have a class of their own.
-        if class == suite && !marks.contains(&"skipped") {
+        if class == suite && !has(&body, "skipped") {
             let time = Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX);
             self.timings.add(suite, without_run_number(name), time);
         }
-        self.push_case(suite, (class, name), seconds, &marks, &body);
+        self.push_case(suite, (class, name), seconds, body);
     }
 
     /// A failure that belongs to no case would otherwise leave the joined report green.
-    fn add_error(&mut self, suite: &str, text: &str, source: Node) {
-        let message = escape_attribute(source.attribute("message").unwrap_or(text));
-        let body = format!("      <error message=\"{message}\">{}</error>\n", escape(text));
-        self.push_case(suite, (suite, "(suite)"), 0.0, &["error"], &body);
+    pub fn add_error(&mut self, suite: &str, text: &str, message: Option<&str>) {
+        let error = Element::with_text("error", text).attribute("message", message.unwrap_or(text));
+        self.push_case(suite, (suite, "(suite)"), 0.0, vec![error]);
     }
 
-    fn push_case(
-        &mut self,
-        suite: &str,
-        key: (&str, &str),
-        seconds: f64,
-        marks: &[&str],
-        body: &str,
-    ) {
-        let (class, mut name) = (key.0, key.1.to_owned());
+    fn push_case(&mut self, suite: &str, key: (&str, &str), seconds: f64, body: Vec<Element>) {
+        let (class, mut name) = (format!("{}{}", self.prefix, key.0), key.1.to_owned());
         loop {
-            let seen = self.seen.entry((class.into(), name.clone())).or_default();
+            let seen = self.seen.entry((class.clone(), name.clone())).or_default();
             *seen += 1;
             if *seen == 1 {
                 break;
             }
             name += &format!(" (run {seen})");
         }
-        let Suite { counts, cases, .. } = self.suites.entry(suite.into()).or_default();
+        let Suite { counts, cases, .. } =
+            self.suites.entry(self.prefix.clone() + suite).or_default();
         let red_before = counts.red();
         counts.tests += 1;
-        counts.failures += usize::from(marks.contains(&"failure"));
-        counts.errors += usize::from(marks.contains(&"error"));
-        counts.skipped += usize::from(marks.contains(&"skipped"));
+        counts.failures += usize::from(has(&body, "failure"));
+        counts.errors += usize::from(has(&body, "error"));
+        counts.skipped += usize::from(has(&body, "skipped"));
         self.red += counts.red() - red_before;
-        let (name, class) = (escape_attribute(&name), escape_attribute(class));
-        *cases +=
-            &format!(r#"    <testcase name="{name}" classname="{class}" time="{seconds:.6}""#);
-        *cases +=
-            &if body.is_empty() { "/>\n".into() } else { format!(">\n{body}    </testcase>\n") };
+        let case = Element::with_children("testcase", body).attribute("name", name);
+        cases.push(case.attribute("classname", class).attribute("time", format!("{seconds:.6}")));
     }
 
     pub fn counts(&self) -> Counts {
@@ -186,32 +179,30 @@ impl Report {
         })
     }
 
-    pub fn document(&self) -> String {
-        let mut out = String::from("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");
-        out += &format!("<testsuites name=\"verdicts\" {}>\n", self.counts().attributes());
-        for (name, Suite { counts, seconds, timestamp, properties, cases, outputs }) in &self.suites
-        {
-            let (name, skipped) = (escape_attribute(name), counts.skipped);
-            out += &format!(r#"  <testsuite name="{name}" {} "#, counts.attributes());
-            out += &format!(r#"skipped="{skipped}" time="{seconds:.3}""#);
-            if let Some(timestamp) = timestamp {
-                out += &format!(r#" timestamp="{}""#, escape_attribute(timestamp));
-            }
-            out += ">\n";
-            if !properties.is_empty() {
-                out += &format!("    <properties>\n{}    </properties>\n", properties.concat());
-            }
-            out += cases;
-            for (tag, text) in OUTPUTS.iter().zip(outputs).filter(|(_, text)| !text.is_empty()) {
-                out += &format!("    <{tag}>{}</{tag}>\n", escape(text));
-            }
-            out += "  </testsuite>\n";
-        }
-        out + "</testsuites>\n"
+    /// It takes the suites out of the report.
+    pub fn take_document(&mut self) -> io::Result<String> {
+        let root = self.counts().add_to(Element::new("testsuites").attribute("name", "verdicts"));
+        let suites = std::mem::take(&mut self.suites).into_iter();
+        let children = suites.map(|(name, suite)| suite.into_element(&name)).collect();
+        Element { children, ..root }.document()
     }
 }
 
 impl Suite {
+    fn into_element(self, name: &str) -> Element {
+        let mut suite = self.counts.add_to(Element::new("testsuite").attribute("name", name));
+        suite = suite.attribute("skipped", self.counts.skipped);
+        suite = suite.attribute("time", format!("{:.3}", self.seconds));
+        suite.attributes.extend(self.timestamp.map(|it| ("timestamp", it)));
+        if !self.properties.is_empty() {
+            suite.children.push(Element::with_children("properties", self.properties));
+        }
+        suite.children.extend(self.cases);
+        let outputs = OUTPUTS.iter().zip(self.outputs).filter(|(_, text)| !text.is_empty());
+        suite.children.extend(outputs.map(|(tag, text)| Element::with_text(tag, text)));
+        suite
+    }
+
     /// Takes in all of a `<testsuite>` but its cases.
     fn describe(&mut self, element: Node) {
         let time = |node: Node| node.attribute("time").and_then(number);
@@ -223,34 +214,35 @@ impl Suite {
                 self.outputs[index] += &text_of(child);
             }
             for property in child.children().filter(|_| child.has_tag_name("properties")) {
-                let Some(name) = property.attribute("name").map(escape_attribute) else { continue };
+                let Some(name) = property.attribute("name") else { continue };
                 let value =
                     property.attribute("value").map_or_else(|| text_of(property), Into::into);
-                let line = format!(
-                    "      <property name=\"{name}\" value=\"{}\"/>\n",
-                    escape_attribute(&value)
-                );
-                if !self.properties.contains(&line) {
-                    self.properties.push(line);
+                let property =
+                    Element::new("property").attribute("name", name).attribute("value", value);
+                if !self.properties.contains(&property) {
+                    self.properties.push(property);
                 }
             }
         }
     }
 }
 
+fn has(body: &[Element], tag: &str) -> bool {
+    body.iter().any(|child| child.tag == tag)
+}
+
 /// A child of a `<testcase>`.
-fn restate(element: Node) -> String {
+fn restate(element: Node) -> Element {
     let tag = element.tag_name().name();
     let is_retry = RETRIES.contains(&tag);
-    let mut out = format!("<{tag}");
+    let mut out = Element::new(tag);
     // The schema demands a retry's type.
     let kind = element.attribute("type").or(is_retry.then_some("failure"));
     for (name, value) in [("type", kind), ("message", element.attribute("message"))] {
         if let Some(value) = value.filter(|_| !OUTPUTS.contains(&tag)) {
-            out += &format!(" {name}=\"{}\"", escape_attribute(value));
+            out = out.attribute(name, value);
         }
     }
-    out.push('>');
     if is_retry {
         let own: String =
             element.children().filter(Node::is_text).filter_map(|it| it.text()).collect();
@@ -261,13 +253,13 @@ fn restate(element: Node) -> String {
                 text += own.trim();
             }
             if !text.is_empty() {
-                out += &format!("<{part}>{}</{part}>", escape(&text));
+                out.children.push(Element::with_text(part, text));
             }
         }
     } else {
-        out += &escape(&text_of(element));
+        out.text = text_of(element);
     }
-    out + "</" + tag + ">"
+    out
 }
 
 /// The number and the count in the property that a run with `--shard` writes.
@@ -290,13 +282,4 @@ fn number(text: &str) -> Option<f64> {
 fn without_run_number(name: &str) -> &str {
     let numbered = name.strip_suffix(')').and_then(|name| name.rsplit_once(" (run "));
     numbered.filter(|(_, number)| number.parse::<u32>().is_ok()).map_or(name, |(name, _)| name)
-}
-
-/// The text came out of a parser, so it holds no character that XML forbids.
-fn escape(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('\r', "&#13;")
-}
-
-fn escape_attribute(text: &str) -> String {
-    escape(text).replace('"', "&quot;").replace('\n', "&#10;").replace('\t', "&#9;")
 }
