@@ -11,7 +11,7 @@ use std::process::{Command, ExitCode};
 use anyhow::{Result, bail};
 
 use crate::cargo::Build;
-use crate::libraries::{library_path, profile_dir};
+use crate::libraries::library_path;
 use crate::project::{Project, Scope, Target};
 use crate::{init, interrupt, listing};
 
@@ -109,7 +109,7 @@ fn escaped(
     let mut rustc = Command::new(env::var_os("RUSTC").unwrap_or_else(|| "rustc".into()));
     let standard = interrupt::output(rustc.arg("--print=target-libdir"))?.stdout;
     let standard = PathBuf::from(String::from_utf8_lossy(&standard).trim());
-    let (name, path) = library_path(&project.metadata, &build, profile_dir(&binary), &standard)?;
+    let (name, path) = library_path(&project.metadata, &build, &binary, &standard)?;
     Ok(listing::read(&interrupt::output(
         Command::new(&binary).env(name, path).args(listing::FLAGS),
     )?))

@@ -10,16 +10,17 @@ use cargo_metadata::Metadata;
 
 use crate::cargo::Build;
 
-/// The variable that says where dynamic libraries are, and its value. `standard` is the
-/// folder of the standard library.
+/// The variable that says where dynamic libraries are, and its value for the test binary `file`.
+/// `standard` is the folder of the standard library.
 pub fn library_path(
     metadata: &Metadata,
     build: &Build,
-    profile_dir: &Path,
+    file: &Path,
     standard: &Path,
 ) -> Result<(&'static str, OsString)> {
     const MACOS: &str = "DYLD_FALLBACK_LIBRARY_PATH";
     let name = verdicts_core::sys::LIBRARY_PATH;
+    let profile_dir = profile_dir(file);
     // Cargo sorts them as they were written, with any `KIND=`.
     let linked: BTreeSet<_> =
         build.scripts.iter().flat_map(|script| &script.linked_paths).collect();
@@ -34,7 +35,8 @@ pub fn library_path(
     let within = metadata.build_directory.as_ref().and_then(|it| profile_dir.strip_prefix(it).ok());
     let finished = within.map(|within| metadata.target_directory.as_std_path().join(within));
     folders.push(finished.unwrap_or_else(|| profile_dir.into()));
-    folders.extend([profile_dir.join("deps"), standard.into()]);
+    let own = file.parent().filter(|_| unit_root(file).is_some());
+    folders.extend([own.map_or_else(|| profile_dir.join("deps"), Into::into), standard.into()]);
     match env::var_os(name).filter(|path| !path.is_empty()) {
         Some(inherited) => folders.extend(env::split_paths(&inherited)),
         // Setting the variable turns these defaults off.
@@ -49,6 +51,13 @@ pub fn library_path(
 
 /// Such as `target/debug`.
 pub fn profile_dir(file: &Path) -> &Path {
-    let found = file.ancestors().skip(1).find(|folder| folder.join("deps").is_dir());
-    found.or(file.parent()).unwrap_or(file)
+    let folder = file.parent().unwrap_or(file);
+    let is_shared = folder.ends_with("deps") || folder.ends_with("examples");
+    unit_root(file).or(folder.parent().filter(|_| is_shared)).unwrap_or(folder)
+}
+
+/// In cargo's new layout a file is in `build/PACKAGE/HASH/out`. This is the folder above those.
+fn unit_root(file: &Path) -> Option<&Path> {
+    let build = file.ancestors().nth(4).filter(|it| it.ends_with("build"))?;
+    build.parent().filter(|_| file.parent().is_some_and(|it| it.ends_with("out")))
 }

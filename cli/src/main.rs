@@ -39,9 +39,9 @@ struct CommandLine {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Set every test target up for verdicts, and prove that no test was lost
+    /// Set every test target up for verdicts, and check that no test was lost
     Init(init::Arguments),
-    /// Fail, naming them, if any tests escape the harness
+    /// Fail, naming them, if any targets are not set up or any tests escape the harness
     Check(check::Arguments),
     /// Build all test targets, and run them on one pool with one report
     Run(Box<run::Arguments>),

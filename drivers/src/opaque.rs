@@ -7,8 +7,10 @@ use super::program::{self, Stream};
 use crate::driver::{Driver, Node, Recorder};
 use crate::model::Ending;
 
+/// The program, and any arguments that start the binary through it.
+///
 /// It is never asked for a list, since any argument might just run it.
-pub struct Opaque(pub PathBuf);
+pub struct Opaque(pub PathBuf, pub Vec<String>);
 
 impl Driver for Opaque {
     fn roots(&self) -> Result<Vec<Node>, Ending> {
@@ -16,10 +18,11 @@ impl Driver for Opaque {
     }
 
     fn run(&self, _: &Node, recorder: &mut Recorder) {
-        let exit = program::run(&mut Command::new(&self.0), &mut |stream, line| match stream {
-            Stream::Stdout => println!("{line}"),
-            Stream::Stderr => eprintln!("{line}"),
-        });
+        let exit =
+            program::run(Command::new(&self.0).args(&self.1), &mut |stream, line| match stream {
+                Stream::Stdout => println!("{line}"),
+                Stream::Stderr => eprintln!("{line}"),
+            });
         recorder.finish(match exit {
             Ok(None) => Ending::Passed,
             Ok(Some(failure)) => Ending::Failed(failure),

@@ -109,6 +109,7 @@ impl<'a> Keys<'a> {
         let mut bytes = Vec::new();
         (self.settings.digest, closure.digest).put(&mut bytes);
         format!("{:?}", (&unit.target.id(), unit.doctests as u8, &unit.features)).put(&mut bytes);
+        format!("{:?}", unit.runner).put(&mut bytes);
         self.files.tree(&stable_form(&unit.artifact))?.digest.put(&mut bytes);
         // Doctests are compiled from these, and an edit to one may leave the executable as it was.
         let root = self.around.workspace.metadata.workspace_root.as_std_path();

@@ -1,6 +1,7 @@
 //! The parts of cargo's configuration that decide how a test binary is started.
 //!
-//! Stable cargo has no command that prints them.
+//! Stable cargo has no command that prints them. The crate cargo-config2 reads neither `--config`
+//! nor `include`, and with either a test would get other variables than under cargo.
 
 use std::env;
 use std::ffi::OsString;
@@ -121,6 +122,28 @@ impl Config {
             }
         }
         variables
+    }
+
+    /// The variable that stands for a key in a triple's `[target]` table.
+    pub fn platform_variable(triple: &str, key: &str) -> Option<String> {
+        env::var(format!("CARGO_TARGET_{triple}_{key}").to_uppercase().replace(['-', '.'], "_"))
+            .ok()
+    }
+
+    /// The program and the arguments of the runner for a triple, or for one `cfg(...)`.
+    pub fn runner(&self, platform: &str) -> Option<(PathBuf, Vec<String>)> {
+        let mut tables = self.entries("target").filter(|(_, name, _)| *name == platform);
+        let found = tables.find_map(|(layer, _, item)| Some((layer, item.get("runner")?)));
+        let split = |text: &str| text.split_whitespace().map(String::from).collect::<Vec<_>>();
+        let (base, words) = match (found, Self::platform_variable(platform, "runner")) {
+            (Some((layer, item)), variable) if layer.from_command_line || variable.is_none() => {
+                (layer.base.clone(), item.as_str().map_or_else(|| strings(item), split))
+            }
+            (_, variable) => (env::current_dir().ok()?, split(&variable?)),
+        };
+        let (program, arguments) = words.split_first()?;
+        let is_path = program.contains(std::path::is_separator);
+        Some((if is_path { base.join(program) } else { program.into() }, arguments.into()))
     }
 
     /// The triples and `cfg(...)` expressions that have this key in `[target]`, with its words.

@@ -3,6 +3,7 @@
 mod config;
 mod options;
 mod platform;
+mod platforms;
 mod session;
 mod stand_in;
 mod stopped;
@@ -21,6 +22,7 @@ use verdicts_runner::entry::inquiry::Due;
 use crate::FAILURE;
 use crate::cargo::{Build, Cargo};
 use crate::changed::Changes;
+use crate::interrupt::UntilSignal;
 use crate::job::{self, Job, Stderr};
 use crate::watch::{Extent, Watched};
 pub use config::Config;
@@ -58,6 +60,12 @@ pub struct Arguments {
     pub compilation: Compilation,
     #[command(flatten)]
     pub general: General,
+    /// Of several platforms, the one that this process is for.
+    #[arg(long, hide = true)]
+    only_platform: Option<String>,
+    /// Stands for `--xml` in that process.
+    #[arg(long, hide = true)]
+    platform_report: Option<OsString>,
     #[command(flatten)]
     watched: Watched,
 }
@@ -102,7 +110,30 @@ pub fn run(mut arguments: Arguments) -> Result<ExitCode> {
         arguments.harness.retain(|word| word != "--only-failed");
         arguments.harness.insert(0, "--only-failed".into());
     }
-    let code = build_and_run(&arguments).or_else(|error| {
+    if let Some(platform) = arguments.only_platform.take() {
+        arguments.compilation.target = vec![platform];
+    }
+    if let Some(report) = arguments.platform_report.take() {
+        let end = arguments.harness.iter().position(|word| word == "--");
+        let end = end.unwrap_or(arguments.harness.len());
+        arguments.harness.splice(end..end, ["--xml".into(), report]);
+    }
+    let config = Config::load(&arguments.general.config)?;
+    let given = arguments.compilation.target.clone();
+    let mut platforms = if given.is_empty() { config.build("target") } else { given };
+    platforms.sort();
+    platforms.dedup();
+    if platforms.len() > 1 {
+        let options =
+            parse_options(arguments.harness_options(), &config.variables()).map_err(Error::msg)?;
+        let workspace =
+            Workspace::read(&arguments.metadata(&["--no-deps"])?.wait(&mut UntilSignal)?)?;
+        let root = workspace.metadata.workspace_root.as_std_path();
+        let xml =
+            options.reports.xml.as_ref().filter(|_| !arguments.no_run).map(|it| root.join(it));
+        return platforms::run_each(&platforms, &options, xml.as_deref());
+    }
+    let code = build_and_run(&arguments, &config, platforms.pop()).or_else(|error| {
         let stopped: Stopped = error.downcast()?;
         if arguments.watched.extent.is_none() {
             eprintln!("error: {stopped}");
@@ -112,8 +143,7 @@ pub fn run(mut arguments: Arguments) -> Result<ExitCode> {
     Ok(u8::try_from(code).unwrap_or(FAILURE).into())
 }
 
-fn build_and_run(arguments: &Arguments) -> Result<i32> {
-    let config = Config::load(&arguments.general.config)?;
+fn build_and_run(arguments: &Arguments, config: &Config, triple: Option<String>) -> Result<i32> {
     let configured = config.variables();
     let (options, watched) = (arguments.harness_options(), &arguments.watched);
     let cargo_options = arguments.cargo_options(arguments.targets.words());
@@ -125,7 +155,7 @@ fn build_and_run(arguments: &Arguments) -> Result<i32> {
     }
 
     // With nothing to compile, these three take most of a short run, so they run at once.
-    let probe = Probe::start(&config, arguments.compilation.target.as_deref(), &mut session)?;
+    let probe = Probe::start(config, triple)?;
     let mut command = arguments.cargo("test", arguments.targets.words_for_test());
     command.args(["--no-run", "--message-format=json-render-diagnostics"]);
     let building = Job::tool(&mut command, Stderr::Shown)?;
@@ -149,13 +179,13 @@ fn build_and_run(arguments: &Arguments) -> Result<i32> {
         workspace = Workspace::read(&arguments.metadata(&["--all-features"])?.wait(&mut session)?)?;
     }
 
-    let (workspace, build, platform) = (&workspace, &build, &probe.wait(&mut session)?);
+    let (workspace, build, platform) = (&workspace, &build, &probe.wait(config, &mut session)?);
     let around = Surroundings { workspace, build, platform, configured: &configured };
     let (mut units, mut changes) = (units::gather(&around, arguments)?, None);
     watched.await_turn();
     if arguments.changed || watched.extent.is_some() {
         let may_skip = watched.extent != Some(Extent::All);
-        changes = Changes::find(&around, &config, &mut units, &mut session, may_skip)?;
+        changes = Changes::find(&around, config, &mut units, &mut session, may_skip)?;
         changes.iter().try_for_each(|changes| watched.report_inputs(&changes.roots))?;
     }
     session.start_clock();
@@ -194,13 +224,12 @@ fn inquire(units: Vec<Unit>, session: &mut Session) -> Result<()> {
     let command = |unit: &Unit| {
         let inquiry = session.inquiry(unit);
         let mut command = Command::new(inquiry.program);
-        command.arg(inquiry.argument).current_dir(&unit.package_dir);
+        command.args(inquiry.arguments).current_dir(&unit.package_dir);
         command.envs(unit.variables.iter().cloned());
         (command, inquiry.input)
     };
     let commands: Vec<_> = units.iter().map(command).collect();
-    for (unit, output) in units.into_iter().zip(job::run_all(commands, session)?) {
-        session.add(unit, output);
-    }
-    Ok(())
+    let outputs = units.into_iter().zip(job::run_all(commands, session)?);
+    let again: Vec<_> = outputs.filter_map(|(unit, output)| session.add(unit, output)).collect();
+    if again.is_empty() { Ok(()) } else { inquire(again, session) }
 }

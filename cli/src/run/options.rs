@@ -78,9 +78,9 @@ pub struct Compilation {
     /// Build with this profile
     #[arg(long, value_name = "NAME")]
     pub profile: Option<String>,
-    /// Build for this platform, which must run without a runner
+    /// Build for this platform; may be repeated
     #[arg(long, value_name = "TRIPLE")]
-    pub target: Option<String>,
+    pub target: Vec<String>,
     /// Build in this directory
     #[arg(long, value_name = "DIR")]
     pub target_dir: Option<String>,
@@ -239,7 +239,7 @@ impl Compilation {
         let valued = [
             ("--features", &self.features[..]),
             ("--profile", self.profile.as_slice()),
-            ("--target", self.target.as_slice()),
+            ("--target", &self.target[..]),
             ("--target-dir", self.target_dir.as_slice()),
             ("--jobs", self.jobs.as_slice()),
         ];

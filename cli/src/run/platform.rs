@@ -4,18 +4,28 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
-use super::session::Session;
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use cargo_metadata::cargo_platform::{Cfg, Platform as Condition};
+use verdicts_core::sys::is_executable;
 
 use super::config::Config;
-use crate::job::{Job, Stderr};
+use crate::job::{Job, Stderr, Waiter};
 
 pub struct Platform {
     /// Present if cargo is given one, and so builds in a folder of that name.
     pub triple: Option<String>,
     /// Where the standard library is, for tests that link it dynamically.
     pub library_dir: PathBuf,
+    pub runner: Option<Runner>,
+}
+
+/// The program through which cargo would start a test binary.
+#[derive(Clone, Debug)]
+pub struct Runner {
+    pub program: PathBuf,
+    pub arguments: Vec<String>,
+    /// Whether the platform's binaries could share memory and descriptors with this process.
+    pub is_compatible: bool,
 }
 
 /// A question to rustc, which is answered while cargo builds.
@@ -28,94 +38,98 @@ pub struct Probe {
 const HOST: &str = "host-tuple";
 
 impl Probe {
-    /// Fails if cargo would start the tests through a runner. `target` is the option's value.
-    pub fn start(config: &Config, target: Option<&str>, session: &mut Session) -> Result<Self> {
-        let mut asked = target.map_or_else(|| config.build("target"), |it| vec![it.into()]);
-        ensure!(asked.len() < 2, "build.target names several platforms; choose one with --target");
-        let asked = asked.pop();
-        let rustc = || {
-            let mut command = Command::new(rustc(config));
-            command.args(["--print=host-tuple", "--print=target-libdir"]);
-            command.args(asked.iter().filter(|it| *it != HOST).flat_map(|it| ["--target", it]));
-            command
-        };
-        let has_variable = env::vars_os().any(|(name, _)| {
-            name.to_str()
-                .is_some_and(|it| it.starts_with("CARGO_TARGET_") && it.ends_with("_RUNNER"))
-        });
-        if has_variable || !config.per_platform("runner").is_empty() {
-            let mut command = rustc();
-            command.arg("--print=cfg").args(cfg_flags(config));
-            let lines = lines_of(Job::tool(&mut command, Stderr::Kept)?.wait(session)?)?;
-            let triple = triple_of(asked.as_deref(), &lines[0]);
-            refuse_runner(config, triple.as_ref().unwrap_or(&lines[0]), &lines[2..])?;
-        }
-        Ok(Self { job: Job::tool(&mut rustc(), Stderr::Kept)?, asked })
+    pub fn start(config: &Config, asked: Option<String>) -> Result<Self> {
+        let mut command = rustc(config, asked.as_deref());
+        Ok(Self { job: Job::tool(command.arg("--print=target-libdir"), Stderr::Kept)?, asked })
     }
 
-    pub fn wait(self, session: &mut Session) -> Result<Platform> {
-        let lines = lines_of(self.job.wait(session)?)?;
-        let triple = triple_of(self.asked.as_deref(), &lines[0]);
-        Ok(Platform { triple, library_dir: lines[1].clone().into() })
+    pub fn wait(self, config: &Config, waiter: &mut impl Waiter) -> Result<Platform> {
+        let library_dir = PathBuf::from(stdout_of(self.job.wait(waiter)?)?.trim_end());
+        // It ends in `TRIPLE/lib`. Compilers before 1.84 have no `--print=host-tuple`.
+        let triple =
+            library_dir.iter().nth_back(1).unwrap_or_default().to_string_lossy().into_owned();
+        let mut runner = config.runner(&triple);
+        let is_conditional = |(platform, _): &(&str, _)| platform.starts_with("cfg(");
+        let mut cfgs = Vec::new();
+        if runner.is_some() || config.per_platform("runner").iter().any(is_conditional) {
+            // Flags can depend on conditions, and set some, so cargo too asks twice.
+            for _ in 0..2 {
+                let mut command = rustc(config, self.asked.as_deref());
+                command.arg("--print=cfg").args(rustflags(config, &triple, &cfgs));
+                let printed = stdout_of(Job::tool(&mut command, Stderr::Kept)?.wait(waiter)?)?;
+                cfgs = printed.lines().flat_map(str::parse).collect();
+            }
+            let mut platforms = config.per_platform("runner").into_iter().map(|(it, _)| it);
+            runner =
+                runner.or_else(|| config.runner(platforms.find(|it| applies(it, &triple, &cfgs))?));
+        }
+        let runner = runner.map(|(program, arguments)| {
+            let program = find(&program)
+                .with_context(|| format!("cannot find the runner `{}`", program.display()))?;
+            anyhow::Ok(Runner { program, arguments, is_compatible: is_like_own(&cfgs) })
+        });
+        Ok(Platform {
+            triple: self.asked.map(|_| triple),
+            library_dir,
+            runner: runner.transpose()?,
+        })
     }
 }
 
-fn rustc(config: &Config) -> PathBuf {
+fn rustc(config: &Config, target: Option<&str>) -> Command {
     // As cargo does, this goes around rustup's proxy, which takes longer than the answer.
     let beside_cargo = || {
         let name = format!("rustc{}", env::consts::EXE_SUFFIX);
         let path = PathBuf::from(env::var_os("CARGO")?).with_file_name(name);
         (env::var_os("RUSTUP_TOOLCHAIN").is_some() && path.is_file()).then_some(path)
     };
-    (env::var_os("RUSTC").map(PathBuf::from))
+    let program = (env::var_os("RUSTC").map(PathBuf::from))
         .or_else(|| config.build("rustc").pop().map(PathBuf::from))
-        .or_else(beside_cargo)
-        .unwrap_or_else(|| "rustc".into())
+        .or_else(beside_cargo);
+    let mut command = Command::new(program.unwrap_or_else(|| "rustc".into()));
+    command.args(target.iter().filter(|it| **it != HOST).flat_map(|it| ["--target", it]));
+    command
 }
 
-/// At least two.
-fn lines_of(output: Output) -> Result<Vec<String>> {
-    let lines: Vec<_> = String::from_utf8_lossy(&output.stdout).lines().map(Into::into).collect();
-    if !output.status.success() || lines.len() < 2 {
+fn stdout_of(output: Output) -> Result<String> {
+    if !output.status.success() {
         bail!("cannot ask rustc about the platform: {}", String::from_utf8_lossy(&output.stderr));
     }
-    Ok(lines)
+    Ok(String::from_utf8_lossy(&output.stdout).into())
 }
 
-fn triple_of(asked: Option<&str>, host: &str) -> Option<String> {
-    Some(match asked? {
-        HOST => host.into(),
-        file if file.ends_with(".json") => Path::new(file).file_stem()?.to_str()?.into(),
-        triple => triple.into(),
+fn applies(platform: &str, triple: &str, cfgs: &[Cfg]) -> bool {
+    platform.parse::<Condition>().is_ok_and(|condition| condition.matches(triple, cfgs))
+}
+
+/// From the first of cargo's four sources that has any.
+fn rustflags(config: &Config, triple: &str, cfgs: &[Cfg]) -> Vec<String> {
+    if let Ok(flags) = env::var("CARGO_ENCODED_RUSTFLAGS") {
+        return flags.split_terminator('\x1f').map(Into::into).collect();
+    }
+    let words = |text: String| text.split_whitespace().map(String::from).collect::<Vec<_>>();
+    if let Ok(flags) = env::var("RUSTFLAGS") {
+        return words(flags);
+    }
+    let tables = config.per_platform("rustflags").into_iter();
+    let mut flags: Vec<_> =
+        tables.filter(|(it, _)| applies(it, triple, cfgs)).flat_map(|it| it.1).collect();
+    flags.extend(Config::platform_variable(triple, "rustflags"));
+    words(if flags.is_empty() { config.build("rustflags") } else { flags }.join(" "))
+}
+
+fn find(program: &Path) -> Option<PathBuf> {
+    let folders = env::var_os("PATH").unwrap_or_default();
+    let places = env::split_paths(&folders).map(|folder| folder.join(program));
+    places.chain([program.into()]).find(|file| file.is_absolute() && is_executable(file))
+}
+
+/// The processor may differ, as under QEMU.
+fn is_like_own(cfgs: &[Cfg]) -> bool {
+    let endian = if u16::from_ne_bytes([1, 0]) == 1 { "little" } else { "big" };
+    let own =
+        [("os", env::consts::OS), ("endian", endian), ("pointer_width", &usize::BITS.to_string())];
+    own.iter().all(|(key, value)| {
+        format!("target_{key}=\"{value}\"").parse().is_ok_and(|it| cfgs.contains(&it))
     })
-}
-
-/// Every `--cfg` in any rustflags. Cargo heeds only some, but too many can only lead to a refusal.
-fn cfg_flags(config: &Config) -> Vec<String> {
-    let mut flags = config.build("rustflags");
-    flags.extend(config.per_platform("rustflags").into_iter().flat_map(|(_, flags)| flags));
-    flags.extend(["RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS"].iter().flat_map(env::var));
-    let flags = flags.join(" ").replace('\x1f', " ").replace("--cfg=", "--cfg ");
-    let words: Vec<_> = flags.split_whitespace().collect();
-    words.windows(2).filter(|pair| pair[0] == "--cfg").map(|pair| pair.join("=")).collect()
-}
-
-/// Workers share memory and descriptors with this process, which a runner need not pass on.
-fn refuse_runner(config: &Config, triple: &str, cfgs: &[String]) -> Result<()> {
-    let cfgs: Vec<Cfg> = cfgs.iter().flat_map(|cfg| cfg.parse()).collect();
-    let applies = |platform: &str| {
-        platform.parse::<Condition>().is_ok_and(|condition| condition.matches(triple, &cfgs))
-    };
-    let variable =
-        format!("CARGO_TARGET_{}_RUNNER", triple.to_uppercase().replace(['-', '.'], "_"));
-    let configured = config.per_platform("runner").into_iter().find(|(it, _)| applies(it));
-    let (source, runner) = match (env::var_os(&variable), configured) {
-        (Some(runner), _) => (variable, runner.display().to_string()),
-        (None, Some((platform, words))) => (format!("target.'{platform}'.runner"), words.join(" ")),
-        (None, None) => return Ok(()),
-    };
-    bail!(
-        "{source} says to start tests through `{runner}`, which `cargo verdicts run` cannot do; \
-         use `cargo test`"
-    )
 }

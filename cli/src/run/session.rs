@@ -6,6 +6,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Output;
 
+use super::platform::Runner;
 use super::stand_in::{Foreign, StandIn};
 use verdicts_core::event::{FAILURE_CODE, Summary};
 use verdicts_core::model::{Attempt, Ending, Failure, Policy, Source, Target, TargetKind, Test};
@@ -51,6 +52,21 @@ pub struct Unit {
     pub variables: Vec<(OsString, OsString)>,
     pub features: Vec<String>,
     pub triple: Option<String>,
+    pub runner: Option<Runner>,
+}
+
+impl Unit {
+    /// The program that starts its binary, and the arguments that come before the binary's own.
+    fn command(&self) -> (PathBuf, Vec<String>) {
+        let Some(runner) = &self.runner else { return (self.artifact.clone(), Vec::new()) };
+        let binary = self.artifact.to_string_lossy().into();
+        (runner.program.clone(), runner.arguments.iter().cloned().chain([binary]).collect())
+    }
+
+    /// Whether its binary is asked itself, and then runs as workers.
+    fn is_native(&self) -> bool {
+        self.harness == Harness::Verdicts && self.runner.as_ref().is_none_or(|it| it.is_compatible)
+    }
 }
 
 /// A target that did not compile.
@@ -64,7 +80,7 @@ pub struct Unbuilt {
 /// The process that tells which of a unit's tests to run. It needs the unit's surroundings.
 pub struct Inquiry {
     pub program: PathBuf,
-    pub argument: &'static str,
+    pub arguments: Vec<String>,
     pub input: Vec<u8>,
 }
 
@@ -200,10 +216,20 @@ impl Session {
         };
         question.put(&mut input);
         let artifact = unit.artifact.clone();
+        let (program, mut arguments) = unit.command();
         let guest = match unit.harness {
-            Harness::Verdicts => return Inquiry { program: artifact, argument: ROLE, input },
-            Harness::Libtest => Some(Foreign::Libtest(artifact.clone())),
-            Harness::Opaque => Some(Foreign::Opaque(artifact.clone())),
+            Harness::Verdicts if unit.is_native() => {
+                unit.runner.iter().for_each(|_| std::process::id().to_string().put(&mut input));
+                arguments.push(ROLE.into());
+                return Inquiry { program, arguments, input };
+            }
+            // With no count after its list, it gets a process for each test, as under nextest.
+            Harness::Verdicts => {
+                arguments.push("--format=terse".into());
+                Some(Foreign::Libtest(program, arguments))
+            }
+            Harness::Libtest => Some(Foreign::Libtest(program, arguments)),
+            Harness::Opaque => Some(Foreign::Opaque(program, arguments)),
             Harness::Absent => None,
         };
         let keep = |text: &str| &*text.to_owned().leak();
@@ -216,21 +242,27 @@ impl Session {
             triple: unit.triple.as_deref().map(keep),
         };
         stand_in.put(&mut input);
-        Inquiry { program: self.own.path().into(), argument: ROLE, input }
+        Inquiry { program: self.own.path().into(), arguments: vec![ROLE.into()], input }
     }
 
     /// Takes in how a unit's [`Inquiry`] went. A unit that gave no answer fails as a whole.
-    pub fn add(&mut self, unit: Unit, output: std::io::Result<Output>) {
+    /// If its runner may be the cause, it is given back, to be asked about in another way.
+    pub fn add(&mut self, mut unit: Unit, output: std::io::Result<Output>) -> Option<Unit> {
         let answer = match &output {
             Ok(output) => read_answer(output),
             Err(error) => Err(format!("cannot start {}: {error}", unit.artifact.display())),
         };
         let Answer { mut binary, selected, threads, warnings } = match answer {
             Ok(answer) => answer,
+            Err(_) if unit.is_native() && unit.runner.is_some() => {
+                unit.runner.iter_mut().for_each(|runner| runner.is_compatible = false);
+                return Some(unit);
+            }
             Err(message) => {
                 let output = output.map(|output| output.stderr).unwrap_or_default();
                 let ending = Ending::SetupFailed(Failure::new(message));
-                return self.fail(unit.target, LISTING, Attempt { output, ..Attempt::new(ending) });
+                self.fail(unit.target, LISTING, Attempt { output, ..Attempt::new(ending) });
+                return None;
             }
         };
         verdicts_runner::entry::warn(&warnings);
@@ -239,11 +271,18 @@ impl Session {
             threads.is_some_and(|most| most < supervisor::workers(&self.options.running));
         let program = &mut binary.program;
         let options: Vec<String> = options::variables().collect();
+        let binary_path = program.executable.path().to_owned();
+        if unit.is_native() && unit.runner.is_some() {
+            let (runner, arguments) = unit.command();
+            program.executable = Executable::at(runner);
+            program.arguments.splice(..0, arguments.into_iter().map(Into::into));
+        }
         program.variables = unit.variables;
         program.variables.retain(|(name, _)| !options.iter().any(|option| name == &**option));
-        program.variables.push((PARENT.into(), program.executable.path().into()));
+        program.variables.push((PARENT.into(), binary_path.into()));
         program.directory = Some(unit.package_dir);
         self.parts.push((unit.target, (binary, selected)));
+        None
     }
 
     pub fn add_unchanged(&mut self, target: Target, tests: Vec<Test>) {

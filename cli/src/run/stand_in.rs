@@ -14,22 +14,22 @@ use verdicts_runner::entry::inquiry::{self, Answer, Question};
 use verdicts_runner::entry::site::{self, Site};
 use verdicts_runner::worker::protocol::Guest;
 
-/// A test binary that was not built with verdicts.
+/// A test binary that does not run as workers: the program to start, and its first arguments.
 pub enum Foreign {
     /// One that takes libtest's flags.
-    Libtest(PathBuf),
+    Libtest(PathBuf, Vec<String>),
     /// One that is a single test, judged by its exit code.
-    Opaque(PathBuf),
+    Opaque(PathBuf, Vec<String>),
 }
-wire!(enum Foreign { 0 => Libtest(path), 1 => Opaque(path) });
+wire!(enum Foreign { 0 => Libtest(path, arguments), 1 => Opaque(path, arguments) });
 
 fn open(guest: &Guest) -> Box<dyn Driver> {
     if guest.source() != Source::FOREIGN {
         return (DOCTESTS.open)(guest);
     }
     match guest.settings() {
-        Foreign::Libtest(path) => Box::new(Libtest::new(path)),
-        Foreign::Opaque(path) => Box::new(Opaque(path)),
+        Foreign::Libtest(path, arguments) => Box::new(Libtest::new(path).args(arguments)),
+        Foreign::Opaque(path, arguments) => Box::new(Opaque(path, arguments)),
     }
 }
 

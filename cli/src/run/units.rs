@@ -71,6 +71,7 @@ pub fn gather(around: &Surroundings, arguments: &Arguments) -> Result<Vec<Unit>>
             package_dir: package.manifest_path.parent().unwrap_or(&package.manifest_path).into(),
             features: artifact.features.clone(),
             triple: around.platform.triple.clone(),
+            runner: around.platform.runner.clone(),
             artifact: file,
             target,
             harness,

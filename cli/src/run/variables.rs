@@ -32,12 +32,8 @@ impl Surroundings<'_> {
         let mut variables: BTreeMap<_, _> = self.configured.iter().cloned().collect();
         let mut set = |name: &str, value: OsString| variables.insert(name.into(), value);
         let profile_dir = profile_dir(file);
-        let (name, path) = library_path(
-            &self.workspace.metadata,
-            self.build,
-            profile_dir,
-            &self.platform.library_dir,
-        )?;
+        let (name, path) =
+            library_path(&self.workspace.metadata, self.build, file, &self.platform.library_dir)?;
         set(name, path);
         if env::var_os("CARGO").is_none() {
             set("CARGO", "cargo".into());

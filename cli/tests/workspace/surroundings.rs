@@ -56,20 +56,91 @@ fn a_test_sees_what_it_would_under_cargo() {
     }
 }
 
+/// A package with a target of each kind, whose tests pass only if the runner has set `WRAPPED`.
+#[cfg(unix)]
+fn needing_a_runner() -> Scratch {
+    let test = "#[test] fn wrapped() { assert_eq!(std::env::var(\"WRAPPED\").unwrap(), \"a b\") }";
+    let targets =
+        "[lib]\nharness = false\ndoctest = false\n[[test]]\nname = 'own'\nharness = false";
+    let library = "/// ```\n/// std::env::var(\"WRAPPED\").unwrap();\n/// ```\npub fn f() {}\n\
+        #[cfg(test)] #[test_case(xfail)] fn known() { panic!() }\n#[test] fn red() { panic!() }\n";
+    Scratch::new(&[
+        ("Cargo.toml", &crate::manifest("wrapped", targets)),
+        ("src/lib.rs", &converted("doctests = true", &format!("{library}{test}"))),
+        ("tests/plain.rs", test),
+        ("tests/own.rs", "fn main() { std::env::var(\"WRAPPED\").unwrap(); }"),
+    ])
+}
+
+#[cfg(unix)]
 #[test]
-fn a_target_runner_is_refused_before_anything_is_built() {
+fn every_kind_of_target_starts_through_the_runner() {
+    let scratch = needing_a_runner();
+    let in_place = "['env', 'WRAPPED=a b']";
+    let as_child = r#"['sh', '-c', 'WRAPPED="a b" "$@"; exit $?', 'sh']"#;
+    for (runner, outcomes) in [(in_place, "4 PASS, 1 XFAIL, 1 FAIL"), (as_child, "5 PASS, 1 FAIL")]
+    {
+        let setting = format!("target.'cfg(unix)'.runner={runner}");
+        let run = verdicts(&scratch, &["run", "--config", &setting]);
+        run.expect_code(101).expect_text("wrapped red ... FAILED").expect_text(outcomes);
+    }
+    verdicts(&scratch, &["run", "--config", "target.'cfg(unix)'.runner='no-such-runner -x'"])
+        .expect_code(101)
+        .expect_text("cannot find the runner `no-such-runner`");
+}
+
+#[test]
+fn several_platforms_run_in_turn_into_one_report() {
     let scratch = Scratch::new(&[
-        ("Cargo.toml", "[package]\nname = 'ridden'\nedition = '2021'"),
+        ("Cargo.toml", "[package]\nname = 'twice'\nedition = '2021'\n[lib]\ndoctest = false"),
         ("src/lib.rs", "#[test] fn works() {}"),
     ]);
-    let run =
-        verdicts(&scratch, &["run", "--config", "target.'cfg(all())'.runner=['valgrind', '-q']"]);
-    run.expect_code(101).expect_text("`valgrind -q`");
-    assert!(!run.stderr.contains("Compiling"), "{run}");
+    let run = |other: &str| {
+        let targets = ["--target", "host-tuple", "--target", other];
+        let run =
+            verdicts(&scratch, &[&["run"], &targets[..], &["--", "--xml", "all.xml"]].concat());
+        (run, fs::read_to_string(scratch.path("all.xml")).unwrap())
+    };
+    let host = Run::of(std::process::Command::new("rustc").arg("--print=host-tuple")).stdout;
+    let (both, report) = run(host.trim());
+    both.expect_code(0);
+    for platform in ["host-tuple", host.trim()] {
+        assert!(
+            report.contains(&format!(r#"<testsuite name="{platform} twice" tests="1""#)),
+            "{report}"
+        );
+    }
+    let (one, report) = run("absent-platform");
+    one.expect_code(101).expect_text("works ... ok");
+    assert!(report.contains(r#"name="verdicts" tests="2" failures="0" errors="1""#), "{report}");
+}
 
-    let mut command = command(scratch.root());
-    command.args(["run", "--target", "thumbv7m-none-eabi"]);
-    Run::of(command.env("CARGO_TARGET_THUMBV7M_NONE_EABI_RUNNER", "qemu"))
-        .expect_code(101)
-        .expect_text("`qemu`");
+#[cfg(target_os = "linux")]
+#[test]
+fn a_build_scripts_library_is_found_in_cargos_new_layout() {
+    let script = r#"fn main() {
+        let out = std::env::var("OUT_DIR").unwrap();
+        let mut cc = std::process::Command::new("cc");
+        assert!(cc.args(["-shared", "made.c", "-o", &format!("{out}/libmade.so")]).status().unwrap().success());
+        println!("cargo:rustc-link-search=native={out}\ncargo:rustc-link-lib=made");
+    }"#;
+    let test =
+        "extern \"C\" { fn made() -> i32; }\n#[test] fn t() { assert_eq!(unsafe { made() }, 7) }";
+    let scratch = Scratch::new(&[
+        ("Cargo.toml", "[package]\nname = 'laid-out'\nedition = '2021'\n[lib]\ndoctest = false"),
+        ("build.rs", script),
+        ("made.c", "int made(void) { return 7; }"),
+        ("src/lib.rs", test),
+    ]);
+    let run = |subcommand| {
+        let mut command = command(scratch.root());
+        command.env("RUSTC_BOOTSTRAP", "1").env("CARGO_UNSTABLE_BUILD_DIR_NEW_LAYOUT", "true");
+        Run::of(command.env("CARGO_TARGET_DIR", scratch.path("target")).arg(subcommand))
+    };
+    run("run").expect_code(0).expect_text("1 passed").expect_text("build/laid-out/");
+    scratch.write(
+        "Cargo.toml",
+        "[package]\nname = 'laid-out'\nedition = '2021'\n[lib]\nharness = false",
+    );
+    run("check").expect_code(101).expect_text("`t` escaped");
 }

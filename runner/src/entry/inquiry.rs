@@ -90,6 +90,17 @@ pub fn is_asked(arguments: &[OsString]) -> bool {
     matches!(arguments, [role] if role == std::hint::black_box(ROLE))
 }
 
+/// Under a target runner, the asker's process id follows the question. A binary that the runner
+/// starts as a process of its own could not be the asker's worker.
+pub fn require_parent(mut rest: &[u8]) -> Result<(), String> {
+    match String::take(&mut rest) {
+        Some(asker) if !crate::sys::Link::is_addressee(&asker) => {
+            Err("a runner stands between".into())
+        }
+        _ => Ok(()),
+    }
+}
+
 /// Is given the question, and whatever followed it.
 pub type Respondent<'a> = &'a mut dyn FnMut(Question, &[u8]) -> Result<Answer, String>;
 

@@ -29,7 +29,10 @@ pub fn main(mut main: Main) {
     let arguments = serve_if_worker(main.doctests.map(|driver| driver.open));
     main.relocate();
     let code = if inquiry::is_asked(&arguments) {
-        inquiry::answer(&mut |question, _| question.survey(&main, &Site::pooled(&main))?.reply())
+        inquiry::answer(&mut |question, rest| {
+            inquiry::require_parent(rest)?;
+            question.survey(&main, &Site::pooled(&main))?.reply()
+        })
     } else {
         act(&main, arguments).unwrap_or_else(|problem| {
             let _ = writeln!(io::stderr(), "error: {problem}");
