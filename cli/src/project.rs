@@ -143,9 +143,7 @@ impl Project {
                 let read = sources.read_crate(described.src_path.as_ref());
                 let unreadable = read.as_ref().err().map(|error| format!("{error:#}"));
                 let modules = read.unwrap_or_default();
-                let is_set_up = sources
-                    .items(&modules)
-                    .any(|(_, item)| item.is(&["verdicts", "::", "main", "!"]));
+                let is_set_up = sources.items(&modules).any(|(_, item)| item.is_harness_main());
                 targets.push(Target {
                     package: Rc::clone(&package),
                     harness: manifest.harness(section, &described.name),

@@ -12,7 +12,9 @@ pub fn missing_files(project: &Project) -> Vec<(&Target, String)> {
     let mut missing = Vec::new();
     for member in project.one_per_package().filter(|it| it.chosen && it.depends_on_verdicts()) {
         let names = project.manifests[&member.manifest].tests_off_libtest().into_iter();
-        let has_file = |name: &str| test_named(project, member, name).is_some_and(has_its_file);
+        let has_file = |name: &str| {
+            test_named(project, member, name).is_some_and(|it| has_its_file(project, it))
+        };
         missing.extend(names.filter(|name| !has_file(name)).map(|name| (member, name)));
     }
     missing
@@ -23,13 +25,14 @@ fn test_named<'a>(project: &'a Project, member: &Target, name: &str) -> Option<&
     tests.find(|it| it.manifest == member.manifest && it.described.name == name)
 }
 
-fn has_its_file(target: &Target) -> bool {
-    target.root().exists() && roots::included_by(target.root()).is_none_or(|file| file.exists())
+fn has_its_file(project: &Project, target: &Target) -> bool {
+    target.root().exists()
+        && roots::included_by(target.root(), &project.sources).is_none_or(|file| file.exists())
 }
 
 fn calls_main_at_root(project: &Project, target: &Target) -> bool {
     let mut items = project.sources.items(&target.modules);
-    items.any(|(module, item)| module.has_at_root(&item) && item.is(&["verdicts", "::", "main"]))
+    items.any(|(module, item)| module.has_at_root(&item) && item.is_harness_main())
 }
 
 pub fn plan(project: &Project) -> Texts {
@@ -41,7 +44,7 @@ pub fn plan(project: &Project) -> Texts {
         texts.extend(root.map(|root| (root.into(), None)));
     }
     let is_candidate = |it: &&Target| {
-        let is_own_root = roots::included_by(it.root()).is_some();
+        let is_own_root = roots::included_by(it.root(), &project.sources).is_some();
         it.chosen
             && it.described.test
             && it.depends_on_verdicts()

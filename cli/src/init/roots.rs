@@ -37,9 +37,15 @@ pub fn own_root(target: &Target) -> PathBuf {
     target.root().with_extension(&SUFFIX[1..])
 }
 
-/// The file that `root` is for, if it is named like a root that `init` wrote.
-pub fn included_by(root: &Path) -> Option<PathBuf> {
-    Some(root.with_file_name(format!("{}.rs", name_of(root).strip_suffix(SUFFIX)?)))
+/// The file that `root` includes, if it is a root as `init` writes them.
+pub fn included_by(root: &Path, sources: &Sources) -> Option<PathBuf> {
+    let name = format!("{}.rs", name_of(root).strip_suffix(SUFFIX)?);
+    sources
+        .0
+        .get(root)?
+        .text
+        .contains(&format!("include!({name:?})"))
+        .then(|| root.with_file_name(name))
 }
 
 /// Whether cargo would find this file for a `[[test]]` with no `path`.
@@ -127,7 +133,7 @@ fn pointer(text: &str) -> Option<(&str, &str)> {
 /// Moves the header of a root that `init` wrote back, if the root holds nothing else by now.
 /// Gives the file that is then the root.
 pub fn join(root: &Path, sources: &mut Sources) -> Result<Option<PathBuf>> {
-    let Some(file) = included_by(root).filter(|it| sources.0.contains_key(it)) else {
+    let Some(file) = included_by(root, sources).filter(|it| sources.0.contains_key(it)) else {
         return Ok(None);
     };
     let source = &sources.0[root];
@@ -154,7 +160,8 @@ pub fn follow_rename(project: &Project, target: &Target, texts: &mut Texts) -> O
     let (line, old_name) = pointer(text)?;
     if !root.exists() {
         let old_root = file.with_file_name(old_name);
-        let [old, new] = [&*included_by(&old_root)?, file].map(|it| format!("{:?}", name_of(it)));
+        let [old, new] = [&*included_by(&old_root, &project.sources)?, file]
+            .map(|it| format!("{:?}", name_of(it)));
         texts
             .insert(root.clone(), Some(project.sources.0.get(&old_root)?.text.replace(&old, &new)));
     }

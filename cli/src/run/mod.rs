@@ -14,6 +14,7 @@ mod workspace;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 
 use anyhow::{Error, Result, bail};
@@ -65,7 +66,7 @@ pub struct Arguments {
     only_platform: Option<String>,
     /// Stands for `--xml` in that process.
     #[arg(long, hide = true)]
-    platform_report: Option<OsString>,
+    platform_report: Option<PathBuf>,
     #[command(flatten)]
     watched: Watched,
 }
@@ -113,11 +114,6 @@ pub fn run(mut arguments: Arguments) -> Result<ExitCode> {
     if let Some(platform) = arguments.only_platform.take() {
         arguments.compilation.target = vec![platform];
     }
-    if let Some(report) = arguments.platform_report.take() {
-        let end = arguments.harness.iter().position(|word| word == "--");
-        let end = end.unwrap_or(arguments.harness.len());
-        arguments.harness.splice(end..end, ["--xml".into(), report]);
-    }
     let config = Config::load(&arguments.general.config)?;
     let given = arguments.compilation.target.clone();
     let mut platforms = if given.is_empty() { config.build("target") } else { given };
@@ -148,6 +144,9 @@ fn build_and_run(arguments: &Arguments, config: &Config, triple: Option<String>)
     let (options, watched) = (arguments.harness_options(), &arguments.watched);
     let cargo_options = arguments.cargo_options(arguments.targets.words());
     let mut session = Session::new(options, &cargo_options, &configured).map_err(Error::msg)?;
+    if let Some(report) = &arguments.platform_report {
+        session.options.reports.xml = Some(report.clone());
+    }
     session.options.running.watched = watched.extent.is_some();
     if let Some(text) = session.information() {
         io::stdout().write_all(text.as_bytes())?;

@@ -56,6 +56,7 @@ pub fn run_each(platforms: &[String], options: &Options, xml: Option<&Path>) -> 
     }
     if let Some(xml) = xml {
         merge::join_platforms(platforms.iter().zip((0..).map(report)), xml)?;
+        eprintln!("JUnit report of all platforms: {}", xml.display());
     }
     Ok(interrupted.unwrap_or(if has_failed { FAILURE.into() } else { ExitCode::SUCCESS }))
 }

@@ -17,6 +17,7 @@ use super::Arguments;
 use super::variables::Surroundings;
 use super::workspace::{identify, kind_of};
 use crate::manifest::{Manifest, Section};
+use crate::source::Sources;
 
 /// Text that only a binary with such a harness holds. Mimic's is in the places of its panics.
 const MARKS: [(&str, Harness); 2] =
@@ -75,7 +76,11 @@ pub fn gather(around: &Surroundings, arguments: &Arguments) -> Result<Vec<Unit>>
             artifact: file,
             target,
             harness,
-            has_doctests: doctests,
+            // Under a runner that it cannot serve through, this program runs those that it mounts.
+            has_doctests: doctests
+                || (harness == Harness::Verdicts
+                    && around.platform.runner.is_some()
+                    && mounts_doctests(artifact)),
             doctests: due,
         };
         if doctests && harness == Harness::Verdicts {
@@ -89,6 +94,12 @@ pub fn gather(around: &Surroundings, arguments: &Arguments) -> Result<Vec<Unit>>
         }
     }
     Ok(units)
+}
+
+fn mounts_doctests(artifact: &Artifact) -> bool {
+    let mut sources = Sources::default();
+    let modules = sources.read_crate(artifact.target.src_path.as_ref()).unwrap_or_default();
+    sources.items(&modules).any(|(_, item)| item.mounts_doctests())
 }
 
 /// Looks for a mark in the file. To run an unknown `main` with any argument may be to run its test.

@@ -81,6 +81,19 @@ impl<'a> Item<'a> {
         (self.is(&["use"]) || self.is(&["extern", "crate"])).then_some(&name.text)
     }
 
+    pub fn is_harness_main(&self) -> bool {
+        self.is(&["verdicts", "::", "main", "!"])
+    }
+
+    /// Whether it is a `main!` that may run doctests.
+    pub fn mounts_doctests(&self) -> bool {
+        let mut arguments = self.tokens.iter().flat_map(|it| it.inside.split(|it| it.is(",")));
+        self.is_harness_main()
+            && arguments.any(|it| {
+                starts_with(it, &["doctests"]) && !starts_with(it, &["doctests", "=", "false"])
+            })
+    }
+
     pub fn mentions(&self, word: &str) -> bool {
         self.tokens.iter().any(|token| token.any(&|text| text == word))
     }

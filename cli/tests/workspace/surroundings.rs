@@ -137,7 +137,8 @@ fn a_build_scripts_library_is_found_in_cargos_new_layout() {
         command.env("RUSTC_BOOTSTRAP", "1").env("CARGO_UNSTABLE_BUILD_DIR_NEW_LAYOUT", "true");
         Run::of(command.env("CARGO_TARGET_DIR", scratch.path("target")).arg(subcommand))
     };
-    run("run").expect_code(0).expect_text("1 passed").expect_text("build/laid-out/");
+    run("run").expect_code(0).expect_text("1 passed");
+    assert!(scratch.path("target/debug/build/laid-out").is_dir(), "cargo kept its old layout");
     scratch.write(
         "Cargo.toml",
         "[package]\nname = 'laid-out'\nedition = '2021'\n[lib]\nharness = false",

@@ -69,7 +69,7 @@ pub fn apply(request: &Request, sources: &mut Sources) -> Result<()> {
 
 /// At the end, where the lines move no doctest.
 fn append_set_up(file: &File) -> Vec<Edit> {
-    let is_there = file.items.iter().any(|item| item.is(&["verdicts", "::", "main"]));
+    let is_there = file.items.iter().any(|item| item.is_harness_main());
     if !file.is_root() || is_there {
         return Vec::new();
     }

@@ -143,5 +143,5 @@ fn remove_set_up(project: &Project, is_wanted: impl Fn(&Target) -> bool) -> Resu
 fn mounts_doctests(project: &Project, library: &Target) -> bool {
     let targets = project.targets.iter().filter(|it| it.manifest == library.manifest);
     let mut items = targets.flat_map(|it| project.sources.items(&it.modules));
-    items.any(|(_, item)| item.is(&["verdicts", "::", "main"]) && item.mentions("doctests"))
+    items.any(|(_, item)| item.mounts_doctests())
 }

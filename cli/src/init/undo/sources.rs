@@ -33,7 +33,7 @@ pub fn remove_set_up(modules: &[Module], sources: &mut Sources) -> Result<()> {
 fn is_ours(item: &Item) -> bool {
     let imports_test = |from| item.is(&["use", from, "::", "test", ";"]);
     item.is(&["extern", "crate", "verdicts"])
-        || item.is(&["verdicts", "::", "main", "!"])
+        || item.is_harness_main()
         || imports_test("verdicts")
         || imports_test("core")
 }
