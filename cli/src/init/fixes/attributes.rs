@@ -5,8 +5,16 @@ use crate::manifest::Section;
 use crate::source::{Edit, Item, Meta, Place, span};
 
 /// Clippy spares a procedural macro these, and in the test build it is a plain function.
-pub const PROC_MACRO_LINTS: &str =
-    "allow(clippy::must_use_candidate, clippy::needless_pass_by_value)";
+const PROC_MACRO_LINTS: [&str; 2] = ["must_use_candidate", "needless_pass_by_value"];
+
+/// Whether it is what [`allow_proc_macro_lints`] writes.
+pub fn allows_proc_macro_lints(meta: &Meta) -> bool {
+    let [_, list] = meta.tokens else { return false };
+    let mut lints = list.inside.split(|it| it.is(",")).filter_map(<[_]>::last);
+    meta.name() == "allow"
+        && matches!(&meta.conditions[..], [only] if only.in_tests() == Some(true))
+        && lints.all(|it| PROC_MACRO_LINTS.contains(&&*it.text))
+}
 
 pub fn is_proc_macro(meta: &Meta) -> bool {
     matches!(meta.name(), "proc_macro" | "proc_macro_attribute" | "proc_macro_derive")
@@ -66,10 +74,19 @@ pub fn remove_crate_type(file: &File) -> Vec<Edit> {
 
 pub fn allow_proc_macro_lints(file: &File) -> Vec<Edit> {
     let mut macros = file.root_items().filter(|it| it.metas().any(|meta| is_proc_macro(&meta)));
-    if file.request.section != Section::Lib || macros.next().is_none() {
+    // Clippy also objects to a lint that is allowed twice.
+    let is_allowed = |lint: &str| {
+        let mut metas = file.header().into_iter().flat_map(Item::metas);
+        metas.any(|meta| {
+            meta.name() == "allow" && meta.tokens.iter().any(|it| it.any(&|it| it == lint))
+        })
+    };
+    let lints = PROC_MACRO_LINTS.iter().filter(|lint| !is_allowed(lint));
+    let lints = lints.map(|lint| format!("clippy::{lint}")).collect::<Vec<_>>().join(", ");
+    if file.request.section != Section::Lib || macros.next().is_none() || lints.is_empty() {
         return Vec::new();
     }
-    add_to_header(file, &format!("#![cfg_attr(test, {PROC_MACRO_LINTS})]"))
+    add_to_header(file, &format!("#![cfg_attr(test, allow({lints}))]"))
 }
 
 /// The set-up and the other fixes can trip a lint, as by leaving an import unused in test builds.

@@ -14,7 +14,7 @@ mod main_function;
 use anyhow::Result;
 
 use crate::source::{Edit, Item, Sources};
-pub use attributes::{PROC_MACRO_LINTS, is_proc_macro};
+pub use attributes::{allows_proc_macro_lints, is_proc_macro};
 pub use core_name::{has_own_core, renamed};
 pub use crate_cfg::{has_crate_cfg, required_features};
 pub use file::Request;

@@ -107,8 +107,15 @@ fn harmful_attributes_stay_out_of_test_builds_but_not_out_of_quotes() {
     expect(
         LIB,
         "#![crate_type = \"lib\"]\n/// Doc.\n#[proc_macro_derive(A)]\npub fn a() {}\n",
+        "\n#![cfg_attr(test, allow(clippy::must_use_candidate, clippy::needless_pass_by_value))] /// Doc.\n#[cfg_attr(not(test), proc_macro_derive(A))]\npub fn a() {}\n",
+    );
+    let allowed = "#![allow(clippy::needless_pass_by_value)]\n";
+    expect(
+        LIB,
+        &format!("{allowed}#[proc_macro] fn a();\n"),
         &format!(
-            "\n#![cfg_attr(test, {PROC_MACRO_LINTS})] /// Doc.\n#[cfg_attr(not(test), proc_macro_derive(A))]\npub fn a() {{}}\n"
+            "{allowed}#![cfg_attr(test, allow(clippy::must_use_candidate))]\n\
+             #[cfg_attr(not(test), proc_macro)] fn a();\n"
         ),
     );
     expect_untouched(

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use anyhow::Result;
 
-use crate::init::fixes::{PROC_MACRO_LINTS, is_proc_macro};
+use crate::init::fixes::{allows_proc_macro_lints, is_proc_macro};
 use crate::source::{Attribute, Edit, Item, Module, Sources, span};
 
 pub fn remove_set_up(modules: &[Module], sources: &mut Sources) -> Result<()> {
@@ -41,8 +41,7 @@ fn is_ours(item: &Item) -> bool {
 fn restore(text: &str, attribute: &Attribute) -> Option<Edit> {
     let [meta] = &attribute.metas()[..] else { return None };
     let written = &text[span(meta.tokens)];
-    let squeezed = |text: &str| text.replace([' ', '\t', '\n', ','], "");
-    if meta.name() == "replace_main" || squeezed(written) == squeezed(PROC_MACRO_LINTS) {
+    if meta.name() == "replace_main" || allows_proc_macro_lints(meta) {
         Some(remove(text, attribute.range.clone()))
     } else if is_proc_macro(meta) && meta.conditions.len() == 1 && !meta.may_apply_to_tests() {
         Some(Edit::replace(attribute.range.clone(), format!("#[{written}]")))
