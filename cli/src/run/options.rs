@@ -150,6 +150,13 @@ impl Packages {
         let named = |specs: &[String]| specs.iter().any(|spec| is_named(package, spec));
         if self.workspace {
             !named(&self.exclude)
+        } else if self.package.is_empty() && metadata.workspace_default_members.is_missing() {
+            // Cargo before 1.71 does not say. It takes the package that it is started in, or all.
+            let here = std::env::current_dir().unwrap_or_default();
+            let find = |folder: &std::path::Path| {
+                metadata.packages.iter().find(|it| it.manifest_path == folder.join("Cargo.toml"))
+            };
+            here.ancestors().find_map(find).is_none_or(|current| current.id == package.id)
         } else if self.package.is_empty() {
             metadata.workspace_default_members.contains(&package.id)
         } else {

@@ -10,6 +10,7 @@ use verdicts_core::sys::is_executable;
 
 use super::config::Config;
 use crate::job::{Job, Stderr, Waiter};
+use crate::sys;
 
 pub struct Platform {
     /// Present if cargo is given one, and so builds in a folder of that name.
@@ -126,10 +127,5 @@ fn find(program: &Path) -> Option<PathBuf> {
 
 /// The processor may differ, as under QEMU.
 fn is_like_own(cfgs: &[Cfg]) -> bool {
-    let endian = if u16::from_ne_bytes([1, 0]) == 1 { "little" } else { "big" };
-    let own =
-        [("os", env::consts::OS), ("endian", endian), ("pointer_width", &usize::BITS.to_string())];
-    own.iter().all(|(key, value)| {
-        format!("target_{key}=\"{value}\"").parse().is_ok_and(|it| cfgs.contains(&it))
-    })
+    sys::own_cfgs().iter().all(|cfg| cfg.parse().is_ok_and(|it| cfgs.contains(&it)))
 }

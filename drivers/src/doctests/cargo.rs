@@ -54,7 +54,9 @@ fn repeat_build(doctests: &Doctests, launch: &Launch) -> Result<Vec<Invocation>,
 fn choose(doctests: &Doctests, mut invocations: Vec<Invocation>) -> Option<Invocation> {
     let package = fs::canonicalize(&doctests.manifest_dir).ok();
     invocations.retain(|invocation| {
-        invocation.value("--test-run-directory").and_then(|it| fs::canonicalize(it).ok()) == package
+        // Before 1.72, cargo starts rustdoc in that folder instead.
+        let folder = invocation.value("--test-run-directory").map(Path::new);
+        fs::canonicalize(folder.unwrap_or(&invocation.directory)).ok() == package
     });
     let is_for_target = |it: &Invocation| it.value("--target") == doctests.triple.as_deref();
     let position = invocations.iter().position(is_for_target).unwrap_or(0);
