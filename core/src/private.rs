@@ -16,8 +16,8 @@ pub use crate::compare::{
 };
 pub use crate::hooks::StdHooks;
 pub use crate::registry::{
-    Build, Entry, Function, Kind, Made, Mount, Note, Per, SetUp, Setup, Teardown, Textual, Time,
-    When, Yielded, entry, given_types, library_entry, mount, plain, registration, type_name,
+    Build, Entry, Function, Kind, Made, Mount, Per, RawAnnotation, SetUp, Setup, Teardown, Textual,
+    Time, When, Yielded, entry, given_types, library_entry, mount, plain, registration, type_name,
 };
 pub use crate::sys::startup;
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
-use crate::lasting::lasting;
+use crate::leak::keep_reachable;
 
 /// A value that can cross a process boundary.
 pub trait Wire: Sized {
@@ -106,7 +106,7 @@ impl Wire for &'static str {
 
     fn take(input: &mut &[u8]) -> Option<Self> {
         let text = String::take(input)?;
-        Some(if text.is_empty() { "" } else { lasting(text.leak()) })
+        Some(if text.is_empty() { "" } else { keep_reachable(text.leak()) })
     }
 }
 

@@ -27,13 +27,13 @@ use crate::model::{Annotations, Ending, Failure, is_within};
 /// ```
 #[derive(Default)]
 pub struct Generated {
-    entries: Vec<Entry>,
+    entries: Vec<Item>,
     has_mounts: bool,
     /// The first entry of each name. Most nodes are found by their key, without it.
     index: OnceCell<HashMap<String, usize>>,
 }
 
-struct Entry {
+struct Item {
     name: String,
     annotations: Option<Box<Annotations>>,
     content: Content,
@@ -92,7 +92,7 @@ impl Generated {
 
     fn add(mut self, name: String, content: Content) -> Self {
         self.index = OnceCell::new();
-        self.entries.push(Entry { name, annotations: None, content });
+        self.entries.push(Item { name, annotations: None, content });
         self
     }
 
@@ -117,7 +117,7 @@ impl Generated {
     }
 
     /// The mounted driver that a node belongs to, with the name that it has there.
-    fn delegate(&self, node: &Node) -> Option<(&Entry, &dyn Driver, Option<Node>)> {
+    fn delegate(&self, node: &Node) -> Option<(&Item, &dyn Driver, Option<Node>)> {
         let entry = &self.entries[self.find(node)?];
         let Content::Mount(driver) = &entry.content else { return None };
         Some((entry, &**driver, entry.inward(node)))
@@ -145,7 +145,7 @@ impl Generated {
     }
 }
 
-impl Entry {
+impl Item {
     fn node(&self, number: usize) -> Node {
         Node {
             name: self.name.clone().into(),
@@ -175,12 +175,12 @@ impl Entry {
     /// fails the whole suite, since no filter may then pass over it.
     fn leaves(&self, driver: &dyn Driver, number: usize, only: &str) -> Result<Leaves, Ending> {
         let own = self.annotations();
-        let listed = match (own.excuse(), self.below(only)) {
-            (Some(excuse), _) => Err(excuse),
+        let listed = match (own.skip_reason(), self.below(only)) {
+            (Some(skip_reason), _) => Err(skip_reason),
             (None, Some(inner)) => driver.matching(inner),
             (None, None) => driver.leaves(),
         };
-        let excuse = match listed {
+        let skip_reason = match listed {
             Ok(leaves) if leaves.is_empty() && self.below(only).is_none() => {
                 own.skip("it has no tests")
             }
@@ -202,7 +202,7 @@ impl Entry {
                 return Err(ending);
             }
         };
-        Ok(vec![(self.node(number), excuse)])
+        Ok(vec![(self.node(number), skip_reason)])
     }
 }
 
@@ -235,13 +235,13 @@ impl Driver for Generated {
 
     fn is_external(&self) -> bool {
         let is_external =
-            |entry: &Entry| matches!(&entry.content, Content::Mount(it) if it.is_external());
+            |entry: &Item| matches!(&entry.content, Content::Mount(it) if it.is_external());
         self.has_mounts && self.entries.iter().all(is_external)
     }
 
     fn batching(&self) -> Batching {
         let is_wanted = |batching: &Batching| {
-            let wants = |entry: &Entry| matches!(&entry.content, Content::Mount(it) if it.batching() == *batching);
+            let wants = |entry: &Item| matches!(&entry.content, Content::Mount(it) if it.batching() == *batching);
             self.has_mounts && self.entries.iter().any(wants)
         };
         [Batching::Whole, Batching::Split].into_iter().find(is_wanted).unwrap_or(Batching::OneByOne)

@@ -8,7 +8,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use super::launcher::print;
-use super::program::{Heard, Running};
+use super::program::{Received, Running};
 use crate::driver::{Node, Recorder};
 use crate::model::{Ending, Failure};
 use crate::sorting;
@@ -70,10 +70,10 @@ impl<'a> Transcript<'a> {
         let done = self.shown.min(self.read);
         self.text.drain(..done);
         (self.read, self.shown) = (self.read - done, self.shown - done);
-        match self.program.hear() {
-            Heard::Output(_, bytes) => self.text.extend_from_slice(&bytes),
-            Heard::Silence => self.show_until(self.text.len()),
-            Heard::End => self.ended = true,
+        match self.program.receive() {
+            Received::Output(_, bytes) => self.text.extend_from_slice(&bytes),
+            Received::Silence => self.show_until(self.text.len()),
+            Received::End => self.ended = true,
         }
     }
 

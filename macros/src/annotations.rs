@@ -1,4 +1,4 @@
-//! The arguments of `#[test_case(...)]`, checked and turned into the harness's `Note`s.
+//! The arguments of `#[test_case(...)]`, checked and turned into the harness's `RawAnnotation`s.
 
 use proc_macro::{Delimiter, Span, TokenStream, TokenTree};
 
@@ -34,8 +34,8 @@ const LARGEST_MATRIX: usize = 10_000;
 /// What one attribute says.
 #[derive(Default)]
 pub struct Annotations {
-    /// Expressions of type `Note`.
-    pub notes: Vec<TokenStream>,
+    /// Expressions of type `RawAnnotation`.
+    pub raw_annotations: Vec<TokenStream>,
     pub name: Option<(String, Span)>,
     /// The values of each case: one for `args`, and any number for `matrix`.
     pub args: Option<(Vec<Vec<TokenStream>>, Span)>,
@@ -51,13 +51,13 @@ impl Annotations {
         annotations
     }
 
-    /// The notes of something that has no parametrised cases.
-    pub fn parse_notes(list: TokenStream, errors: &mut Errors) -> Vec<TokenStream> {
+    /// The annotations of something that has no parametrised cases.
+    pub fn parse_raw(list: TokenStream, errors: &mut Errors) -> Vec<TokenStream> {
         let annotations = Self::parse(list, errors);
         if let Some(span) = annotations.case_span() {
             errors.add(span, "only a test function can have parametrised cases");
         }
-        annotations.notes
+        annotations.raw_annotations
     }
 
     /// Where the attribute declares a parametrised case, if it does.
@@ -68,18 +68,19 @@ impl Annotations {
     fn add(&mut self, argument: &Argument, errors: &mut Errors) -> Option<()> {
         match (&*argument.key, &argument.value) {
             ("xfail" | "flaky" | "skip" | "missing" | "wip", _) => {
-                self.notes.push(mark(argument, errors));
+                self.raw_annotations.push(mark(argument, errors));
             }
             ("time", _) => self.add_budgets(argument, errors)?,
-            ("timeout", _) => self.notes.push(time(argument, errors)?.0),
+            ("timeout", _) => self.raw_annotations.push(time(argument, errors)?.0),
             ("tags", _) => {
                 let list = argument.list(r#""db", "slow""#, errors)?;
                 for tag in split(list, Items::Expressions) {
                     let tag = label(&tag, argument.span, errors);
-                    self.notes.extend(tag.map(|tag| code("@Note::Tag($)", &[tag])));
+                    self.raw_annotations
+                        .extend(tag.map(|tag| code("@RawAnnotation::Tag($)", &[tag])));
                 }
             }
-            ("serial", _) => self.notes.push(serial::parse(argument, errors)?),
+            ("serial", _) => self.raw_annotations.push(serial::parse(argument, errors)?),
             ("name", _) => {
                 let (name, span) = argument.text("empty", errors)?;
                 if name.is_empty() || name.trim() != name || name.contains(char::is_control) {
@@ -99,7 +100,7 @@ impl Annotations {
                 let cases = combinations(argument, errors).unwrap_or_default();
                 (self.args, self.is_matrix) = (Some((cases, argument.span)), true);
             }
-            (switch, Value::None) => self.notes.push(variant(switch)),
+            (switch, Value::None) => self.raw_annotations.push(variant(switch)),
             (switch, _) => errors.add(argument.span, format!("`{switch}` takes no value")),
         }
         Some(())
@@ -110,8 +111,8 @@ impl Annotations {
         let (mut least, mut most) = (None, None);
         for budget in arguments::parse(list, "budget", &["cpu_min", "cpu_max", "real_max"], errors)
         {
-            let Some((note, nanos)) = time(&budget, errors) else { continue };
-            self.notes.push(note);
+            let Some((raw, nanos)) = time(&budget, errors) else { continue };
+            self.raw_annotations.push(raw);
             match &*budget.key {
                 "cpu_min" => least = nanos.map(|nanos| (nanos, budget.span)),
                 "cpu_max" => most = nanos,
@@ -158,10 +159,10 @@ fn combinations(matrix: &Argument, errors: &mut Errors) -> Option<Vec<Vec<TokenS
     Some(cases)
 }
 
-/// The path of the `Note` for a key: `Note::CpuMax` for `cpu_max`.
+/// The path of the `RawAnnotation` for a key: `RawAnnotation::CpuMax` for `cpu_max`.
 fn variant(key: &str) -> TokenStream {
     let name: String = key.split('_').map(|word| word[..1].to_uppercase() + &word[1..]).collect();
-    code(&format!("@Note::{name}"), &[])
+    code(&format!("@RawAnnotation::{name}"), &[])
 }
 
 fn mark(argument: &Argument, errors: &mut Errors) -> TokenStream {

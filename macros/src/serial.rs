@@ -12,8 +12,8 @@ use crate::tokens::{Errors, Items, as_group, code, flatten, split, stream, strin
 /// The group of a `#[serial]` that has no key.
 const UNNAMED: &str = "serial";
 
-fn note(group: &str) -> TokenStream {
-    code("@Note::Serial($, 1)", &[string(group)])
+fn raw(group: &str) -> TokenStream {
+    code("@RawAnnotation::Serial($, 1)", &[string(group)])
 }
 
 /// The note for `serial`, `serial = "db"` or `serial(group = "db", max = 4)`.
@@ -39,12 +39,12 @@ pub fn parse(argument: &Argument, errors: &mut Errors) -> Option<TokenStream> {
             }
         }
     }
-    Some(code(&format!("@Note::Serial($, {max})"), &[group]))
+    Some(code(&format!("@RawAnnotation::Serial($, {max})"), &[group]))
 }
 
 /// `#[file_parallel]` must hold across binaries, where only whole groups do, so it counts as serial.
-fn note_of_kind(is_parallel: bool, group: &str) -> TokenStream {
-    if is_parallel { code("@Note::Parallel($)", &[string(group)]) } else { note(group) }
+fn raw_of_kind(is_parallel: bool, group: &str) -> TokenStream {
+    if is_parallel { code("@RawAnnotation::Parallel($)", &[string(group)]) } else { raw(group) }
 }
 
 pub fn is_attribute(attribute: &Attribute) -> bool {
@@ -59,13 +59,13 @@ pub fn groups_of_attribute(attribute: &Attribute) -> Vec<String> {
     if keys.is_empty() { vec![UNNAMED.into()] } else { keys }
 }
 
-/// The notes for its attributes, both those that have expanded and those that have yet to.
-pub fn notes(function: &Function) -> Vec<TokenStream> {
-    let mut notes = Vec::new();
+/// The annotations for its attributes, both those that have expanded and those that have yet to.
+pub fn raw_annotations(function: &Function) -> Vec<TokenStream> {
+    let mut raw_annotations = Vec::new();
     for attribute in &function.attributes {
         if is_attribute(attribute) {
             for group in groups_of_attribute(attribute) {
-                notes.push(note_of_kind(attribute.name() == "parallel", &group));
+                raw_annotations.push(raw_of_kind(attribute.name() == "parallel", &group));
             }
         }
     }
@@ -73,16 +73,16 @@ pub fn notes(function: &Function) -> Vec<TokenStream> {
         let body = function.body();
         let text = body.to_string();
         if LOCKING_CALLS.iter().any(|call| text.contains(call)) {
-            find_locking_calls(body, &mut notes);
+            find_locking_calls(body, &mut raw_annotations);
         }
     }
-    notes
+    raw_annotations
 }
 
 const LOCKING_CALLS: [&str; 2] = ["_serial_core", "_parallel_core"];
 
 /// Looks for the likes of `local_serial_core(vec!["key"], ...)`.
-fn find_locking_calls(body: TokenStream, notes: &mut Vec<TokenStream>) {
+fn find_locking_calls(body: TokenStream, raw_annotations: &mut Vec<TokenStream>) {
     let mut previous = String::new();
     for token in body {
         if let TokenTree::Group(group) = &token {
@@ -93,10 +93,11 @@ fn find_locking_calls(body: TokenStream, notes: &mut Vec<TokenStream>) {
                 for key in keys.map_or(Vec::new(), |keys| split(keys.stream(), Items::Expressions))
                 {
                     let key = string_value(&key).filter(|key| !key.is_empty());
-                    notes.push(note_of_kind(is_parallel, key.as_deref().unwrap_or(UNNAMED)));
+                    raw_annotations
+                        .push(raw_of_kind(is_parallel, key.as_deref().unwrap_or(UNNAMED)));
                 }
             }
-            find_locking_calls(group.stream(), notes);
+            find_locking_calls(group.stream(), raw_annotations);
         }
         previous =
             if let TokenTree::Ident(name) = token { name.to_string() } else { String::new() };

@@ -104,7 +104,7 @@ impl Stack {
 
     /// The note that keeps the promise, if one was made.
     pub fn keeps(&self) -> Option<TokenStream> {
-        self.promise.as_ref().map(|promise| code("@Note::Keeps($)", &[string(promise)]))
+        self.promise.as_ref().map(|promise| code("@RawAnnotation::Keeps($)", &[string(promise)]))
     }
 }
 

@@ -35,13 +35,13 @@ pub fn expand(mut stack: Stack, item: TokenStream) -> TokenStream {
         return output;
     }
 
-    let mut notes = take_builtin_notes(&mut function, &mut errors);
-    notes.append(&mut serial::notes(&function));
-    notes.extend(stack.keeps());
-    let entries = if notes.is_empty() && stack.lists.is_empty() && is_plain(&function) {
+    let mut raw_annotations = take_builtin_attributes(&mut function, &mut errors);
+    raw_annotations.append(&mut serial::raw_annotations(&function));
+    raw_annotations.extend(stack.keeps());
+    let entries = if raw_annotations.is_empty() && stack.lists.is_empty() && is_plain(&function) {
         entry::register_plain(&function.name)
     } else {
-        register(&function, stack.lists, notes, &mut errors)
+        register(&function, stack.lists, raw_annotations, &mut errors)
     };
     let added = added_attributes(&function);
     let is_untouched = added.is_empty() && function.attributes.len() == written_attributes;
@@ -56,16 +56,16 @@ pub fn expand_suite(list: TokenStream, item: TokenStream) -> TokenStream {
     };
     let mut stack = Stack::of_attribute(list);
     stack.absorb(&mut function);
-    let mut notes = take_builtin_notes(&mut function, &mut errors);
-    notes.extend(stack.keeps());
+    let mut raw_annotations = take_builtin_attributes(&mut function, &mut errors);
+    raw_annotations.extend(stack.keeps());
     for list in stack.lists {
-        notes.append(&mut Annotations::parse_notes(list, &mut errors));
+        raw_annotations.append(&mut Annotations::parse_raw(list, &mut errors));
     }
     let (name, span) = (function.name.to_string(), function.name.span());
     let mut output = function.emit(TokenStream::new());
     if function.parameters.is_empty() && !function.is("async") && !function.returns_nothing() {
-        let template = "@Kind::Suite(&@Mount { notes: &[$], open: || @mount($()) })";
-        let kind = code(template, &[comma_separated(notes), single(function.name)]);
+        let template = "@Kind::Suite(&@Mount { raw_annotations: &[$], open: || @mount($()) })";
+        let kind = code(template, &[comma_separated(raw_annotations), single(function.name)]);
         output.extend([entry::register(&name, span, kind)]);
     } else {
         errors.add(span, "a suite takes no parameters, is not async, and returns a driver");
@@ -75,8 +75,8 @@ pub fn expand_suite(list: TokenStream, item: TokenStream) -> TokenStream {
 
 pub fn expand_defaults(list: TokenStream) -> TokenStream {
     let mut errors = Errors::default();
-    let notes = comma_separated(Annotations::parse_notes(list, &mut errors));
-    let kind = code("@Kind::Defaults(&[$])", &[notes]);
+    let raw_annotations = comma_separated(Annotations::parse_raw(list, &mut errors));
+    let kind = code("@Kind::Defaults(&[$])", &[raw_annotations]);
     errors.before(entry::register("defaults", Span::call_site(), kind))
 }
 
@@ -109,14 +109,14 @@ fn added_attributes(function: &Function) -> TokenStream {
     added
 }
 
-/// Turns `#[ignore]` and `#[should_panic]` into notes.
-fn take_builtin_notes(function: &mut Function, errors: &mut Errors) -> Vec<TokenStream> {
-    let mut notes = Vec::new();
+/// Turns `#[ignore]` and `#[should_panic]` into annotations.
+fn take_builtin_attributes(function: &mut Function, errors: &mut Errors) -> Vec<TokenStream> {
+    let mut raw_annotations = Vec::new();
     let returns_nothing = function.returns_nothing();
     function.attributes.retain(|attribute| {
         if attribute.is("ignore") {
             let reason = attribute.assigned().unwrap_or_else(|| string(""));
-            notes.push(code("@Note::Ignore($)", &[reason]));
+            raw_annotations.push(code("@RawAnnotation::Ignore($)", &[reason]));
         } else if attribute.is("should_panic") {
             if !returns_nothing {
                 let message = "functions using `#[should_panic]` must return `()`";
@@ -126,32 +126,32 @@ fn take_builtin_notes(function: &mut Function, errors: &mut Errors) -> Vec<Token
                 let parts = arguments::parse(attribute.list(), "argument", &["expected"], errors);
                 parts.first()?.expression(r#""text of the panic""#, errors)
             });
-            notes.push(code("@Note::ShouldPanic($)", &[optional(expected)]));
+            raw_annotations.push(code("@RawAnnotation::ShouldPanic($)", &[optional(expected)]));
         } else {
             return true;
         }
         false
     });
-    notes
+    raw_annotations
 }
 
 struct Case {
     name: Option<(String, Span)>,
     values: Vec<TokenStream>,
-    notes: Vec<TokenStream>,
+    raw_annotations: Vec<TokenStream>,
     span: Span,
 }
 
 impl Case {
     /// Adds the cases that one attribute declares. Those of a named matrix are numbered.
     fn add_all(annotations: Annotations, span: Span, cases: &mut Vec<Self>) {
-        let Annotations { notes, name, args, is_matrix } = annotations;
+        let Annotations { raw_annotations, name, args, is_matrix } = annotations;
         for (number, values) in (1..).zip(args.map_or(vec![Vec::new()], |(cases, _)| cases)) {
             let name = match &name {
                 Some((name, span)) if is_matrix => Some((format!("{name}_{number}"), *span)),
                 name => name.clone(),
             };
-            cases.push(Self { name, values, notes: notes.clone(), span });
+            cases.push(Self { name, values, raw_annotations: raw_annotations.clone(), span });
         }
     }
 }
@@ -168,7 +168,7 @@ fn register(
     let type_name = is_for_libtest.then(|| code("@type_name($)", &[single(function.name.clone())]));
     let (type_name, may_branch) = (optional(type_name), may_branch(function));
     let template = format!(
-        "@Kind::Test(&@Function {{ notes: &[$ $], run: |__fixtures| $, type_name: $, $, may_branch: {may_branch} }})"
+        "@Kind::Test(&@Function {{ raw_annotations: &[$ $], run: |__fixtures| $, type_name: $, $, may_branch: {may_branch} }})"
     );
 
     let (mut cases, mut is_parametrised) = (Vec::new(), false);
@@ -177,7 +177,7 @@ fn register(
         is_parametrised |= annotations.case_span().is_some();
         match annotations.case_span() {
             Some(span) => Case::add_all(annotations, span, &mut cases),
-            None => common.append(&mut annotations.notes),
+            None => common.append(&mut annotations.raw_annotations),
         }
     }
     let common = comma_separated(common);
@@ -194,7 +194,9 @@ fn register(
 
     let (mut entries, mut names) = (Vec::new(), HashSet::new());
     let has_snapshots = snapshots::are_in(function.body());
-    for (index, Case { name: own_name, values, notes, span }) in cases.into_iter().enumerate() {
+    for (index, Case { name: own_name, values, raw_annotations, span }) in
+        cases.into_iter().enumerate()
+    {
         let (own_name, name_span) = own_name.unwrap_or((format!("case_{}", index + 1), span));
         let leaf = format!("{name}::{own_name}");
         if !names.insert(leaf.clone()) {
@@ -210,10 +212,10 @@ fn register(
                     body(&copy, arguments),
                 ];
                 let run = code("{ $ if false { $ } else { $ } }", &parts);
-                entries.push(entry(&leaf, span, notes, run, inputs));
+                entries.push(entry(&leaf, span, raw_annotations, run, inputs));
             }
             Ok((arguments, inputs)) => {
-                entries.push(entry(&leaf, span, notes, body(function, arguments), inputs))
+                entries.push(entry(&leaf, span, raw_annotations, body(function, arguments), inputs))
             }
             Err(message) => errors.add(span, message),
         }

@@ -9,7 +9,7 @@ use std::sync::mpsc::{self, Sender};
 use verdicts_core::event::Event;
 use verdicts_core::fingerprint::fingerprint;
 use verdicts_core::model::{Outcome, Test, Verdict};
-use verdicts_runner::entry::site;
+use verdicts_runner::entry::environment;
 use verdicts_runner::history::Store;
 use verdicts_runner::report::Observer;
 
@@ -36,7 +36,7 @@ pub struct Record {
 impl Record {
     /// It lies in the history's folder, so that CI has one thing to keep.
     pub fn of(unit: &Unit, history_dir: Option<&Path>) -> Option<Self> {
-        let (state_dir, profile) = site::folders_of(&unit.artifact, unit.triple.as_deref());
+        let (state_dir, profile) = environment::folders_of(&unit.artifact, unit.triple.as_deref());
         let folder = history_dir.map(PathBuf::from).or(state_dir.map(|it| it.join("history")))?;
         let build =
             format!("{:?}", (unit.target.id(), &profile, &unit.features, unit.doctests as u8));
@@ -74,10 +74,10 @@ pub type Results = HashMap<u32, Option<Vec<&'static str>>>;
 pub fn observe() -> (Observer, mpsc::Receiver<Results>) {
     let (sender, receiver) = mpsc::channel();
     let mut results = Results::new();
-    (Box::new(move |event| hear(event, &mut results, &sender)), receiver)
+    (Box::new(move |event| receive(event, &mut results, &sender)), receiver)
 }
 
-fn hear(event: &Event, results: &mut Results, sender: &Sender<Results>) {
+fn receive(event: &Event, results: &mut Results, sender: &Sender<Results>) {
     let is_green = |verdict: &Verdict| !verdict.fails_run() && is_settled(verdict.outcome);
     match *event {
         Event::Finished { test, verdict } if is_green(verdict) => {

@@ -15,7 +15,7 @@ use anyhow::{Context, Result, ensure};
 use cargo_metadata::Artifact;
 use verdicts_core::glob::matches_node as matches_glob;
 use verdicts_core::wire::Wire;
-use verdicts_runner::entry::inquiry::Stamp;
+use verdicts_runner::entry::list_request::Stamp;
 use verdicts_runner::options::{self, Options};
 
 use super::declared::{Declared, without_dots};

@@ -14,7 +14,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Error, Result};
-use verdicts_runner::entry::site;
+use verdicts_runner::entry::environment;
 use verdicts_runner::options::{Action, Options};
 
 use crate::run::{Config, Session, Stopped, Surroundings, Unit};
@@ -70,7 +70,8 @@ impl<'a> Changes<'a> {
         may_skip: bool,
     ) -> Result<Option<Self>> {
         let options = &session.options;
-        let folders = |unit: &Unit| site::folders_of(&unit.artifact, unit.triple.as_deref()).0;
+        let folders =
+            |unit: &Unit| environment::folders_of(&unit.artifact, unit.triple.as_deref()).0;
         let Some(state_dir) = units.iter().find_map(folders).filter(|_| is_repeatable(options))
         else {
             return Ok(None);

@@ -18,7 +18,7 @@ use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 
 use anyhow::{Error, Result, bail};
-use verdicts_runner::entry::inquiry::Due;
+use verdicts_runner::entry::list_request::Due;
 
 use crate::FAILURE;
 use crate::cargo::{Build, Cargo};
@@ -221,11 +221,11 @@ fn build_the_rest(arguments: &Arguments, session: &mut Session) -> Result<(Build
 /// Asks each unit which of its tests to run.
 fn inquire(units: Vec<Unit>, session: &mut Session) -> Result<()> {
     let command = |unit: &Unit| {
-        let inquiry = session.inquiry(unit);
-        let mut command = Command::new(inquiry.program);
-        command.args(inquiry.arguments).current_dir(&unit.package_dir);
+        let list_command = session.list_command(unit);
+        let mut command = Command::new(list_command.program);
+        command.args(list_command.arguments).current_dir(&unit.package_dir);
         command.envs(unit.variables.iter().cloned());
-        (command, inquiry.input)
+        (command, list_command.input)
     };
     let commands: Vec<_> = units.iter().map(command).collect();
     let outputs = units.into_iter().zip(job::run_all(commands, session)?);

@@ -14,13 +14,13 @@ use verdicts_core::sys::Executable;
 use verdicts_core::wire::Wire;
 use verdicts_drivers::Launch;
 use verdicts_runner::entry::catalog::LISTING;
-use verdicts_runner::entry::inquiry::{Answer, Due, FENCE, Question, ROLE, Stamp};
-use verdicts_runner::entry::site::{self, PARENT};
-use verdicts_runner::entry::survey;
+use verdicts_runner::entry::discovery;
+use verdicts_runner::entry::environment::{self, PARENT};
+use verdicts_runner::entry::list_request::{Due, FENCE, ListRequest, ListResponse, ROLE, Stamp};
 use verdicts_runner::options::{self, Action, Format, Isolation, Options, Sources};
 use verdicts_runner::report::{self, Observer, Reports};
 use verdicts_runner::select::Selection;
-use verdicts_runner::supervisor::{self, Binary, Selected, Supervisor, Venue};
+use verdicts_runner::supervisor::{self, Binary, RunMode, Selected, Supervisor};
 
 /// The name of the entry that stands for a target that did not compile.
 const BUILD: &str = "(build)";
@@ -78,7 +78,7 @@ pub struct Unbuilt {
 }
 
 /// The process that tells which of a unit's tests to run. It needs the unit's surroundings.
-pub struct Inquiry {
+pub struct ListCommand {
     pub program: PathBuf,
     pub arguments: Vec<String>,
     pub input: Vec<u8>,
@@ -91,7 +91,7 @@ pub struct Session {
     pub options: Options,
     supervisor: Supervisor,
     own: Executable,
-    run: report::Run,
+    run: report::RunInfo,
     parts: Vec<(Target, (Binary, Selected))>,
     /// By the target's id, the tests that `--changed` passed over.
     unchanged: HashMap<String, Vec<Test>>,
@@ -137,7 +137,10 @@ impl Session {
             supervisor: Supervisor::new(None)
                 .map_err(|error| format!("cannot start workers: {error}"))?,
             own: Executable::own(),
-            run: report::Run { command: [&command, cargo_options].concat(), ..Default::default() },
+            run: report::RunInfo {
+                command: [&command, cargo_options].concat(),
+                ..Default::default()
+            },
             parts: Vec::new(),
             unchanged: HashMap::new(),
             id: format!("{}-{:?}", std::process::id(), std::time::UNIX_EPOCH.elapsed()),
@@ -187,7 +190,7 @@ impl Session {
         (options.reports.xml, options.reports.format) = (Some(path.clone()), Format::Junit);
         let name = String::from("cargo-verdicts");
         let targets = vec![Target { package: name.clone(), kind: TargetKind::Lib, name }];
-        Reports::open(&options, report::Run { targets, ..self.run.clone() }).map(drop)
+        Reports::open(&options, report::RunInfo { targets, ..self.run.clone() }).map(drop)
     }
 
     /// The build is over, so `--run-timeout` begins to count.
@@ -195,7 +198,7 @@ impl Session {
         self.supervisor.start_clock(self.options.running.run_timeout);
     }
 
-    pub fn inquiry(&self, unit: &Unit) -> Inquiry {
+    pub fn list_command(&self, unit: &Unit) -> ListCommand {
         let mut input = Vec::new();
         Stamp::put_own(&mut input);
         let mut launch = Vec::new();
@@ -206,7 +209,7 @@ impl Session {
             run: Some(self.id.clone()),
         }
         .put(&mut launch);
-        let question = Question {
+        let request = ListRequest {
             target: unit.target.clone(),
             arguments: self.arguments.clone(),
             shard_timings: self.options.selection.shard_timings.clone(),
@@ -214,14 +217,14 @@ impl Session {
             doctests: unit.doctests,
             launch,
         };
-        question.put(&mut input);
+        request.put(&mut input);
         let artifact = unit.artifact.clone();
         let (program, mut arguments) = unit.command();
-        let guest = match unit.harness {
+        let built_in = match unit.harness {
             Harness::Verdicts if unit.is_native() => {
                 unit.runner.iter().for_each(|_| std::process::id().to_string().put(&mut input));
                 arguments.push(ROLE.into());
-                return Inquiry { program, arguments, input };
+                return ListCommand { program, arguments, input };
             }
             // With no count after its list, it gets a process for each test, as under nextest.
             Harness::Verdicts => {
@@ -235,24 +238,24 @@ impl Session {
         let keep = |text: &str| &*text.to_owned().leak();
         let stand_in = StandIn {
             artifact,
-            guest,
+            built_in,
             has_doctests: unit.has_doctests,
             manifest_dir: unit.package_dir.clone(),
             features: unit.features.iter().map(|feature| keep(feature)).collect(),
             triple: unit.triple.as_deref().map(keep),
         };
         stand_in.put(&mut input);
-        Inquiry { program: self.own.path().into(), arguments: vec![ROLE.into()], input }
+        ListCommand { program: self.own.path().into(), arguments: vec![ROLE.into()], input }
     }
 
-    /// Takes in how a unit's [`Inquiry`] went. A unit that gave no answer fails as a whole.
+    /// Takes in how a unit's [`ListCommand`] went. A unit that gave no answer fails as a whole.
     /// If its runner may be the cause, it is given back, to be asked about in another way.
     pub fn add(&mut self, mut unit: Unit, output: std::io::Result<Output>) -> Option<Unit> {
         let answer = match &output {
             Ok(output) => read_answer(output),
             Err(error) => Err(format!("cannot start {}: {error}", unit.artifact.display())),
         };
-        let Answer { mut binary, selected, threads, warnings } = match answer {
+        let ListResponse { mut binary, selected, threads, warnings } = match answer {
             Ok(answer) => answer,
             Err(_) if unit.is_native() && unit.runner.is_some() => {
                 unit.runner.iter_mut().for_each(|runner| runner.is_compatible = false);
@@ -329,7 +332,7 @@ impl Session {
     /// A binary that no worker is ever started for.
     fn idle_binary(&self, target: &Target) -> Binary {
         Binary {
-            program: survey::program(&self.options, target, &self.own),
+            program: discovery::program(&self.options, target, &self.own),
             policy: Policy::default(),
             shares: false,
             single: false,
@@ -352,7 +355,7 @@ impl Session {
             return Ok(if whole { 0 } else { FAILURE_CODE });
         }
         if self.options.action == Action::Diagnose {
-            site::forget_options();
+            environment::forget_options();
             return verdicts_runner::diagnose::run(&self.options, self.run, parts, self.supervisor);
         }
         let mut unchanged = Vec::new();
@@ -369,12 +372,12 @@ impl Session {
         verdicts_runner::entry::acknowledge_shards(&self.options)?;
         let mut reports = Reports::open(&self.options, self.run)?;
         (reports.unchanged, reports.observer) = (unchanged, observer);
-        site::forget_options();
-        Ok(supervisor::run(&self.options, parts, reports, Venue::Workers(self.supervisor)))
+        environment::forget_options();
+        Ok(supervisor::run(&self.options, parts, reports, RunMode::Workers(self.supervisor)))
     }
 }
 
-fn read_answer(Output { status, stdout, .. }: &Output) -> Result<Answer, String> {
+fn read_answer(Output { status, stdout, .. }: &Output) -> Result<ListResponse, String> {
     let silent = || format!("the test binary ended with {status} before it listed its tests");
     let start = stdout.windows(FENCE.len()).position(|bytes| bytes == FENCE);
     let mut input = &stdout[start.ok_or_else(silent)? + FENCE.len()..];

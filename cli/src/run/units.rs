@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use cargo_metadata::Artifact;
 use memchr::memmem;
 use verdicts_core::model::{Target, TargetKind};
-use verdicts_runner::entry::inquiry::{Due, ROLE as MARK};
+use verdicts_runner::entry::list_request::{Due, ROLE as MARK};
 
 use super::session::{Harness, Unit};
 

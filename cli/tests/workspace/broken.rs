@@ -72,7 +72,7 @@ fn a_binary_that_gives_no_usable_answer_fails_alone() {
                 assert_eq!(std::env::args().nth(1).unwrap(), \"{}\");
                 print!(\"{answer}\");
             }}",
-            verdicts_runner::entry::inquiry::ROLE
+            verdicts_runner::entry::list_request::ROLE
         )
     };
     let scratch = Scratch::new(&[

@@ -7,7 +7,7 @@ use std::{io, thread};
 use super::expected::ExpectedPanic;
 use super::levels::{self, Failures};
 use super::panics::{self, Payload, Stop};
-use super::waiting::linger;
+use super::waiting::spin_until;
 use super::{Context, aborting, expected, settings, shared, state};
 use crate::driver::{Node, Recorder, Scope};
 use crate::event::FAILURE_CODE;
@@ -48,7 +48,7 @@ pub fn run_plain(name: &str, body: fn()) -> Attempt {
             run()
         });
         let ended = thread.map(|thread| {
-            linger(&|| thread.is_finished());
+            spin_until(&|| thread.is_finished());
             thread.join()
         });
         joined(ended, &run)
@@ -95,7 +95,7 @@ impl Case<'_> {
                     run()
                 });
                 let ended = thread.map(|thread| {
-                    linger(&|| thread.is_finished());
+                    spin_until(&|| thread.is_finished());
                     // A thread that a raw system call ended makes `join` panic, and the scope
                     // would then wait for it for ever.
                     panics::unwinding(|| thread.join())

@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::path::PathBuf;
 use std::sync::{PoisonError, RwLock};
 
-use crate::lasting::lasting;
+use crate::leak::keep_reachable;
 use crate::model::{Ending, Policy, Target};
 use crate::wire::wire;
 
@@ -62,7 +62,7 @@ static CURRENT: RwLock<Option<&'static Settings>> = RwLock::new(None);
 
 pub fn set(settings: Settings) {
     *CURRENT.write().unwrap_or_else(PoisonError::into_inner) =
-        Some(lasting(Box::leak(Box::new(settings))));
+        Some(keep_reachable(Box::leak(Box::new(settings))));
 }
 
 pub fn get() -> &'static Settings {

@@ -20,7 +20,7 @@ thread_local! {
 }
 
 /// Returns once `is_finished`, or once it is time to block instead.
-pub fn linger(is_finished: &dyn Fn() -> bool) {
+pub fn spin_until(is_finished: &dyn Fn() -> bool) {
     let (rest, next_rest) = REST.get();
     if rest > 0 {
         return REST.set((rest - 1, next_rest));

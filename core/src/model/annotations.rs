@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::Ending;
-use crate::lasting::lasting;
+use crate::leak::keep_reachable;
 use crate::wire::wire;
 
 /// An annotation that is present, with its reason if it gave one.
@@ -111,7 +111,7 @@ impl Annotations {
     /// Keeps these for the rest of the run.
     #[doc(hidden)]
     pub fn leak(self) -> &'static Self {
-        if self == *Self::none() { Self::none() } else { lasting(Box::leak(Box::new(self))) }
+        if self == *Self::none() { Self::none() } else { keep_reachable(Box::leak(Box::new(self))) }
     }
 
     /// Whether these are [`Self::none`] itself.
@@ -146,7 +146,7 @@ impl Annotations {
 
     /// How the test ends without running, if it is `skip` or `missing`.
     #[doc(hidden)]
-    pub fn excuse(&self) -> Option<Ending> {
+    pub fn skip_reason(&self) -> Option<Ending> {
         let reason = |mark: &Mark| mark.reason.clone().unwrap_or_default();
         match (&self.skip, &self.missing) {
             _ if self.unevaluated => None,

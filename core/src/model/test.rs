@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use super::Annotations;
-use crate::lasting::lasting;
+use crate::leak::keep_reachable;
 use crate::wire::{Wire, wire};
 
 /// A place in a source file.
@@ -41,7 +41,7 @@ impl Source {
     pub const FOREIGN: Self = Self::Suite(u32::MAX - 1);
 
     /// Whether the run mounts it, rather than the program's own code.
-    pub fn is_guest(self) -> bool {
+    pub fn is_built_in(self) -> bool {
         matches!(self, Self::DOCTESTS | Self::FOREIGN)
     }
 }
@@ -89,7 +89,7 @@ impl Wire for &'static Annotations {
 impl Test {
     /// A plain native test, from a name such as `suite::case`. One without `::` is its own suite.
     pub fn named(name: impl Into<String>) -> Self {
-        let name: &'static str = lasting(name.into().leak());
+        let name: &'static str = keep_reachable(name.into().leak());
         let (suite, case) = name.rsplit_once("::").unwrap_or((name, name));
         Self {
             name,

@@ -3,7 +3,7 @@
 use std::any::{Any, TypeId};
 use std::borrow::Cow;
 
-use super::{Fixtures, Made, Note};
+use super::{Fixtures, Made, RawAnnotation};
 use crate::driver::Driver;
 use crate::model::{Ending, Failure, Location};
 
@@ -33,17 +33,17 @@ pub enum Kind {
     Plain(fn(), TypeName),
     Test(&'static Function),
     Suite(&'static Mount),
-    Defaults(&'static [Note]),
+    Defaults(&'static [RawAnnotation]),
     Setup(Per, &'static Setup),
     Teardown(Per, &'static Teardown),
-    /// A test that gave way to another macro. Some entry must have the matching [`Note::Keeps`].
+    /// A test that gave way to another macro. Some entry must have the matching [`RawAnnotation::Keeps`].
     Promise(&'static str),
     /// Registered by `main!`, to show that the linker kept the entries.
     Marker,
 }
 
 pub struct Function {
-    pub notes: &'static [Note],
+    pub raw_annotations: &'static [RawAnnotation],
     /// An `Err` says that a parameter could not be provided.
     pub run: fn(&Fixtures) -> Result<Ending, Failure>,
     pub wants: Wants,
@@ -54,7 +54,7 @@ pub struct Function {
 }
 
 pub struct Mount {
-    pub notes: &'static [Note],
+    pub raw_annotations: &'static [RawAnnotation],
     pub open: fn() -> Box<dyn Driver>,
 }
 
@@ -184,10 +184,11 @@ impl Entry {
     }
 
     #[doc(hidden)]
-    pub fn notes(&self) -> &'static [Note] {
+    pub fn raw_annotations(&self) -> &'static [RawAnnotation] {
         match self.kind {
-            Kind::Test(Function { notes, .. }) | Kind::Suite(Mount { notes, .. }) => notes,
-            Kind::Defaults(notes) => notes,
+            Kind::Test(Function { raw_annotations, .. })
+            | Kind::Suite(Mount { raw_annotations, .. }) => raw_annotations,
+            Kind::Defaults(raw_annotations) => raw_annotations,
             _ => &[],
         }
     }

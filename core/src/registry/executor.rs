@@ -45,8 +45,8 @@ mod on_tokio {
         }
 
         pub fn for_process() -> Self {
-            static LASTING: LazyLock<Executor> = LazyLock::new(Executor::default);
-            LASTING.clone()
+            static SHARED: LazyLock<Executor> = LazyLock::new(Executor::default);
+            SHARED.clone()
         }
 
         /// A test alone gets the runtime that `#[tokio::test]` would give it. A setup's gets a

@@ -133,7 +133,7 @@ impl Fixtures {
     }
 
     /// Awaits a setup or teardown. The tasks that it spawns go on running afterwards.
-    pub fn block_on_lasting<F: Future>(&self, future: F) -> F::Output {
+    pub fn block_on_shared<F: Future>(&self, future: F) -> F::Output {
         self.executor.block_on(future, true)
     }
 }

@@ -6,8 +6,8 @@ mod build;
 mod entry;
 mod executor;
 mod fixtures;
-mod notes;
 mod parallel;
+mod raw_annotations;
 mod scopes;
 mod yielded;
 
@@ -19,7 +19,7 @@ pub use entry::{
     plain, type_name,
 };
 pub use fixtures::{Fixtures, Shared, Value};
-pub use notes::{Declared, Note, Time, When};
+pub use raw_annotations::{Declared, RawAnnotation, Time, When};
 pub use scopes::{Level, Scopes};
 pub use yielded::{Made, Textual, Yielded, given_types};
 
@@ -78,14 +78,14 @@ impl Registry {
 
     /// The entry's annotations on top of its modules' defaults; `None` if there are none at all.
     pub fn declared(&self, entry: &Entry) -> Option<Declared> {
-        let own = entry.notes();
+        let own = entry.raw_annotations();
         if own.is_empty() && !self.scopes.has_defaults() {
             return None;
         }
         let mut declared = Declared::default();
         declared.add(own);
-        for notes in self.scopes.defaults(entry.module()) {
-            declared.add(notes);
+        for raw_annotations in self.scopes.defaults(entry.module()) {
+            declared.add(raw_annotations);
         }
         declared.add_implied_groups(entry);
         (!declared.is_empty()).then_some(declared)

@@ -6,8 +6,8 @@
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
-use super::{Entry, Note};
-use crate::lasting::lasting;
+use super::{Entry, RawAnnotation};
+use crate::leak::keep_reachable;
 
 /// A serial test takes a lock for each, so beyond this many the parallel tests share them.
 const MOST_GROUPS: usize = 32;
@@ -24,12 +24,14 @@ fn keys() -> &'static HashMap<&'static str, Key> {
     KEYS.get_or_init(|| {
         let mut keys = HashMap::<_, Key>::new();
         for entry in super::get().entries {
-            for note in entry.notes() {
-                let Note::Parallel(name) = *note else { continue };
+            for raw in entry.raw_annotations() {
+                let RawAnnotation::Parallel(name) = *raw else { continue };
                 let Key { groups, members } = keys.entry(name).or_default();
                 members.insert(entry.text, members.len() % MOST_GROUPS);
                 if groups.len() < MOST_GROUPS {
-                    groups.push(lasting(format!("{name} (parallel {})", groups.len() + 1).leak()));
+                    groups.push(keep_reachable(
+                        format!("{name} (parallel {})", groups.len() + 1).leak(),
+                    ));
                 }
             }
         }
@@ -38,10 +40,10 @@ fn keys() -> &'static HashMap<&'static str, Key> {
 }
 
 /// The groups that this note of `entry` puts it in, besides any that it names.
-pub fn implied_groups(entry: &Entry, note: &Note) -> &'static [&'static str] {
-    match *note {
-        Note::Serial(name, _) => keys().get(name).map_or(&[], |key| &key.groups),
-        Note::Parallel(name) => {
+pub fn implied_groups(entry: &Entry, raw: &RawAnnotation) -> &'static [&'static str] {
+    match *raw {
+        RawAnnotation::Serial(name, _) => keys().get(name).map_or(&[], |key| &key.groups),
+        RawAnnotation::Parallel(name) => {
             let key = &keys()[name];
             std::slice::from_ref(&key.groups[key.members[entry.text]])
         }

@@ -2,7 +2,7 @@
 
 use std::any::TypeId;
 
-use super::{Entry, Kind, Note, Per, Setup, Teardown, Wants};
+use super::{Entry, Kind, Per, RawAnnotation, Setup, Teardown, Wants};
 use crate::sorting;
 
 /// The setups and teardowns that share a module and a lifetime, each in the order written.
@@ -27,7 +27,7 @@ impl Level {
 
 pub struct Scopes {
     /// Innermost first.
-    defaults: Vec<(&'static str, &'static [Note])>,
+    defaults: Vec<(&'static str, &'static [RawAnnotation])>,
     /// In the order that they are set up: longest-lived first, and then outermost first.
     pub levels: Vec<Level>,
     pub has_lazy: bool,
@@ -46,7 +46,7 @@ impl Scopes {
         for &entry in &entries {
             let module = entry.module();
             let Some(per) = per(entry) else {
-                defaults.push((module, entry.notes()));
+                defaults.push((module, entry.raw_annotations()));
                 continue;
             };
             let setup = if let Kind::Setup(_, setup) = entry.kind { Some(setup) } else { None };
@@ -80,8 +80,11 @@ impl Scopes {
     }
 
     /// The defaults that apply in `module`, the nearest first.
-    pub fn defaults(&self, module: &str) -> impl Iterator<Item = &'static [Note]> {
-        self.defaults.iter().filter(|(scope, _)| holds(scope, module)).map(|(_, notes)| *notes)
+    pub fn defaults(&self, module: &str) -> impl Iterator<Item = &'static [RawAnnotation]> {
+        self.defaults
+            .iter()
+            .filter(|(scope, _)| holds(scope, module))
+            .map(|(_, raw_annotations)| *raw_annotations)
     }
 
     /// The indices of the levels that a test or a suite runs inside, in order.

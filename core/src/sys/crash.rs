@@ -23,7 +23,7 @@ static HANDLER: OnceLock<Handler> = OnceLock::new();
 static FIRST_SIGNAL: AtomicI32 = AtomicI32::new(0);
 static IS_EXITING: AtomicBool = AtomicBool::new(false);
 static MAY_EXIT: AtomicU64 = AtomicU64::new(0);
-static IS_DOOMED: AtomicBool = AtomicBool::new(false);
+static KILL_IS_PENDING: AtomicBool = AtomicBool::new(false);
 
 /// Has `report`, which must be signal-safe, called on a thread that crashes or calls `exit`. With
 /// `parks`, that thread then waits for [`complete_crash`], and the others go on.
@@ -39,12 +39,12 @@ pub fn allow_exit() {
 }
 
 /// Says that the process will start no more tests, and will be ended.
-pub fn doom() {
-    IS_DOOMED.store(true, SeqCst);
+pub fn mark_pending_kill() {
+    KILL_IS_PENDING.store(true, SeqCst);
 }
 
-pub(super) fn is_doomed() -> bool {
-    IS_DOOMED.load(SeqCst)
+pub(super) fn has_pending_kill() -> bool {
+    KILL_IS_PENDING.load(SeqCst)
 }
 
 /// Returns only if threads are not parked, or this is a copy that a test forked.

@@ -60,7 +60,7 @@ mod platform;
 pub use abilities::*;
 pub(crate) use collection::collection;
 pub use conventions::*;
-pub use crash::{Crash, allow_exit, complete_crash, doom, on_crash, park};
+pub use crash::{Crash, allow_exit, complete_crash, mark_pending_kill, on_crash, park};
 pub use executable::is_executable;
 pub use exit::Exit;
 pub use launch::{Executable, Launch, PROFILE_STARTED, own_path, take_token};

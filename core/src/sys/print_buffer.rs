@@ -32,7 +32,7 @@ impl PrintBuffer {
     /// Copies it although a thread that crashed or hangs in the middle of printing holds the lock.
     /// Gives nothing unless this process is already being ended for that.
     pub fn salvage(&self) -> Vec<u8> {
-        if !super::crash::is_doomed() {
+        if !super::crash::has_pending_kill() {
             return Vec::new();
         }
         // SAFETY: the vector lives as long as `shared`. Its holder is parked or stuck outside the

@@ -17,7 +17,7 @@ use crate::excerpt::Excerpt;
 use crate::fingerprint::fingerprint;
 use crate::libtest_output::failure_in;
 use crate::model::{Cause, Ending, Failure};
-use crate::program::{Heard, Running};
+use crate::program::{Received, Running};
 use crate::sys::{self, Exit};
 
 const PANIC_CODE: i32 = 101;
@@ -258,8 +258,8 @@ impl Runner {
         let relocate =
             |bytes: &[u8]| relocate(&String::from_utf8_lossy(bytes), doctest, folder, module);
         loop {
-            match running.hear() {
-                Heard::Output(_, bytes) => {
+            match running.receive() {
+                Received::Output(_, bytes) => {
                     kept.push(&String::from_utf8_lossy(&bytes));
                     match showing {
                         Showing::AtOnce => show(&bytes),
@@ -267,8 +267,8 @@ impl Runner {
                         Showing::Never => {}
                     }
                 }
-                Heard::Silence => {}
-                Heard::End => break,
+                Received::Silence => {}
+                Received::End => break,
             }
             let is_overdue =
                 !held.is_empty() && (held.len() > KEPT_OUTPUT || began.elapsed() > HOLD);

@@ -21,7 +21,7 @@ use super::transcript::{Transcript, end_all, in_listed_order};
 use crate::case;
 use crate::driver::{Batching, Driver, Node, Recorder};
 use crate::model::{Annotations, Ending};
-use run::Run;
+use run::Execution;
 
 /// Runs a test binary built with libtest or libtest-mimic.
 ///
@@ -233,7 +233,7 @@ impl Driver for Libtest {
             // The user's arguments may change which tests run when none is named.
             let is_whole = last == (order.len() as u32 - 1) * PLACE + LAST
                 && self.launcher.arguments.is_empty();
-            return Run::new(self, nodes, recorder).all(order, is_whole);
+            return Execution::new(self, nodes, recorder).all(order, is_whole);
         }
         let mut waiting = &order[..];
         let mut can_skip = true;

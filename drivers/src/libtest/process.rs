@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::progress::Progress;
 use crate::model::{Cause, Failure};
-use crate::program::{Heard, Running};
+use crate::program::{Received, Running};
 
 const LIBTEST_FAILURE: i32 = 101;
 /// The watch wakes far more often than this, so a longer gap is a Ctrl-Z, and counts as no more.
@@ -41,15 +41,15 @@ pub fn watch(
 ) -> End {
     let mut last = Instant::now();
     loop {
-        let heard = program.hear();
+        let received = program.receive();
         let now = Instant::now();
         progress.advance((now - std::mem::replace(&mut last, now)).min(LONGEST_STEP));
-        match heard {
-            Heard::Output(_, bytes) => progress.read(&bytes),
-            Heard::Silence => progress.flush(),
-            Heard::End if program.has_exited() => return exited(program, progress),
+        match received {
+            Received::Output(_, bytes) => progress.read(&bytes),
+            Received::Silence => progress.flush(),
+            Received::End if program.has_exited() => return exited(program, progress),
             // A test that closed the pipe may still hang.
-            Heard::End => std::thread::sleep(EXIT_POLL),
+            Received::End => std::thread::sleep(EXIT_POLL),
         }
         on_progress(progress);
         if let Some(limit) = exceeded(progress, limits) {

@@ -6,7 +6,7 @@ mod start_error;
 use std::process::{Command, Stdio};
 
 use crate::model::{Ending, Failure};
-pub use running::{Heard, Running};
+pub use running::{Received, Running};
 pub use start_error::{head_of, is_bare};
 
 const LONGEST_LINE: usize = 64 << 10;

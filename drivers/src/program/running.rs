@@ -11,11 +11,11 @@ use crate::sys::{self, Exit, Pipes};
 /// How often to ask whether a silent program has exited.
 const POLL: Duration = Duration::from_millis(50);
 /// How long to wait in all for pipes that outlive the program.
-const PATIENCE: Duration = Duration::from_millis(500);
+const TIMEOUT: Duration = Duration::from_millis(500);
 /// More than pipes can hold: whatever follows this much was written after the program exited.
 const MOST_LEFT_BEHIND: usize = 4 << 20;
 
-pub enum Heard {
+pub enum Received {
     Output(Stream, Vec<u8>),
     /// Nothing, for a moment.
     Silence,
@@ -35,7 +35,7 @@ pub struct Running {
 impl Running {
     /// Hears whichever of stdout and stderr `command` has piped.
     pub fn start(command: &mut Command) -> Result<Self, Ending> {
-        Self::hearing(command, None)
+        Self::with_pipes(command, None)
     }
 
     /// Hears stdout and stderr as one stream, in the order in which they were written.
@@ -44,10 +44,10 @@ impl Running {
             io::pipe().and_then(|(reader, writer)| Ok((reader, writer.try_clone()?, writer)));
         let (reader, stdout, stderr) =
             ends.map_err(|error| start_error::setup_failure(&command, &error))?;
-        Self::hearing(command.stdout(stdout).stderr(stderr), Some(reader))
+        Self::with_pipes(command.stdout(stdout).stderr(stderr), Some(reader))
     }
 
-    fn hearing(command: &mut Command, merged: Option<PipeReader>) -> Result<Self, Ending> {
+    fn with_pipes(command: &mut Command, merged: Option<PipeReader>) -> Result<Self, Ending> {
         let name = command.get_program().to_string_lossy().into_owned();
         let mut child = command.spawn().map_err(|error| start_error::ending(command, &error))?;
         let pipes = Pipes::of(&mut child, merged);
@@ -58,27 +58,27 @@ impl Running {
         &mut self.child.stdin
     }
 
-    pub fn hear(&mut self) -> Heard {
+    pub fn receive(&mut self) -> Received {
         let output = |(index, chunk): (usize, _)| {
-            Heard::Output([Stream::Stdout, Stream::Stderr][index], chunk)
+            Received::Output([Stream::Stdout, Stream::Stderr][index], chunk)
         };
-        if let Some((patience, bytes)) = &mut self.allowance {
+        if let Some((timeout, bytes)) = &mut self.allowance {
             let asked = Instant::now();
-            let read = (*bytes > 0).then(|| self.pipes.read(*patience));
-            *patience = patience.saturating_sub(asked.elapsed());
-            let Some(read) = read.flatten() else { return Heard::End };
+            let read = (*bytes > 0).then(|| self.pipes.read(*timeout));
+            *timeout = timeout.saturating_sub(asked.elapsed());
+            let Some(read) = read.flatten() else { return Received::End };
             *bytes = bytes.saturating_sub(read.1.len());
             return output(read);
         }
-        let heard = match self.pipes.read(POLL) {
+        let received = match self.pipes.read(POLL) {
             Some(read) => output(read),
-            None if self.pipes.have_closed() => return Heard::End,
-            None => Heard::Silence,
+            None if self.pipes.have_closed() => return Received::End,
+            None => Received::Silence,
         };
         if self.has_exited() {
-            self.allowance = Some((PATIENCE, MOST_LEFT_BEHIND));
+            self.allowance = Some((TIMEOUT, MOST_LEFT_BEHIND));
         }
-        heard
+        received
     }
 
     /// Passes on lines until `on_line` gives false or `room` bytes have come. Says whether the
@@ -91,15 +91,15 @@ impl Running {
         let mut lines = [Lines::default(), Lines::default()];
         let mut wanted = true;
         while wanted {
-            match self.hear() {
-                Heard::Output(stream, bytes) => {
+            match self.receive() {
+                Received::Output(stream, bytes) => {
                     lines[stream as usize]
                         .push(&bytes, &mut |line| wanted = wanted && on_line(stream, line));
                     room = room.saturating_sub(bytes.len());
                     wanted &= room > 0;
                 }
-                Heard::Silence => {}
-                Heard::End => break,
+                Received::Silence => {}
+                Received::End => break,
             }
         }
         for stream in [Stream::Stdout, Stream::Stderr] {

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 use crate::launcher::print;
 use crate::model::{Cause, Ending, Failure};
-use crate::program::{Heard, Running};
+use crate::program::{Received, Running};
 use crate::sys;
 
 /// On each stream. Output is compared whole, so all of it must be held.
@@ -70,8 +70,8 @@ pub fn execute(command: &mut Command) -> Result<Ran, Ending> {
     let mut running = Running::start(command.stdout(Stdio::piped()).stderr(Stdio::piped()))?;
     let (mut streams, mut ends_line) = ([Vec::new(), Vec::new()], true);
     loop {
-        match running.hear() {
-            Heard::Output(stream, bytes) => {
+        match running.receive() {
+            Received::Output(stream, bytes) => {
                 print(&bytes);
                 ends_line = bytes.ends_with(b"\n");
                 streams[stream as usize].extend_from_slice(&bytes);
@@ -81,8 +81,8 @@ pub fn execute(command: &mut Command) -> Result<Ran, Ending> {
                     )));
                 }
             }
-            Heard::Silence => {}
-            Heard::End => break,
+            Received::Silence => {}
+            Received::End => break,
         }
     }
     if !ends_line {

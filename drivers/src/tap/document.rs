@@ -32,7 +32,7 @@ impl Reported {
 pub struct Document {
     pub plan: Option<u64>,
     /// Why the plan is empty.
-    pub excuse: String,
+    pub skip_reason: String,
     pub count: u64,
     /// The first thing that was wrong with it.
     pub flaw: Option<String>,
@@ -54,11 +54,12 @@ impl Document {
         self.flaw.get_or_insert(flaw);
     }
 
-    pub fn set_plan(&mut self, count: u64, excuse: &str) {
+    pub fn set_plan(&mut self, count: u64, skip_reason: &str) {
         if self.plan.is_some() {
             return self.find_flaw("there is more than one plan".into());
         }
-        (self.plan, self.excuse, self.plan_is_last) = (Some(count), excuse.into(), self.count > 0);
+        (self.plan, self.skip_reason, self.plan_is_last) =
+            (Some(count), skip_reason.into(), self.count > 0);
     }
 
     /// Counts a point, and gives its number. Only TAP 14 lets numbers come in any order.

@@ -13,7 +13,7 @@ use std::process::{Command, Stdio};
 
 use super::folder::{Folder, file_of, folder_methods};
 use super::launcher::{Launcher, launcher_methods, print};
-use super::program::{Heard, Lines, Running, Stream, head_of};
+use super::program::{Lines, Received, Running, Stream, head_of};
 use crate::driver::{Driver, Node, Recorder};
 use crate::model::{Annotations, Ending, Failure};
 use crate::sys;
@@ -139,10 +139,10 @@ fn follow(mut program: Running, recorder: &mut Recorder) -> Ending {
     };
     let (mut idle_bytes, mut idle_lines) = (0, 0);
     let endless = loop {
-        let (stream, bytes) = match program.hear() {
-            Heard::Output(stream, bytes) => (stream, bytes),
-            Heard::Silence => continue,
-            Heard::End => break false,
+        let (stream, bytes) = match program.receive() {
+            Received::Output(stream, bytes) => (stream, bytes),
+            Received::Silence => continue,
+            Received::End => break false,
         };
         print(&bytes);
         let points = reader.points;

@@ -89,10 +89,10 @@ impl Reader {
                     self.take(point, depth, report);
                 }
             }
-            Line::Plan(count, excuse) => {
+            Line::Plan(count, skip_reason) => {
                 self.reach(depth, report);
                 self.close_below(depth, report);
-                self.documents[depth].set_plan(count, excuse);
+                self.documents[depth].set_plan(count, skip_reason);
             }
             Line::Version(version) if depth == 0 && self.points == 0 => match version {
                 "12" | "13" | "14" => self.version = version.parse().unwrap_or(self.version),
@@ -128,7 +128,7 @@ impl Reader {
         match self.halt.or_else(|| Some(format!("bad TAP: {}", whole.final_flaw()?))) {
             Some(reason) => Conclusion::Broken(reason),
             None if self.lost_failure => Conclusion::Broken("too many points failed".into()),
-            None if whole.count == 0 => Conclusion::Skipped(std::mem::take(&mut whole.excuse)),
+            None if whole.count == 0 => Conclusion::Skipped(std::mem::take(&mut whole.skip_reason)),
             None => Conclusion::Complete,
         }
     }

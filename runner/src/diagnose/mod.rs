@@ -19,7 +19,7 @@ const TIME_LIMIT: Duration = Duration::from_secs(300);
 /// Returns the exit code, which is that of a failed run if the test failed here.
 pub fn run(
     options: &Options,
-    run: report::Run,
+    run: report::RunInfo,
     parts: Vec<(Binary, Selected)>,
     mut supervisor: Supervisor,
 ) -> Result<i32, String> {
@@ -54,7 +54,7 @@ pub fn run(
     for binary in &mut binaries {
         // A test that was killed for time would otherwise hang.
         binary.policy.timeout = binary.policy.timeout.or(failed_run.timeout);
-        binary.program.briefing.settings.libtest.policy.timeout = binary.policy.timeout;
+        binary.program.config.settings.libtest.policy.timeout = binary.policy.timeout;
     }
     options.policy = binaries[own].policy.clone();
 
@@ -63,8 +63,16 @@ pub fn run(
     report.begin(test, limit, is_recorded);
     supervisor.start_clock(Some(limit));
     let began = supervisor.now();
-    let mut trials =
-        Trials { supervisor, began, binaries, ran, place, report, failure: None, excuse: None };
+    let mut trials = Trials {
+        supervisor,
+        began,
+        binaries,
+        ran,
+        place,
+        report,
+        failure: None,
+        skip_reason: None,
+    };
     let mut search = Search { bench: &mut trials, evidence: Evidence::default() };
     let (stop, evidence) = (search.run(&suspects).err(), search.evidence);
     trials.conclude(evidence, stop)
@@ -74,7 +82,7 @@ pub fn run(
 fn find<'a>(
     name: &str,
     tests: &'a [Test],
-    run: &report::Run,
+    run: &report::RunInfo,
     stores: &[Option<Store>],
 ) -> Result<Option<&'a Test>, String> {
     let (names, mut found, mut is_exact) = (Names::new(run), Vec::new(), false);
@@ -110,7 +118,12 @@ fn find<'a>(
 }
 
 /// Stands for a run that left no record: any of the target's tests may have overlapped it.
-fn assumed_run(options: &Options, run: &report::Run, tests: &[Test], failed: &Test) -> FailedRun {
+fn assumed_run(
+    options: &Options,
+    run: &report::RunInfo,
+    tests: &[Test],
+    failed: &Test,
+) -> FailedRun {
     let mut spans = Vec::new();
     for test in tests {
         let is_run = test.annotations.ignore.is_none() && test.source != Source::DOCTESTS;
@@ -126,7 +139,7 @@ fn assumed_run(options: &Options, run: &report::Run, tests: &[Test], failed: &Te
 /// this key; and which of the others could have harmed it.
 fn suspects<'a>(
     failed_run: &FailedRun,
-    run: &report::Run,
+    run: &report::RunInfo,
     tests: &'a [Test],
     key: u64,
 ) -> (Vec<&'a Test>, usize, Suspects) {
@@ -176,7 +189,7 @@ struct Trials<'a> {
     report: Diagnosis,
     failure: Option<Verdict>,
     /// Its result, if it declines to run.
-    excuse: Option<Verdict>,
+    skip_reason: Option<Verdict>,
 }
 
 impl<'a> Trials<'a> {
@@ -194,7 +207,7 @@ impl<'a> Trials<'a> {
     fn conclude(mut self, evidence: Evidence, stop: Option<Stop>) -> Result<i32, String> {
         let (Evidence { alone, in_all, culprits, confirmed }, test) =
             (evidence, self.ran[self.place]);
-        if let Some(Verdict { outcome, reason, .. }) = &self.excuse {
+        if let Some(Verdict { outcome, reason, .. }) = &self.skip_reason {
             self.report.abandon();
             let reason = reason.as_deref().unwrap_or("it gives no reason");
             return Err(format!("`{}` is {outcome} here: {reason}", test.name));
@@ -222,7 +235,7 @@ impl Bench for Trials<'_> {
         let verdict =
             supervisor::trial(&mut self.supervisor, &self.binaries, tests, position, threads)?;
         if verdict.tally == Tally::Ignored && others.is_empty() {
-            self.excuse = Some(verdict);
+            self.skip_reason = Some(verdict);
             return Err(Stop::Broken);
         }
         let failed = verdict.went_wrong();

@@ -1,11 +1,11 @@
 //! All of a binary's tests that the selection could want, with its mounted suites listed.
 
 use super::Main;
-use crate::lasting::lasting;
+use crate::leak::keep_reachable;
 use crate::model::{Attempt, Source, Test};
 use crate::schedule::Handling;
 use crate::select::{self, Selection};
-use crate::worker::protocol::{Guest, Listing};
+use crate::worker::protocol::{BuiltInDriver, Listing};
 use crate::{registry, suites};
 
 /// The name of the entry that stands for a whole binary whose tests are not known.
@@ -35,7 +35,7 @@ impl Catalog {
     pub fn gather(
         selection: &Selection,
         native: bool,
-        guests: &[Guest],
+        built_in_drivers: &[BuiltInDriver],
         explain: bool,
         main: &Main,
         list: Lister,
@@ -48,25 +48,25 @@ impl Catalog {
             mounts.extend(tests.extract_if(.., |test| test.source != Source::Native));
         }
         let passed_over = if only.is_some() { suites::count() - tests.len() } else { 0 };
-        for source in guests.iter().map(Guest::source) {
+        for source in built_in_drivers.iter().map(BuiltInDriver::source) {
             let name = if source == Source::DOCTESTS { "doctests" } else { LISTING };
             mounts.push(Test { source, case: "", may_branch: true, ..Test::named(name) });
         }
         let unlisted = mounts.extract_if(.., |mount| {
-            let is_undue = |guest: &Guest| {
-                guest.source() == Source::DOCTESTS
-                    && main.doctests.is_some_and(|driver| !(driver.are_due)(guest))
+            let is_undue = |built_in: &BuiltInDriver| {
+                built_in.source() == Source::DOCTESTS
+                    && main.doctests.is_some_and(|driver| !(driver.are_due)(built_in))
             };
             (mount.source != Source::FOREIGN && !selection.might_enter(mount))
-                || (mount.source == Source::DOCTESTS && guests.iter().any(is_undue))
+                || (mount.source == Source::DOCTESTS && built_in_drivers.iter().any(is_undue))
         });
         let unlisted = unlisted.map(|mount| mount.name).collect();
         let mut catalog = Self { tests, passed_over, unlisted, warnings, ..Self::default() };
-        for mount in mounts.iter_mut().filter(|mount| !mount.source.is_guest()) {
+        for mount in mounts.iter_mut().filter(|mount| !mount.source.is_built_in()) {
             if let Some(node) =
                 only.and_then(|name| name.strip_prefix(mount.name)?.strip_prefix("::"))
             {
-                mount.case = lasting(node.to_owned().leak());
+                mount.case = keep_reachable(node.to_owned().leak());
                 catalog.unlisted.push(mount.name);
             }
         }
@@ -99,10 +99,10 @@ impl Catalog {
                 shared = annotations.leak();
             }
             let (name, (suite, case)) = if mount.source == Source::FOREIGN {
-                let name: &str = lasting(node.name.into_owned().leak());
+                let name: &str = keep_reachable(node.name.into_owned().leak());
                 (name, name.rsplit_once("::").unwrap_or((crate_name, name)))
             } else {
-                let name: &str = lasting(format!("{}::{}", mount.name, node.name).leak());
+                let name: &str = keep_reachable(format!("{}::{}", mount.name, node.name).leak());
                 (name, (mount.suite, &name[mount.name.len() + "::".len()..]))
             };
             self.mounted.push(name);

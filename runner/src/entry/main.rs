@@ -3,14 +3,14 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use super::inquiry::Due;
-use super::survey::Survey;
+use super::discovery::Discovery;
+use super::list_request::Due;
 use crate::hooks::StdHooks;
-use crate::lasting::lasting;
+use crate::leak::keep_reachable;
 use crate::model::{Target, TargetKind};
 use crate::registry::Build;
 use crate::select::Filter;
-use crate::worker::protocol::{Guest, Open};
+use crate::worker::protocol::{BuiltInDriver, Open};
 use crate::{manifest, sys};
 
 /// The driver of doctests. This crate does not depend on it, and only a binary whose `main!` asks
@@ -18,9 +18,9 @@ use crate::{manifest, sys};
 #[derive(Clone, Copy)]
 pub struct DoctestDriver {
     /// From `cargo verdicts` it is also given how cargo was run, encoded, and what that means.
-    pub mount: fn(&Survey, Option<Told>) -> Guest,
+    pub mount: fn(&Discovery, Option<Told>) -> BuiltInDriver,
     /// Whether the doctests of that mount belong to this run.
-    pub are_due: fn(&Guest) -> bool,
+    pub are_due: fn(&BuiltInDriver) -> bool,
     pub open: Open,
 }
 
@@ -60,7 +60,7 @@ impl Main {
             folder.join("Cargo.toml").exists().then_some(folder)
         };
         if let Some(folder) = told.filter(|it| it.is_absolute()).or_else(beside_executable) {
-            self.manifest_dir = lasting(Box::leak(folder.into_boxed_path()));
+            self.manifest_dir = keep_reachable(Box::leak(folder.into_boxed_path()));
         }
     }
 

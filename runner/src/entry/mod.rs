@@ -1,11 +1,11 @@
 //! The `main` of a test binary: from its arguments to its exit code.
 
 pub mod catalog;
+pub mod discovery;
+pub mod environment;
 mod escapes;
-pub mod inquiry;
+pub mod list_request;
 mod main;
-pub mod site;
-pub mod survey;
 mod unreported;
 
 use std::env;
@@ -16,22 +16,22 @@ use crate::event::FAILURE_CODE;
 use crate::model::Source;
 use crate::options::{self, Action, Options, Sources};
 use crate::report::{self, Reports};
-use crate::supervisor::{self, Binary, Selected, Venue};
-use crate::worker::protocol::{Guest, Open};
+use crate::supervisor::{self, Binary, RunMode, Selected};
+use crate::worker::protocol::{BuiltInDriver, Open};
 use crate::{hooks, sys, worker};
+use discovery::Discovery;
+use environment::{Environment, Starter};
 pub use main::{DoctestDriver, Main, Told};
-use site::{Site, Starter};
-use survey::Survey;
 
 /// What `main!` calls.
 pub fn main(mut main: Main) {
     hooks::provide(main.hooks);
     let arguments = serve_if_worker(main.doctests.map(|driver| driver.open));
     main.relocate();
-    let code = if inquiry::is_asked(&arguments) {
-        inquiry::answer(&mut |question, rest| {
-            inquiry::require_parent(rest)?;
-            question.survey(&main, &Site::pooled(&main))?.reply()
+    let code = if list_request::is_asked(&arguments) {
+        list_request::answer(&mut |request, rest| {
+            list_request::require_parent(rest)?;
+            request.discover(&main, &Environment::pooled(&main))?.reply()
         })
     } else {
         act(&main, arguments).unwrap_or_else(|problem| {
@@ -45,7 +45,7 @@ pub fn main(mut main: Main) {
 /// Returns the arguments of a process that is no worker.
 pub fn serve_if_worker(open: Option<Open>) -> Vec<OsString> {
     if let Some(open) = open {
-        Guest::open_with(open);
+        BuiltInDriver::open_with(open);
     }
     if let Some(token) = sys::take_token() {
         worker::serve(&token);
@@ -55,23 +55,24 @@ pub fn serve_if_worker(open: Option<Open>) -> Vec<OsString> {
 }
 
 fn act(main: &Main, arguments: Vec<OsString>) -> Result<i32, String> {
-    let site = Site::survey(main);
-    if site.starter == Starter::OwnTest {
+    let environment = Environment::detect(main);
+    if environment.starter == Starter::OwnTest {
         // One of them may be what the test started this process for.
         sys::startup::run_constructors();
     }
-    let (variable, nested) = (&|name: &str| env::var_os(name), site.is_nested());
-    let defaults = &[if site.is_cargo_quiet() { "--quiet " } else { "" }, main.options].concat();
+    let (variable, nested) = (&|name: &str| env::var_os(name), environment.is_nested());
+    let defaults =
+        &[if environment.is_cargo_quiet() { "--quiet " } else { "" }, main.options].concat();
     let options = options::parse(Sources { defaults, arguments, variable, nested })?;
     let print =
         |text: &str| io::stdout().write_all(text.as_bytes()).map(|()| 0).map_err(unwritable);
     match options.action {
         Action::Help => print(&options::help()),
         Action::Version => print(concat!("verdicts ", env!("CARGO_PKG_VERSION"), "\n")),
-        Action::List => list(Survey::new(main, &site, options)),
-        Action::History => Survey::new(main, &site, options).print_history().map(|()| 0),
-        Action::Diagnose => diagnose(Survey::new(main, &site, options)),
-        Action::Run => run(Survey::new(main, &site, options)),
+        Action::List => list(Discovery::new(main, &environment, options)),
+        Action::History => Discovery::new(main, &environment, options).print_history().map(|()| 0),
+        Action::Diagnose => diagnose(Discovery::new(main, &environment, options)),
+        Action::Run => run(Discovery::new(main, &environment, options)),
     }
 }
 
@@ -85,19 +86,19 @@ pub fn warn(warnings: &[String]) {
     }
 }
 
-fn list(mut survey: Survey) -> Result<i32, String> {
-    let part = survey.select()?;
-    warn(&survey.warnings);
-    let run = report::Run { targets: vec![survey.target], ..report::Run::default() };
-    let whole = print_list(&survey.options, &run, vec![part])?;
+fn list(mut discovery: Discovery) -> Result<i32, String> {
+    let part = discovery.select()?;
+    warn(&discovery.warnings);
+    let run = report::RunInfo { targets: vec![discovery.target], ..report::RunInfo::default() };
+    let whole = print_list(&discovery.options, &run, vec![part])?;
     // nextest would run nothing at all. It will run the entry instead, and that fails.
-    Ok(if whole || survey.site.starter == Starter::Nextest { 0 } else { FAILURE_CODE })
+    Ok(if whole || discovery.environment.starter == Starter::Nextest { 0 } else { FAILURE_CODE })
 }
 
 /// Returns false if some tests could not be listed.
 pub fn print_list(
     options: &Options,
-    run: &report::Run,
+    run: &report::RunInfo,
     parts: Vec<(Binary, Selected)>,
 ) -> Result<bool, String> {
     let (mut tests, mut complaints) = (Vec::new(), String::new());
@@ -127,28 +128,28 @@ pub fn acknowledge_shards(options: &Options) -> Result<(), String> {
     std::fs::write(path, "").map_err(|error| format!("cannot write {}: {error}", path.display()))
 }
 
-fn run(mut survey: Survey) -> Result<i32, String> {
-    let Survey { main, site, options, .. } = &survey;
-    let under_nextest = site.starter == Starter::Nextest;
+fn run(mut discovery: Discovery) -> Result<i32, String> {
+    let Discovery { main, environment, options, .. } = &discovery;
+    let under_nextest = environment.starter == Starter::Nextest;
     acknowledge_shards(options)?;
     let mut reports = Reports::open(
         options,
-        report::Run {
-            targets: vec![survey.target.clone()],
+        report::RunInfo {
+            targets: vec![discovery.target.clone()],
             workspace_root: if report::needs_workspace_root(options) {
-                site.workspace_root(main)
+                environment.workspace_root(main)
             } else {
                 Default::default()
             },
-            run_id: options.reports.xml.as_ref().and_then(|_| site.run_id()),
+            run_id: options.reports.xml.as_ref().and_then(|_| environment.run_id()),
             under_nextest,
-            under_cargo: site.starter == Starter::Cargo,
-            executable: site.executable.path().into(),
+            under_cargo: environment.starter == Starter::Cargo,
+            executable: environment.executable.path().into(),
             command: Vec::new(),
         },
     )?;
     if reports.started_shared_xml() {
-        match unreported::find(main, site) {
+        match unreported::find(main, environment) {
             Ok(gaps) => {
                 reports.add_gaps(options, &gaps)?;
                 warn(&gaps.iter().map(report::Gap::warning).collect::<Vec<_>>());
@@ -156,46 +157,48 @@ fn run(mut survey: Survey) -> Result<i32, String> {
             Err(problem) => warn(&[format!("the JUnit report may be incomplete: {problem}")]),
         }
     }
-    if !survey.is_unsupervised() && !survey.site.is_debugged {
+    if !discovery.is_unsupervised() && !discovery.environment.is_debugged {
         // From here on an interrupt ends the run in good order.
-        survey.supervisor()?;
+        discovery.supervisor()?;
     }
-    survey.mention_obstacle();
+    discovery.mention_obstacle();
 
-    let (mut binary, selected) = survey.select()?;
-    warn(&survey.warnings);
-    if under_nextest && survey.options.selection.exact && selected.tests.is_empty() {
+    let (mut binary, selected) = discovery.select()?;
+    warn(&discovery.warnings);
+    if under_nextest && discovery.options.selection.exact && selected.tests.is_empty() {
         return Err("the test that nextest listed is no longer there".into());
     }
-    let venue = if survey.site.starter == Starter::OwnTest {
-        Venue::Nested
-    } else if survey.is_unsupervised() || (survey.site.is_debugged && is_lone_native(&selected)) {
-        if survey.site.is_debugged || sys::IS_INTERPRETED {
+    let mode = if discovery.environment.starter == Starter::OwnTest {
+        RunMode::Nested
+    } else if discovery.is_unsupervised()
+        || (discovery.environment.is_debugged && is_lone_native(&selected))
+    {
+        if discovery.environment.is_debugged || sys::IS_INTERPRETED {
             // Time spent at a breakpoint, or in Miri, is nobody's fault.
             binary.policy.time_scale = f64::INFINITY;
         }
         sys::startup::replace_arguments(&binary.program.arguments);
-        Venue::Here
+        RunMode::Here
     } else {
-        Venue::Workers(survey.take_supervisor()?)
+        RunMode::Workers(discovery.take_supervisor()?)
     };
-    Ok(supervisor::run(&survey.options, vec![(binary, selected)], reports, venue))
+    Ok(supervisor::run(&discovery.options, vec![(binary, selected)], reports, mode))
 }
 
-fn diagnose(mut survey: Survey) -> Result<i32, String> {
-    if survey.is_unsupervised() {
+fn diagnose(mut discovery: Discovery) -> Result<i32, String> {
+    if discovery.is_unsupervised() {
         return Err("--diagnose needs a new process for each run, and can start none here".into());
     }
-    let part = survey.select()?;
-    warn(&survey.warnings);
-    let run = report::Run {
-        targets: vec![survey.target.clone()],
-        under_cargo: survey.site.starter == Starter::Cargo,
-        executable: survey.site.executable.path().into(),
-        ..report::Run::default()
+    let part = discovery.select()?;
+    warn(&discovery.warnings);
+    let run = report::RunInfo {
+        targets: vec![discovery.target.clone()],
+        under_cargo: discovery.environment.starter == Starter::Cargo,
+        executable: discovery.environment.executable.path().into(),
+        ..report::RunInfo::default()
     };
-    let supervisor = survey.take_supervisor()?;
-    crate::diagnose::run(&survey.options, run, vec![part], supervisor)
+    let supervisor = discovery.take_supervisor()?;
+    crate::diagnose::run(&discovery.options, run, vec![part], supervisor)
 }
 
 fn is_lone_native(selected: &Selected) -> bool {

@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 
 use nojson::{RawJson, RawJsonValue};
 
-use super::site::Site;
+use super::environment::Environment;
 use crate::entry::Main;
 use crate::files::read_text;
 use crate::launch::{CommandLine, Launch};
@@ -27,8 +27,8 @@ struct Candidate {
     uses_rustdoc: bool,
 }
 
-pub fn find(main: &Main, site: &Site) -> Result<Vec<Gap>, String> {
-    let target_dir = site.state_dir.as_deref().and_then(Path::parent);
+pub fn find(main: &Main, environment: &Environment) -> Result<Vec<Gap>, String> {
+    let target_dir = environment.state_dir.as_deref().and_then(Path::parent);
     let launch = Launch::recover(main.manifest_dir, target_dir);
     let line = launch.command_line();
     let is_cargos = line.is_test_run() && !line.is_nextest();

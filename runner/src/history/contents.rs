@@ -18,7 +18,7 @@ const RESULT_BYTES: usize = 16;
 const FEWEST_RUNS: usize = 10;
 
 /// A run, as the table lists it.
-pub struct Entry {
+pub struct RunHeader {
     /// Counted from 1 over the life of the store.
     pub number: u32,
     pub id: Option<String>,
@@ -29,17 +29,17 @@ pub struct Entry {
     /// The room that it takes, reasons included, in results.
     size: usize,
 }
-wire!(struct Entry { number, id, started, existing, file, size });
+wire!(struct RunHeader { number, id, started, existing, file, size });
 
-pub struct Run {
-    pub entry: Entry,
+pub struct StoredRun {
+    pub entry: RunHeader,
     /// Results that are not yet in its file, part by part: fingerprint, score, fingerprint...
     unfiled: Vec<Vec<u64>>,
     unfiled_reasons: Reasons,
 }
 
-impl Run {
-    fn new(entry: Entry) -> Self {
+impl StoredRun {
+    fn new(entry: RunHeader) -> Self {
         Self { entry, unfiled: Vec::new(), unfiled_reasons: Reasons::default() }
     }
 
@@ -76,7 +76,7 @@ impl Run {
 pub struct Contents {
     pub past: Past,
     /// Oldest first.
-    pub runs: Vec<Run>,
+    pub runs: Vec<StoredRun>,
     /// Whether something could not be read, and is left out.
     pub damaged: bool,
 }
@@ -103,12 +103,12 @@ impl Contents {
         }
         let (rows, tail) = Block::Table(number).read(folder)?;
         let mut names = tail.as_slice();
-        let (entries, names_length): (Vec<Entry>, usize) =
+        let (entries, names_length): (Vec<RunHeader>, usize) =
             take_frame(&mut names).ok_or(Problem::Damaged)?;
         if names.len() != names_length {
             return Err(Problem::Damaged);
         }
-        let runs = entries.into_iter().map(Run::new).collect();
+        let runs = entries.into_iter().map(StoredRun::new).collect();
         Ok(Self { past: Past::from_stored(rows, names.to_vec()), runs, damaged: false })
     }
 
@@ -155,11 +155,11 @@ impl Contents {
         }
         let number = self.runs.last().map_or(1, |run| run.entry.number.saturating_add(1));
         let (id, started) = (part.run_id.clone(), part.started);
-        let entry = Entry { number, id, started, existing: None, file: None, size: 0 };
+        let entry = RunHeader { number, id, started, existing: None, file: None, size: 0 };
         if self.runs.len() >= MOST_RUNS {
             self.runs.remove(0);
         }
-        self.runs.push(Run::new(entry));
+        self.runs.push(StoredRun::new(entry));
         self.runs.len() - 1
     }
 

@@ -21,12 +21,12 @@ const SLOWER_BY: Duration = Duration::from_millis(20);
 /// All that a store holds.
 pub struct History {
     /// Oldest first.
-    pub runs: Vec<Run>,
+    pub runs: Vec<RunResults>,
     pub past: Past,
     rosters: HashMap<u64, Option<Index>>,
 }
 
-pub struct Run {
+pub struct RunResults {
     /// Counted from 1 over the life of the store.
     pub number: u32,
     pub started: SystemTime,
@@ -87,7 +87,7 @@ impl Store {
             if !results.is_empty() {
                 let started = SystemTime::UNIX_EPOCH + entry.started;
                 let (number, existing) = (entry.number, entry.existing);
-                runs.push(Run { number, started, results, reasons, existing });
+                runs.push(RunResults { number, started, results, reasons, existing });
             }
         }
         Ok(History { runs, past: contents.past, rosters })
@@ -138,7 +138,7 @@ impl History {
     }
 
     /// `None` if it is not known which tests existed.
-    fn rosters_of<'a>(&'a self, run: &'a Run) -> Option<(&'a Existing, Vec<&'a Index>)> {
+    fn rosters_of<'a>(&'a self, run: &'a RunResults) -> Option<(&'a Existing, Vec<&'a Index>)> {
         let existing = run.existing.as_ref()?;
         let rosters = existing.rosters.iter().map(|roster| self.rosters.get(roster)?.as_ref());
         Some((existing, rosters.collect::<Option<_>>()?))

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::Run;
+use super::RunInfo;
 use super::text::{self, put};
 use crate::event::Stop;
 use crate::model::{
@@ -18,7 +18,7 @@ pub struct Names {
 }
 
 impl Names {
-    pub fn new(Run { targets, command, .. }: &Run) -> Self {
+    pub fn new(RunInfo { targets, command, .. }: &RunInfo) -> Self {
         let prefixes = || targets.iter().map(|target| target.id() + " ").collect();
         Self { prefixes: (targets.len() > 1 || !command.is_empty()).then(prefixes) }
     }
@@ -131,7 +131,7 @@ pub struct Rerun {
 }
 
 impl Rerun {
-    pub fn new(options: &Options, run: &Run) -> Self {
+    pub fn new(options: &Options, run: &RunInfo) -> Self {
         let by_cargo = run.under_cargo || run.under_nextest || run.targets.len() > 1;
         let executable = (!by_cargo).then(|| run.executable.clone());
         let (targets, command) = (run.targets.clone(), run.command.clone());

@@ -6,7 +6,7 @@ use termcolor::Color as Hue;
 
 use super::describe::{self, Rerun};
 use super::text::{self, put};
-use super::{Reports, Run};
+use super::{Reports, RunInfo};
 use crate::event::Stop;
 use crate::model::{Source, Test, Verdict};
 use crate::options::{Options, ReportOptions};
@@ -54,7 +54,7 @@ pub struct Diagnosis {
 
 impl Diagnosis {
     /// It is for people, so no format or file that the options ask for applies.
-    pub fn open(options: &Options, run: Run) -> Result<Self, String> {
+    pub fn open(options: &Options, run: RunInfo) -> Result<Self, String> {
         let reports = ReportOptions { color: options.reports.color, ..ReportOptions::default() };
         Ok(Self {
             rerun: Rerun::new(options, &run),

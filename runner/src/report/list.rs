@@ -2,7 +2,7 @@
 
 use std::io;
 
-use super::Run;
+use super::RunInfo;
 use super::describe::Names;
 use super::json;
 use super::sink::Sink;
@@ -11,13 +11,13 @@ use crate::model::Test;
 use crate::options::{Format, Options};
 
 /// Prints `tests`, which are sorted and already filtered.
-pub fn list(options: &Options, run: &Run, tests: &[Test]) -> io::Result<()> {
+pub fn list(options: &Options, run: &RunInfo, tests: &[Test]) -> io::Result<()> {
     let mut stdout = Sink::new(Box::new(io::stdout()));
     stdout.write(&render(options, run, tests));
     stdout.status()
 }
 
-pub(super) fn render(options: &Options, run: &Run, tests: &[Test]) -> String {
+pub(super) fn render(options: &Options, run: &RunInfo, tests: &[Test]) -> String {
     let (names, format) = (Names::new(run), options.reports.format);
     let is_json = format == Format::Json;
     let mut out = String::with_capacity(tests.len() * 48);

@@ -43,7 +43,7 @@ const MOST_BUFFERED: usize = 1 << 20;
 
 /// What reports need to know of a run, beyond its options.
 #[derive(Clone, Debug, Default)]
-pub struct Run {
+pub struct RunInfo {
     /// What `Test::target` indexes.
     pub targets: Vec<Target>,
     /// May be empty unless [`needs_workspace_root`].
@@ -115,7 +115,7 @@ pub struct Reports {
 
 impl Reports {
     /// Fails if a file that was asked for cannot be written.
-    pub fn open(options: &Options, run: Run) -> Result<Self, String> {
+    pub fn open(options: &Options, run: RunInfo) -> Result<Self, String> {
         let from_nextest =
             |name| env::var(name).ok().filter(|_| run.under_nextest)?.parse::<u32>().ok();
         let surroundings = Surroundings {
@@ -148,10 +148,10 @@ impl Reports {
             is_nextest_retry: false,
             stress_round: None,
         };
-        Self::open_in(&options, &Run::default(), surroundings).expect("it opens no file")
+        Self::open_in(&options, &RunInfo::default(), surroundings).expect("it opens no file")
     }
 
-    fn open_in(options: &Options, run: &Run, around: Surroundings) -> Result<Self, String> {
+    fn open_in(options: &Options, run: &RunInfo, around: Surroundings) -> Result<Self, String> {
         let (chosen, names, style) = (&options.reports, Names::new(run), around.style);
         let logfile = chosen.logfile.as_ref().map(|path| Logfile::create(path, names.clone()));
         let logfile = logfile.transpose()?;

@@ -16,7 +16,7 @@ impl Sink {
     /// After the first error, drops what it is given.
     pub fn write(&mut self, text: &str) {
         if self.error.is_none() && !text.is_empty() {
-            self.error = write_patiently(&mut *self.stream, text.as_bytes()).err();
+            self.error = write_with_retries(&mut *self.stream, text.as_bytes()).err();
         }
     }
 
@@ -29,7 +29,7 @@ impl Sink {
 }
 
 /// A test, or the program that started us, may have made a shared stream non-blocking.
-fn write_patiently(stream: &mut dyn Write, mut bytes: &[u8]) -> io::Result<()> {
+fn write_with_retries(stream: &mut dyn Write, mut bytes: &[u8]) -> io::Result<()> {
     loop {
         let step = if bytes.is_empty() { stream.flush().map(|()| 0) } else { stream.write(bytes) };
         match step {

@@ -12,12 +12,12 @@ use crate::sorting;
 const BATCHES_PER_WORKER: u32 = 4;
 /// A batch known to be quicker than this would not repay the start of its program.
 const SMALLEST_BATCH: Duration = Duration::from_millis(100);
-/// Tests that need no batch are still dealt several at a time, or round trips would cost more than
+/// Tests that need no batch are still sent several at a time, or round trips would cost more than
 /// they do. This many bounds what is sent again after a failure.
-const LARGEST_HAND: usize = 64;
-const LONGEST_HAND: Duration = Duration::from_millis(5);
-/// Hands shrink towards the end of a suite, so that workers finish together.
-const HANDS_PER_WORKER: usize = 16;
+const LARGEST_CHUNK: usize = 64;
+const LONGEST_CHUNK: Duration = Duration::from_millis(5);
+/// Chunks shrink towards the end of a suite, so that workers finish together.
+const CHUNKS_PER_WORKER: usize = 16;
 
 /// What a mounted suite's driver asks for.
 #[derive(Clone, Copy, PartialEq)]
@@ -28,7 +28,7 @@ pub struct Handling {
 }
 crate::wire::wire!(struct Handling { batching, is_external });
 
-/// What decides how tests are dealt out.
+/// What decides how tests are shared out.
 pub struct Planner<'a> {
     pub workers: usize,
     /// For each binary.
@@ -180,17 +180,17 @@ impl Planner<'_> {
                 plan.jobs.push(job);
             }
         }
-        streaks.iter().for_each(|streak| self.deal(streak, &mut plan.jobs));
+        streaks.iter().for_each(|streak| self.split_streak(streak, &mut plan.jobs));
         plan
     }
 
-    /// Cuts a run of one suite's tests into hands.
-    fn deal(&self, streak: &Job, jobs: &mut Vec<Job>) {
+    /// Cuts a run of one suite's tests into chunks.
+    fn split_streak(&self, streak: &Job, jobs: &mut Vec<Job>) {
         let mut rest = streak.tests.as_slice();
         while !rest.is_empty() {
-            let most = (rest.len() / (HANDS_PER_WORKER * self.workers)).clamp(1, LARGEST_HAND);
+            let most = (rest.len() / (CHUNKS_PER_WORKER * self.workers)).clamp(1, LARGEST_CHUNK);
             let (mut size, mut time) = (0, Duration::ZERO);
-            while size < most && time < LONGEST_HAND {
+            while size < most && time < LONGEST_CHUNK {
                 if let Some(Some(expected)) = self.expected.get(rest[size]) {
                     time += *expected;
                 }

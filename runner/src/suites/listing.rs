@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::model::{Annotations, Source, Test};
-use crate::registry::{self, Entry, Kind, Note, Registry};
+use crate::registry::{self, Entry, Kind, RawAnnotation, Registry};
 
 const DROPPED_BY_LINKER: &str = "\
 the linker dropped the list of tests from this binary, so none of them could run. \
@@ -107,8 +107,10 @@ fn mounted(registry: &Registry, entry: &Entry, key: u32) -> Test {
 }
 
 fn check_promises(registry: &Registry, promises: Vec<(&Entry, &str)>) -> Result<(), String> {
-    let kept: HashSet<_> = (registry.entries.iter().flat_map(Entry::notes))
-        .filter_map(|note| if let Note::Keeps(promise) = note { Some(*promise) } else { None })
+    let kept: HashSet<_> = (registry.entries.iter().flat_map(Entry::raw_annotations))
+        .filter_map(
+            |raw| if let RawAnnotation::Keeps(promise) = raw { Some(*promise) } else { None },
+        )
         .collect();
     let lost: String = (promises.iter().filter(|(_, promise)| !kept.contains(promise)))
         .map(|(entry, _)| format!("\n    {} at {}", registry.name(entry), entry.location()))

@@ -49,8 +49,8 @@ pub fn evaluate(source: Source, key: u32) -> Result<Annotations, Failure> {
 }
 
 /// How a native test ends if its conditions keep it from running. One that panics does not.
-pub fn excuse(key: u32) -> Option<Ending> {
-    evaluate(Source::Native, key).ok()?.excuse()
+pub fn skip_reason(key: u32) -> Option<Ending> {
+    evaluate(Source::Native, key).ok()?.skip_reason()
 }
 
 fn evaluate_declared(entry: &Entry, declared: &Declared) -> Result<Annotations, Failure> {
@@ -122,7 +122,7 @@ pub fn run_setups(tests: &[Test], run_ignored: bool) -> Vec<RunSetup> {
     for test in tests {
         let annotations = test.annotations;
         let may_run =
-            annotations.excuse().is_none() && (run_ignored || annotations.ignore.is_none());
+            annotations.skip_reason().is_none() && (run_ignored || annotations.ignore.is_none());
         if let Some(entry) = entry_of(test.source, test.key)
             && may_run
         {

@@ -93,7 +93,7 @@ fn run(entry: &Entry, declared: &Declared, levels: &[usize]) -> Result<Attempt, 
         annotations = evaluate_declared(entry, declared).map_err(Ending::SetupFailed)?;
         send(Message::Evaluated(Box::new(annotations.clone())));
     }
-    if let Some(ending) = annotations.excuse() {
+    if let Some(ending) = annotations.skip_reason() {
         return Err(ending);
     }
     // Its panic would end the run. libtest ignores `#[should_panic]` there too.

@@ -12,7 +12,7 @@ use crate::schedule::Handling;
 use crate::suites::RunSetup;
 use crate::sys::Executable;
 use crate::wire::{Wire, wire};
-use crate::worker::protocol::Briefing;
+use crate::worker::protocol::WorkerConfig;
 
 /// How to start its workers.
 #[derive(Clone)]
@@ -21,7 +21,7 @@ pub struct Program {
     pub arguments: Vec<OsString>,
     pub directory: Option<PathBuf>,
     pub variables: Vec<(OsString, OsString)>,
-    pub briefing: Briefing,
+    pub config: WorkerConfig,
     pub capture: bool,
     /// Its workers keep the supervisor's stdin and terminal.
     pub attached: bool,
@@ -30,7 +30,7 @@ pub struct Program {
     /// The number of its first slot. Under nextest, other runs have those below.
     pub first_slot: usize,
 }
-wire!(struct Program { executable, arguments, directory, variables, briefing, capture, attached, instrumented, first_slot });
+wire!(struct Program { executable, arguments, directory, variables, config, capture, attached, instrumented, first_slot });
 
 pub struct Binary {
     pub program: Program,
@@ -95,12 +95,12 @@ impl Binary {
             _ if matches!(test.source, Source::Harness) => {
                 return self.decided.get(test.key as usize).cloned();
             }
-            Some(mark) if options.bench_only || !self.program.briefing.run_ignored => {
+            Some(mark) if options.bench_only || !self.program.config.run_ignored => {
                 Ending::Skipped(mark.reason.clone().unwrap_or_default())
             }
             _ if options.bench_only => Ending::Skipped(String::new()),
             _ if annotations.is_plain() => return None,
-            _ => annotations.excuse()?,
+            _ => annotations.skip_reason()?,
         };
         Some(Attempt::new(ending))
     }

@@ -25,7 +25,7 @@ impl Exports {
     pub fn of(binaries: &[Binary]) -> Self {
         let mut exports = Self::none(binaries.len());
         for (index, binary) in binaries.iter().enumerate() {
-            let values = &binary.program.briefing.settings.run_values;
+            let values = &binary.program.config.settings.run_values;
             let mut wanted = Vec::<Variables>::new();
             for setup in &binary.run_setups {
                 let texts = values.iter().find(|(key, _)| *key == setup.key);

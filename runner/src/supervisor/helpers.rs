@@ -38,12 +38,12 @@ impl Helper {
         command: Command,
         limit: Option<Duration>,
     ) -> Self {
-        let mut briefing = program.briefing.clone();
-        briefing.role = if let Command::SetUp(_) = command { Role::Host } else { Role::Private };
-        briefing.runs_user_code =
-            !matches!(command, Command::List { mount, .. } if Source::Suite(mount).is_guest());
-        briefing.isolate = false;
-        let spawn = |queues| supervisor.spawn(program, briefing, 0, &[], &queues);
+        let mut config = program.config.clone();
+        config.role = if let Command::SetUp(_) = command { Role::Host } else { Role::Private };
+        config.runs_user_code =
+            !matches!(command, Command::List { mount, .. } if Source::Suite(mount).is_built_in());
+        config.isolate = false;
+        let spawn = |queues| supervisor.spawn(program, config, 0, &[], &queues);
         let mut process = Queues::new(&[]).and_then(spawn);
         if let Ok(process) = &mut process {
             process.open_slot(0, program.first_slot);
@@ -235,27 +235,27 @@ pub fn list(
 }
 
 /// Evaluates the conditions of these native tests in a worker, where they may print or crash.
-/// One that crashes or hangs excuses nothing, so its test runs and fails.
-pub fn excuses(
+/// One that crashes or hangs gives no reason to skip, so its test runs and fails.
+pub fn skip_reasons(
     supervisor: &mut Supervisor,
     program: &Program,
     keys: &[u32],
 ) -> Vec<Option<Ending>> {
     let program = Program { capture: true, attached: false, ..program.clone() };
-    let mut excuses = Vec::new();
-    while excuses.len() < keys.len() && supervisor.stop().is_none() {
-        let command = Command::Excuse(keys[excuses.len()..].to_vec());
+    let mut skip_reasons = Vec::new();
+    while skip_reasons.len() < keys.len() && supervisor.stop().is_none() {
+        let command = Command::AskSkipReasons(keys[skip_reasons.len()..].to_vec());
         let mut helpers = [Helper::start(supervisor, &program, command, Some(WORKER_TIMEOUT))];
         finish(supervisor, &mut helpers);
         let [helper] = helpers;
-        excuses.extend(helper.notices.into_iter().filter_map(|notice| match notice {
-            Notice::Excused(excuse) => Some(excuse),
+        skip_reasons.extend(helper.notices.into_iter().filter_map(|notice| match notice {
+            Notice::SkipReason(skip_reason) => Some(skip_reason),
             _ => None,
         }));
-        excuses.push(None);
+        skip_reasons.push(None);
     }
-    excuses.resize(keys.len(), None);
-    excuses
+    skip_reasons.resize(keys.len(), None);
+    skip_reasons
 }
 
 /// The processes that hold setups: one for each of the workspace's, and then one for each binary
@@ -270,7 +270,7 @@ pub struct Hosts {
 }
 
 impl Hosts {
-    /// Runs the setups, and puts their values in each binary's briefing.
+    /// Runs the setups, and puts their values in each binary's configuration.
     pub fn start(
         supervisor: &mut Supervisor,
         binaries: &mut [Binary],
@@ -292,7 +292,7 @@ impl Hosts {
                     hosts.helpers[at].trouble = None;
                 }
                 let value = hosts.shared[at].1.clone();
-                binary.program.briefing.settings.run_values.push((setup.key, value));
+                binary.program.config.settings.run_values.push((setup.key, value));
             }
         }
 
@@ -305,7 +305,7 @@ impl Hosts {
         for at in hosts.shared.len()..hosts.helpers.len() {
             let (helper, binary) = (&mut hosts.helpers[at], &mut binaries[hosts.binaries[at]]);
             for key in own_keys(binary) {
-                binary.program.briefing.settings.run_values.push((key, helper.value(key)));
+                binary.program.config.settings.run_values.push((key, helper.value(key)));
             }
             helper.trouble = None;
         }

@@ -19,7 +19,7 @@ mod unsupervised;
 mod worker;
 
 pub use binary::{Binary, Memory, NativeNames, Program, Selected};
-pub use helpers::{excuses, list};
+pub use helpers::{list, skip_reasons};
 pub use supervision::Supervisor;
 pub use trial::trial;
 pub use unsupervised::prepare_process;
@@ -30,7 +30,7 @@ use std::time::Duration;
 use crate::event::{Event, Stop};
 use crate::fingerprint::index_with_capacity;
 use crate::history::{Store, test_key};
-use crate::lasting::lasting;
+use crate::leak::keep_reachable;
 use crate::model::{Ending, Failure, Source, Test, is_within};
 use crate::options::{Options, RunOptions};
 use crate::report::Reports;
@@ -42,7 +42,7 @@ use pool::Pool;
 use results::Results;
 
 /// Where tests run.
-pub enum Venue {
+pub enum RunMode {
     Workers(Supervisor),
     /// In this process, which a debugger is attached to, or which can start no workers.
     Here,
@@ -56,7 +56,7 @@ pub fn workers(options: &RunOptions) -> usize {
 }
 
 /// A run that is ready to start.
-pub struct Run {
+pub struct PreparedRun {
     options: RunOptions,
     binaries: Vec<Binary>,
     /// For each test; empty if there is no history.
@@ -70,7 +70,7 @@ pub fn run(
     options: &Options,
     parts: Vec<(Binary, Selected)>,
     mut reports: Reports,
-    venue: Venue,
+    mode: RunMode,
 ) -> i32 {
     let running = options.running.clone();
     let count = parts.iter().map(|(_, selected)| selected.tests.len()).sum::<usize>();
@@ -123,25 +123,29 @@ pub fn run(
         }
         None => {}
     }
-    let tests: &'static [Test] = lasting(tests.leak());
+    let tests: &'static [Test] = keep_reachable(tests.leak());
     reports.event(&Event::RunStarted { tests, shuffle_seed, workers });
 
     let mut results = Results::new(tests, &mut binaries, reports, &running, workers, filtered_out);
-    results.plain = matches!(venue, Venue::Nested);
-    let run =
-        Run { options: running, binaries, expected, workers: workers.min(tests.len().max(1)) };
-    match venue {
-        Venue::Workers(mut supervisor) => {
+    results.plain = matches!(mode, RunMode::Nested);
+    let run = PreparedRun {
+        options: running,
+        binaries,
+        expected,
+        workers: workers.min(tests.len().max(1)),
+    };
+    match mode {
+        RunMode::Workers(mut supervisor) => {
             run.in_workers(&mut results, &mut supervisor);
             results.close()
         }
-        Venue::Here | Venue::Nested => unsupervised::run(run, results),
+        RunMode::Here | RunMode::Nested => unsupervised::run(run, results),
     }
 }
 
 /// The position of the first filter that selects the test.
 fn first_filter(options: &Options, binary: &Binary, test: &Test) -> usize {
-    let prefix = binary.program.briefing.settings.target.id() + " ";
+    let prefix = binary.program.config.settings.target.id() + " ";
     let selects = |filter: &String| {
         let name = filter.strip_prefix(&prefix).unwrap_or(filter);
         if options.selection.exact { is_within(test.name, name) } else { test.name.contains(name) }
@@ -173,7 +177,7 @@ fn put_failures_first(
     schedule::arrange(tests, expected, Order::FailuresFirst { single, recency });
 }
 
-impl Run {
+impl PreparedRun {
     fn in_workers(mut self, results: &mut Results, supervisor: &mut Supervisor) {
         let mut hosts = Hosts::start(supervisor, &mut self.binaries, results);
         let (exports, idle) = (Exports::of(&self.binaries), self.idle_constructors(results));
@@ -213,7 +217,7 @@ impl Run {
                 results.waiting(0..results.tests.len()).into_iter().map(|rank| &results.tests[rank])
             {
                 idle[test.target as usize] &=
-                    test.source.is_guest() || test.source == Source::Harness;
+                    test.source.is_built_in() || test.source == Source::Harness;
             }
         }
         (0..idle.len()).filter(|&index| idle[index]).collect()
@@ -235,7 +239,7 @@ impl Run {
             queue_of: &|test| exports.queue_of(test),
             handling: &|test| self.binaries[test.target as usize].handling_of(test.source),
             expected: &self.expected,
-            isolate: self.binaries.iter().all(|binary| binary.program.briefing.isolate),
+            isolate: self.binaries.iter().all(|binary| binary.program.config.isolate),
             fail_fast: self.options.failure_limit().is_some(),
             protect_coverage: self.binaries.iter().any(|binary| binary.program.instrumented),
         }

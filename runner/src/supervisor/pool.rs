@@ -3,14 +3,14 @@
 use std::io;
 use std::time::Instant;
 
-use super::Run;
+use super::PreparedRun;
 use super::dispatch::Dispatch;
 use super::exports::Exports;
 use super::helpers::Hosts;
 use super::process::Process;
 use super::results::Results;
 use super::supervision::{Supervised, Supervisor};
-use super::worker::{Departure, Surroundings, Worker};
+use super::worker::{RunContext, Termination, Worker};
 use crate::event::Stop;
 use crate::model::{Ending, Failure};
 use crate::schedule::{Placement, Plan, Work};
@@ -23,7 +23,7 @@ const FAILED_STARTS: usize = 3;
 const RETIREMENTS_BEFORE_FORKING: usize = 8;
 
 pub struct Pool<'a> {
-    run: &'a Run,
+    run: &'a PreparedRun,
     exports: &'a Exports,
     results: &'a mut Results,
     hosts: &'a mut Hosts,
@@ -47,7 +47,7 @@ struct Workers {
 impl<'a> Pool<'a> {
     pub fn new(
         plan: Plan,
-        run: &'a Run,
+        run: &'a PreparedRun,
         exports: &'a Exports,
         results: &'a mut Results,
         hosts: &'a mut Hosts,
@@ -74,57 +74,65 @@ impl Supervised for Pool<'_> {
 
     fn step(&mut self, supervisor: &mut Supervisor, now: Instant) -> bool {
         let Self { run, exports, results, hosts, dispatch, queues, workers } = self;
-        let around = &mut Surroundings { run, results, dispatch, queues, now };
+        let context = &mut RunContext { run, results, dispatch, queues, now };
         hosts.follow(now);
-        around.results.stop(supervisor.stop());
-        workers.follow(around);
-        match around.results.cancellation() {
+        context.results.stop(supervisor.stop());
+        workers.follow(context);
+        match context.results.cancellation() {
             Some(ending) => {
                 let is_urgent = supervisor.is_urgent();
-                workers.all.iter_mut().for_each(|worker| worker.cancel(&ending, is_urgent, around));
+                workers
+                    .all
+                    .iter_mut()
+                    .for_each(|worker| worker.cancel(&ending, is_urgent, context));
             }
-            None => workers.hand_out(supervisor, exports, around),
+            None => workers.hand_out(supervisor, exports, context),
         }
-        around.results.flush();
+        context.results.flush();
         workers.all.is_empty()
-            && (around.results.is_stopped() || workers.first_unfinished == run.binaries.len())
+            && (context.results.is_stopped() || workers.first_unfinished == run.binaries.len())
     }
 }
 
 impl Workers {
-    fn follow(&mut self, around: &mut Surroundings) {
+    fn follow(&mut self, context: &mut RunContext) {
         for worker in &self.all {
-            around.results.note_activity(worker.binary, around.now);
+            context.results.note_activity(worker.binary, context.now);
         }
         let mut index = 0;
         while let Some(worker) = self.all.get_mut(index) {
-            worker.follow(around);
-            worker.enforce(around);
+            worker.follow(context);
+            worker.enforce(context);
             self.retirements[worker.binary] += std::mem::take(&mut worker.retirements);
             if worker.is_claiming() || worker.has_exited() {
-                around.dispatch.schedule.advance(worker.queue, around.queues.cursor(worker.queue));
+                context
+                    .dispatch
+                    .schedule
+                    .advance(worker.queue, context.queues.cursor(worker.queue));
             }
             if worker.has_exited() {
                 let worker = self.all.remove(index);
-                self.bury(worker, around);
+                self.handle_exit(worker, context);
             } else {
                 index += 1;
             }
         }
     }
 
-    fn bury(&mut self, worker: Worker, around: &mut Surroundings) {
+    fn handle_exit(&mut self, worker: Worker, context: &mut RunContext) {
         let (binary, is_shared, has_begun) =
             (worker.binary, worker.is_shared(), worker.has_begun());
         if has_begun {
             self.failed_starts = 0;
         }
-        match worker.bury(around) {
-            Departure::FailedToStart(failure, output) => {
-                self.fail_start(binary, failure, output, around)
+        match worker.handle_exit(context) {
+            Termination::FailedToStart(failure, output) => {
+                self.fail_start(binary, failure, output, context)
             }
-            Departure::Died(cause) if is_shared => around.results.last_deaths[binary] = Some(cause),
-            Departure::Died(_) | Departure::Orderly => {}
+            Termination::Died(cause) if is_shared => {
+                context.results.last_deaths[binary] = Some(cause)
+            }
+            Termination::Died(_) | Termination::Orderly => {}
         }
     }
 
@@ -133,14 +141,14 @@ impl Workers {
         binary: usize,
         mut failure: Failure,
         output: Vec<u8>,
-        around: &mut Surroundings,
+        context: &mut RunContext,
     ) {
         self.failed_starts += 1;
-        if self.failed_starts >= FAILED_STARTS && !around.results.is_stopped() {
+        if self.failed_starts >= FAILED_STARTS && !context.results.is_stopped() {
             failure.message = format!("workers keep failing to start: {}", failure.message);
             let ending = Ending::SetupFailed(failure);
-            around.results.stray(binary as u32, "starting workers", ending, output);
-            around.results.stop(Some(Stop::Broken));
+            context.results.stray(binary as u32, "starting workers", ending, output);
+            context.results.stop(Some(Stop::Broken));
         }
     }
 
@@ -148,43 +156,43 @@ impl Workers {
         &mut self,
         supervisor: &mut Supervisor,
         exports: &Exports,
-        around: &mut Surroundings,
+        context: &mut RunContext,
     ) {
-        let schedule = &mut around.dispatch.schedule;
+        let schedule = &mut context.dispatch.schedule;
         for worker in &self.all {
-            schedule.advance(worker.queue, around.queues.cursor(worker.queue));
+            schedule.advance(worker.queue, context.queues.cursor(worker.queue));
         }
-        while self.first_unfinished < around.run.binaries.len()
+        while self.first_unfinished < context.run.binaries.len()
             && schedule.is_finished(self.first_unfinished)
             && self.all.iter().all(|worker| worker.binary != self.first_unfinished)
         {
             self.first_unfinished += 1;
         }
-        if around.run.options.serial_targets {
+        if context.run.options.serial_targets {
             schedule.restrict_to(self.first_unfinished);
         }
         let mut works = std::mem::take(&mut self.pending);
-        works.extend(std::iter::from_fn(|| around.dispatch.next()));
+        works.extend(std::iter::from_fn(|| context.dispatch.next()));
         // Before the commands, so that no worker finds its queue closed.
         let claimed =
             self.all.iter().filter(|worker| worker.is_claiming()).map(|worker| worker.queue);
         for queue in claimed.chain(works.iter().map(Work::queue)) {
-            around.queues.set_limit(queue, around.dispatch.schedule.limit(queue));
+            context.queues.set_limit(queue, context.dispatch.schedule.limit(queue));
         }
         for work in works {
-            self.place(work, supervisor, exports, around);
+            self.place(work, supervisor, exports, context);
         }
         for worker in self.all.iter_mut().filter(|worker| worker.is_idle()) {
-            let schedule = &around.dispatch.schedule;
+            let schedule = &context.dispatch.schedule;
             let is_done = match worker.is_shared() {
                 true => schedule.is_shared_work_done(worker.queue),
                 false => schedule.is_drained(worker.binary) && self.pending.is_empty(),
             };
             if is_done {
-                worker.dismiss(true, around);
+                worker.dismiss(true, context);
             }
         }
-        around.dispatch.mention_blockage(around.results);
+        context.dispatch.mention_blockage(context.results);
     }
 
     /// Gives `work` to a worker that can take it, or to a new one, or else keeps it pending.
@@ -193,17 +201,17 @@ impl Workers {
         work: Work,
         supervisor: &mut Supervisor,
         exports: &Exports,
-        around: &mut Surroundings,
+        context: &mut RunContext,
     ) {
-        let is_guest =
-            work.first().is_some_and(|rank| around.results.tests[rank].source.is_guest());
-        let is_of_kind = |worker: &Worker| worker.is_of_kind_for(&work, !is_guest);
+        let is_built_in =
+            work.first().is_some_and(|rank| context.results.tests[rank].source.is_built_in());
+        let is_of_kind = |worker: &Worker| worker.is_of_kind_for(&work, !is_built_in);
         let number = self.free_slot_number();
         if let Some(worker) = self.all.iter_mut().find(|it| is_of_kind(it) && it.can_take(&work)) {
-            return worker.assign(work, number, around);
+            return worker.assign(work, number, context);
         }
         let private = || self.all.iter().filter(|worker| !worker.is_shared());
-        if work.placement() != Placement::Shared && private().count() >= around.run.workers {
+        if work.placement() != Placement::Shared && private().count() >= context.run.workers {
             // Those that are leaving make room for as much work. Idle ones must make it for the rest.
             let leaving =
                 private().filter(|worker| !worker.is_idle() && !worker.has_work()).count();
@@ -211,24 +219,24 @@ impl Workers {
             if leaving <= self.pending.len()
                 && let Some(worker) = idle.max_by_key(|worker| is_of_kind(worker))
             {
-                worker.dismiss(!is_of_kind(worker), around);
+                worker.dismiss(!is_of_kind(worker), context);
             }
             return self.pending.push(work);
         }
-        let binary = around.dispatch.schedule.binary_of(work.queue());
-        match self.start(&work, binary, !is_guest, supervisor, exports, around) {
+        let binary = context.dispatch.schedule.binary_of(work.queue());
+        match self.start(&work, binary, !is_built_in, supervisor, exports, context) {
             Ok(mut worker) => {
-                worker.assign(work, number, around);
+                worker.assign(work, number, context);
                 self.all.push(worker);
             }
             Err(error) => {
                 // The system may have no room for so many, but those there are can do the work.
                 if self.all.is_empty() && self.pending.is_empty() {
-                    self.fail_start(binary, Failure::new(error.to_string()), Vec::new(), around);
+                    self.fail_start(binary, Failure::new(error.to_string()), Vec::new(), context);
                 } else if let Some(idle) =
                     self.all.iter_mut().find(|it| it.is_idle() && !it.is_shared())
                 {
-                    idle.dismiss(true, around);
+                    idle.dismiss(true, context);
                 }
                 self.pending.push(work);
             }
@@ -242,22 +250,22 @@ impl Workers {
         runs_user_code: bool,
         supervisor: &mut Supervisor,
         exports: &Exports,
-        around: &mut Surroundings,
+        context: &mut RunContext,
     ) -> io::Result<Worker> {
-        let (program, placement) = (&around.run.binaries[binary].program, work.placement());
-        let mut briefing = program.briefing.clone();
-        (briefing.queue, briefing.runs_user_code) = (work.queue(), runs_user_code);
-        briefing.role = if placement == Placement::Shared { Role::Shared } else { Role::Private };
+        let (program, placement) = (&context.run.binaries[binary].program, work.placement());
+        let mut config = program.config.clone();
+        (config.queue, config.runs_user_code) = (work.queue(), runs_user_code);
+        config.role = if placement == Placement::Shared { Role::Shared } else { Role::Private };
         // Where tests share a process, any other has a start-up of its own.
-        briefing.template = !around.run.binaries[binary].shares
-            && (briefing.isolate || self.retirements[binary] >= RETIREMENTS_BEFORE_FORKING);
+        config.template = !context.run.binaries[binary].shares
+            && (config.isolate || self.retirements[binary] >= RETIREMENTS_BEFORE_FORKING);
         // The header, at least, must come before anything that a test prints.
-        around.results.flush();
-        let (slots, variables) = (around.run.workers, &exports.variables[work.queue()]);
+        context.results.flush();
+        let (slots, variables) = (context.run.workers, &exports.variables[work.queue()]);
         let process =
-            supervisor.spawn(program, briefing.clone(), slots, variables, around.queues)?;
-        let is_rerun = work.first().is_some_and(|rank| around.results.is_restarted(rank));
-        let note = match (placement, &around.results.last_deaths[binary]) {
+            supervisor.spawn(program, config.clone(), slots, variables, context.queues)?;
+        let is_rerun = work.first().is_some_and(|rank| context.results.is_restarted(rank));
+        let note = match (placement, &context.results.last_deaths[binary]) {
             (Placement::Shared, Some(cause)) => {
                 Some(format!("this ran in a new process, after {cause}"))
             }
@@ -266,7 +274,7 @@ impl Workers {
             }
             _ => None,
         };
-        Ok(Worker::new(process, &briefing, binary, note, around.now))
+        Ok(Worker::new(process, &config, binary, note, context.now))
     }
 
     /// A number stays taken for as long as its worker lives, since a per-worker setup may use it.

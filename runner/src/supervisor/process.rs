@@ -10,7 +10,7 @@ use crate::model::{Attempt, Ending};
 use crate::sys::{self, Child, Exit};
 use crate::wire::Wire;
 use crate::worker::channel::{self, ALL_OUTPUT, Channel, Flag, Frame, SlotFlag, Stacks, Status};
-use crate::worker::protocol::{Briefing, Notice, Role};
+use crate::worker::protocol::{Notice, Role, WorkerConfig};
 
 /// As much as one turn reads, so that a flood starves no other worker.
 const CHUNK: usize = 256 * 1024;
@@ -83,26 +83,31 @@ pub struct Process {
 }
 
 impl Process {
-    pub fn new(child: Child, status: Status, channels: Vec<Channel>, briefing: &Briefing) -> Self {
+    pub fn new(
+        child: Child,
+        status: Status,
+        channels: Vec<Channel>,
+        config: &WorkerConfig,
+    ) -> Self {
         let reader = |(index, channel)| Reader {
             channel,
             unsent: Vec::new(),
             words: Vec::new(),
             decoded: 0,
             is_listening: index == 0,
-            output: Excerpt::new(briefing.max_output),
+            output: Excerpt::new(config.max_output),
             position: 0,
             is_waiting: false,
         };
         let style = std::env::var_os("RUST_BACKTRACE").unwrap_or_default();
-        let takes_stacks = sys::stacks::ARE_READABLE && briefing.role != Role::Host && style != "0";
+        let takes_stacks = sys::stacks::ARE_READABLE && config.role != Role::Host && style != "0";
         status.set(Flag::TakesStacks, takes_stacks.into());
         status.set(Flag::FullStacks, (style == "full").into());
         let mut process = Self {
             child,
             status,
-            id: briefing.id,
-            is_shared: briefing.role == Role::Shared,
+            id: config.id,
+            is_shared: config.role == Role::Shared,
             readers: channels.into_iter().enumerate().map(reader).collect(),
             chunk: vec![0; CHUNK],
             chunk_length: 0,
@@ -110,7 +115,7 @@ impl Process {
             shutdown: Shutdown::NotAsked,
             exit: None,
         };
-        process.send(0, briefing);
+        process.send(0, config);
         process
     }
 
@@ -225,7 +230,7 @@ impl Process {
 
     /// Whether it has begun to exit of its own accord.
     pub fn is_leaving(&self) -> bool {
-        self.status.get(Flag::Farewell) != 0
+        self.status.get(Flag::ExitReason) != 0
     }
 
     /// Whether it got to the end of its teardowns, which an exit code of 0 does not prove.

@@ -12,7 +12,7 @@ use super::thread_panics;
 use super::timeline::Timeline;
 use crate::event::{Event, FAILURE_CODE, PassedPanic, Stop, Summary};
 use crate::excerpt;
-use crate::lasting::lasting;
+use crate::leak::keep_reachable;
 use crate::model::{
     Annotations, Attempt, Ending, Failure, Policy, Source, Test, ThreadPanic, Verdict,
 };
@@ -98,7 +98,7 @@ impl Results {
             }
             rank += 1;
         }
-        let idle = |binary: &Binary| (binary.program.briefing.settings.target.id(), None);
+        let idle = |binary: &Binary| (binary.program.config.settings.target.id(), None);
         Self {
             tests,
             policies: binaries.iter().map(|binary| binary.policy.clone()).collect(),
@@ -362,7 +362,7 @@ impl Results {
     pub fn count_replacement(&mut self, cause: &str) {
         match self.summary.replacements.iter_mut().find(|(known, _)| *known == cause) {
             Some((_, count)) => *count += 1,
-            None => self.summary.replacements.push((lasting(cause.to_owned().leak()), 1)),
+            None => self.summary.replacements.push((keep_reachable(cause.to_owned().leak()), 1)),
         }
     }
 

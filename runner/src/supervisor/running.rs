@@ -95,7 +95,7 @@ impl Running {
     }
 
     /// Whether a crash of it could leave the run green.
-    pub fn may_be_excused(&self, policy: &Policy) -> bool {
+    pub fn may_fail_harmlessly(&self, policy: &Policy) -> bool {
         let Annotations { xfail, flaky, retries, .. } = self.annotations();
         xfail.is_some() || flaky.is_some() || retries.unwrap_or(policy.retries) > 0
     }

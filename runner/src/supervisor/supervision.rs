@@ -9,7 +9,7 @@ use super::binary::Program;
 use super::process::Process;
 use crate::event::Stop;
 use crate::sys::{self, Child, Launch, Reaper, Signals};
-use crate::worker::protocol::{Briefing, Role};
+use crate::worker::protocol::{Role, WorkerConfig};
 use crate::worker::queues::Queues;
 use crate::worker::{self, channel};
 
@@ -72,19 +72,19 @@ impl Supervisor {
     pub fn spawn(
         &mut self,
         program: &Program,
-        mut briefing: Briefing,
+        mut config: WorkerConfig,
         slots: usize,
         exports: &[(OsString, OsString)],
         queues: &Queues,
     ) -> io::Result<Process> {
-        let count = if briefing.role == Role::Shared { 1 + slots } else { 1 };
-        briefing.id = self.channels + 1;
+        let count = if config.role == Role::Shared { 1 + slots } else { 1 };
+        config.id = self.channels + 1;
         self.channels += count as u32;
         let (status, channels) = channel::create(count)?;
         let mut variables = [&program.variables, exports].concat();
         // Otherwise each process would empty a coverage profile that has one name for them all.
         if program.instrumented
-            && briefing.runs_user_code
+            && config.runs_user_code
             && std::mem::replace(&mut self.has_profile, true)
         {
             variables.push((sys::PROFILE_STARTED.into(), sys::PROFILE_STARTED.into()));
@@ -97,12 +97,12 @@ impl Supervisor {
             variables: &variables,
             capture: program.capture,
             attached: program.attached,
-            outlives: briefing.role == Role::Host,
+            outlives: config.role == Role::Host,
             channels: &status.0,
             queues: &queues.0,
         };
         let child = Child::spawn(launch, &self.reaper)?;
-        Ok(Process::new(child, status, channels, &briefing))
+        Ok(Process::new(child, status, channels, &config))
     }
 
     /// Why the run must end now, if it must.

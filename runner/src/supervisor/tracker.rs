@@ -77,18 +77,18 @@ impl Tracker {
         self.current = Some(running);
     }
 
-    pub fn hear(&mut self, message: Message, results: &mut Results, now: Instant) {
+    pub fn receive(&mut self, message: Message, results: &mut Results, now: Instant) {
         let running = match (&mut self.current, &message) {
             (_, Message::Started(position)) => {
                 return self.begin_in_batch(*position as usize, results, now);
             }
             (_, Message::ThreadPanicked(panic, origin)) => {
-                return self.hear_thread_panic(panic, *origin, results);
+                return self.receive_thread_panic(panic, *origin, results);
             }
             (Some(running), _) => running,
-            (None, Message::Finished(attempt)) => return self.hear_unclaimed(attempt, results),
+            (None, Message::Finished(attempt)) => return self.receive_unclaimed(attempt, results),
             (None, Message::Subtest { attempt, .. }) => {
-                return self.hear_unclaimed(attempt, results);
+                return self.receive_unclaimed(attempt, results);
             }
             (None, _) => return,
         };
@@ -115,7 +115,7 @@ impl Tracker {
         }
     }
 
-    fn hear_thread_panic(&mut self, panic: &ThreadPanic, origin: Origin, results: &mut Results) {
+    fn receive_thread_panic(&mut self, panic: &ThreadPanic, origin: Origin, results: &mut Results) {
         let count = match origin {
             Origin::Test(count) => count as usize,
             Origin::Running => self.begun.len(),
@@ -140,7 +140,7 @@ impl Tracker {
     }
 
     /// A result came while no test was running. If it is a failure, it must not vanish.
-    fn hear_unclaimed(&self, attempt: &Attempt, results: &mut Results) {
+    fn receive_unclaimed(&self, attempt: &Attempt, results: &mut Results) {
         if let Some(failure) = attempt.failure() {
             self.complain(&format!("a failure outside any test: {}", failure.message), results);
         }

@@ -1,9 +1,9 @@
 //! A run that nobody is told of, to see what becomes of one of its tests.
 
 use super::results::Results;
-use super::{Binary, Run, Supervisor};
+use super::{Binary, PreparedRun, Supervisor};
 use crate::event::Stop;
-use crate::lasting::lasting;
+use crate::leak::keep_reachable;
 use crate::model::{Test, Verdict};
 use crate::options::RunOptions;
 use crate::report::Reports;
@@ -37,15 +37,15 @@ pub fn trial(
             };
             tests.iter().any(|it| it.target as usize == index && uses(it))
         });
-        let libtest = &mut binary.program.briefing.settings.libtest;
+        let libtest = &mut binary.program.config.settings.libtest;
         (libtest.threads, libtest.fail_fast) =
             (Some(if binary.single { 1 } else { threads }), false);
         binaries.push(binary);
     }
-    let (tests, options) = (lasting(tests.leak()), RunOptions::default());
+    let (tests, options) = (keep_reachable(tests.leak()), RunOptions::default());
     let mut results = Results::new(tests, &mut binaries, Reports::none(), &options, threads, 0);
     results.subject = Some((subject, None));
-    Run { options, binaries, expected: Vec::new(), workers: threads }
+    PreparedRun { options, binaries, expected: Vec::new(), workers: threads }
         .in_workers(&mut results, supervisor);
     match (supervisor.stop(), results.subject) {
         (Some(stop), _) => Err(stop),

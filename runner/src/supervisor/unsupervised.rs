@@ -8,7 +8,7 @@ use std::sync::{Condvar, Mutex, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::Run;
+use super::PreparedRun;
 use super::dispatch::Dispatch;
 use super::exports::Exports;
 use super::results::Results;
@@ -50,28 +50,28 @@ pub fn prepare_process(slots: usize) {
     slot::all()[0].serve();
 }
 
-pub fn run(mut run: Run, results: Results) -> i32 {
+pub fn run(mut run: PreparedRun, results: Results) -> i32 {
     let (tests, plain) = (results.tests, results.plain);
     prepare_process(run.workers);
     let trackers = slot::all().iter().map(|_| Tracker::default()).collect();
     *lock(&STATE) = Some(State { results, trackers, dispatch: None });
-    message::deliver_to(hear);
+    message::deliver_to(receive);
     sys::watch_for_forks(capture::after_fork);
     if !plain {
         sys::on_exit(refuse_exit);
     }
     let binary = &mut run.binaries[0];
-    let briefing = &mut binary.program.briefing;
+    let config = &mut binary.program.config;
     if binary.program.capture {
-        capture::enable(briefing.max_output);
+        capture::enable(config.max_output);
     }
-    case::init(briefing.settings.clone());
+    case::init(config.settings.clone());
     for setup in &binary.run_setups {
-        briefing.settings.run_values.push((setup.key, case::start_run_setup(setup.key)));
+        config.settings.run_values.push((setup.key, case::start_run_setup(setup.key)));
     }
-    case::init(briefing.settings.clone());
+    case::init(config.settings.clone());
     // Only the first slot is on the main thread.
-    if briefing.settings.main_thread || tests.iter().any(|test| test.annotations.main_thread) {
+    if config.settings.main_thread || tests.iter().any(|test| test.annotations.main_thread) {
         run.workers = 1;
     }
     binary.shares = true;
@@ -97,7 +97,7 @@ pub fn run(mut run: Run, results: Results) -> i32 {
     state.results.close()
 }
 
-fn run_tests(run: &Run, exports: &Exports, ranks: &[usize]) {
+fn run_tests(run: &PreparedRun, exports: &Exports, ranks: &[usize]) {
     with(|State { results, dispatch, .. }| {
         let mut plan = run.plan(results, exports, ranks);
         for (queue, planned) in plan.queues.iter_mut().enumerate() {
@@ -126,19 +126,19 @@ fn run_tests(run: &Run, exports: &Exports, ranks: &[usize]) {
     with(|state| state.dispatch = None);
 }
 
-fn serve(slot: &'static Slot, run: &Run) {
+fn serve(slot: &'static Slot, run: &PreparedRun) {
     slot.serve();
     let (binary, tests) = (&run.binaries[0], with(|state| state.results.tests));
     slot.number.store(binary.program.first_slot + slot.index, std::sync::atomic::Ordering::Relaxed);
-    let briefing = &binary.program.briefing;
-    let mut runner = Runner::new(briefing.guests.clone(), briefing.run_ignored);
+    let config = &binary.program.config;
+    let mut runner = Runner::new(config.built_in_drivers.clone(), config.run_ignored);
     while let Some(job) = next_job(slot) {
         let nodes: Vec<Node> = job.tests.iter().map(|&rank| Node::of(&tests[rank])).collect();
         slot.measure_process(job.exclusive.then(Vec::new));
         if let Source::Suite(mount) = tests[job.tests[0]].source {
             runner.run_mounted(mount, &nodes);
         } else {
-            hear(slot, Message::Started(0));
+            receive(slot, Message::Started(0));
             Native.run(&nodes[0], &mut runner.recorder);
         }
         with(|State { results, trackers, dispatch }| {
@@ -179,7 +179,7 @@ fn tear_down() {
     }
 }
 
-fn hear(slot: &Slot, message: Message) {
+fn receive(slot: &Slot, message: Message) {
     if sys::is_stray_fork() {
         return message.end_stray_fork();
     }
@@ -195,7 +195,7 @@ fn hear(slot: &Slot, message: Message) {
     // A thread that a test left running may speak after the end.
     let Some(State { results, trackers, .. }) = &mut *lock(&STATE) else { return };
     let tracker = &mut trackers[slot.index];
-    tracker.hear(message, results, Instant::now());
+    tracker.receive(message, results, Instant::now());
     if let Some(printed) = printed {
         slot.finish();
         tracker.printed(printed);
@@ -213,7 +213,7 @@ fn end_run(slot: &Slot, last: Message) {
     let mut state = lock(&STATE);
     let Some(State { mut results, mut trackers, .. }) = state.take() else { return };
     let (tracker, now) = (&mut trackers[slot.index], Instant::now());
-    tracker.hear(last, &mut results, now);
+    tracker.receive(last, &mut results, now);
     tracker.printed(printed);
     if let Some(ending) = tracker.current.as_mut().and_then(|it| it.details().aborted.take()) {
         tracker.cut_short(ending, Written::default(), &mut results, now);

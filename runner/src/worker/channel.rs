@@ -19,7 +19,7 @@ pub enum Flag {
     /// It is set once start-up is over.
     Pid = 0,
     /// How that process left, if it got to the end of its teardowns.
-    Farewell,
+    ExitReason,
     /// How a template's child died: see [`Status::death`].
     Death,
     /// The crash of a thread that belongs to no running test.
@@ -81,7 +81,7 @@ const STACK_WORDS: usize = if sys::stacks::ARE_READABLE { 32 * 1024 } else { 1 }
 const REPORT_WORDS: usize = 32 * 1024;
 const COMMAND_WORDS: usize = 4 * 1024;
 
-/// Channel 0 carries the briefing. It then serves a private worker's slot, or a shared one's monitor.
+/// Channel 0 carries the configuration. It then serves a private worker's slot, or a shared one's monitor.
 pub struct Channel {
     pub reports: Ring,
     pub commands: Ring,
@@ -282,7 +282,7 @@ pub fn printed(channel: usize, bytes: &[u8]) -> Vec<u64> {
     with_bytes(PRINTED, channel as u64, bytes)
 }
 
-/// A notice, a briefing or a command.
+/// A notice, a configuration or a command.
 pub fn value(value: &impl Wire) -> Vec<u64> {
     let mut bytes = Vec::new();
     value.put(&mut bytes);

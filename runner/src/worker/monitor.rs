@@ -59,7 +59,7 @@ pub fn run(start_slot: &dyn Fn(&'static Slot)) -> ! {
 
 /// Sends a test's output on the monitor's own channel, since the slot's may be locked for good.
 fn salvage(slot: &Slot, test: u64, channel: usize) {
-    sys::doom();
+    sys::mark_pending_kill();
     connection::get().ports[0].push(&channel::printed(channel, &capture::snapshot(slot, test)));
 }
 

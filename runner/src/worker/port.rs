@@ -27,7 +27,7 @@ const FULL_RING_PAUSE: Duration = Duration::from_micros(50);
 const ORPHAN_CHECK_INTERVAL: Duration = Duration::from_millis(100);
 
 /// The tests of this process that have begun, times [`BEGUN`], plus those that are running.
-static CENSUS: AtomicU64 = AtomicU64::new(0);
+static TEST_COUNTS: AtomicU64 = AtomicU64::new(0);
 const BEGUN: u64 = 1 << 24;
 
 pub struct Port {
@@ -35,8 +35,8 @@ pub struct Port {
     reports: Mutex<Ring>,
     commands: Mutex<Ring>,
     traces: AtomicU32,
-    /// [`CENSUS`] just after the running test began.
-    census: AtomicU64,
+    /// [`TEST_COUNTS`] just after the running test began.
+    test_counts: AtomicU64,
     /// [`Flag::Paused`] when its body began.
     paused: AtomicU64,
 }
@@ -70,7 +70,7 @@ impl Port {
             reports: Mutex::new(reports),
             commands: Mutex::new(commands),
             traces: AtomicU32::new(0),
-            census: AtomicU64::new(0),
+            test_counts: AtomicU64::new(0),
             paused: AtomicU64::new(0),
         }
     }
@@ -134,7 +134,7 @@ impl Port {
         self.push(&[channel::started(position)]);
         self.paused.store(connection::get().status.get(Flag::Paused), Relaxed);
         if !slot.is_running() {
-            self.census.store(CENSUS.fetch_add(BEGUN + 1, Relaxed) + BEGUN + 1, Relaxed);
+            self.test_counts.store(TEST_COUNTS.fetch_add(BEGUN + 1, Relaxed) + BEGUN + 1, Relaxed);
         }
         slot.begin();
         capture::begin(slot);
@@ -151,9 +151,9 @@ impl Port {
         if !slot.finish() {
             sys::park();
         }
-        let census = self.census.load(Relaxed);
-        let had_company =
-            was_running && (CENSUS.fetch_sub(1, Relaxed) != census || census % BEGUN > 1);
+        let test_counts = self.test_counts.load(Relaxed);
+        let had_company = was_running
+            && (TEST_COUNTS.fetch_sub(1, Relaxed) != test_counts || test_counts % BEGUN > 1);
         if connection.status.get(Flag::Paused) != 0 {
             let paused = connection.paused() - Duration::from_nanos(self.paused.load(Relaxed));
             attempt.wall = attempt.wall.saturating_sub(paused);

@@ -1,6 +1,6 @@
 //! What the supervisor and a worker say to each other.
 //!
-//! A worker is briefed once. Each slot then gets a [`Command`], and another for each [`Notice::Idle`].
+//! A worker gets its configuration once. Each slot then gets a [`Command`], and another for each [`Notice::Idle`].
 
 use std::sync::OnceLock;
 
@@ -12,20 +12,20 @@ use crate::wire::{Wire, wire};
 
 /// A driver that the run mounts, rather than the program's own code.
 #[derive(Clone)]
-pub struct Guest {
+pub struct BuiltInDriver {
     source: Source,
     settings: Vec<u8>,
 }
-wire!(struct Guest { source, settings });
+wire!(struct BuiltInDriver { source, settings });
 
-pub type Open = fn(&Guest) -> Box<dyn Driver>;
+pub type Open = fn(&BuiltInDriver) -> Box<dyn Driver>;
 static OPEN: OnceLock<Open> = OnceLock::new();
 
-impl Guest {
+impl BuiltInDriver {
     pub fn new(source: Source, settings: &impl Wire) -> Self {
-        let mut guest = Self { source, settings: Vec::new() };
-        settings.put(&mut guest.settings);
-        guest
+        let mut built_in = Self { source, settings: Vec::new() };
+        settings.put(&mut built_in.settings);
+        built_in
     }
 
     pub fn source(&self) -> Source {
@@ -57,9 +57,9 @@ pub enum Role {
 wire!(enum Role { 0 => Shared, 1 => Private, 2 => Host });
 
 #[derive(Clone)]
-pub struct Briefing {
+pub struct WorkerConfig {
     pub settings: Settings,
-    pub guests: Vec<Guest>,
+    pub built_in_drivers: Vec<BuiltInDriver>,
     pub run_ignored: bool,
     /// Bytes kept of each test's output.
     pub max_output: usize,
@@ -76,8 +76,8 @@ pub struct Briefing {
     pub id: u32,
     pub queue: usize,
 }
-wire!(struct Briefing {
-    settings, guests, run_ignored, max_output, isolate, cautious, role, runs_user_code, template,
+wire!(struct WorkerConfig {
+    settings, built_in_drivers, run_ignored, max_output, isolate, cautious, role, runs_user_code, template,
     id, queue,
 });
 
@@ -94,7 +94,7 @@ pub enum Command {
     /// Run these per-run setups, and keep their values.
     SetUp(Vec<u32>),
     /// Say which of these native tests their conditions keep from running.
-    Excuse(Vec<u32>),
+    AskSkipReasons(Vec<u32>),
     /// Make way for a fresh process.
     Renew,
     Dismiss,
@@ -106,7 +106,7 @@ wire!(enum Command {
     3 => SetUp(keys),
     4 => Renew,
     5 => Dismiss,
-    6 => Excuse(keys),
+    6 => AskSkipReasons(keys),
 });
 
 /// What a listing does with the conditions of a suite's mount.
@@ -152,7 +152,7 @@ pub enum Notice {
     },
     Listed(Result<Listing, Ending>),
     Provided(u32, Result<String, Ending>),
-    Excused(Option<Ending>),
+    SkipReason(Option<Ending>),
     /// A teardown of a per-worker or per-run setup failed.
     TeardownFailed(String, Failure),
     /// The function of such a setup that is being undone; `None` once they all are.
@@ -165,6 +165,6 @@ wire!(enum Notice {
     3 => Listed(listing),
     4 => Provided(key, value),
     5 => TeardownFailed(name, failure),
-    6 => Excused(ending),
+    6 => SkipReason(ending),
     7 => Undoing(name),
 });

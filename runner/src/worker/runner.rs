@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::protocol::{Conditions, Guest, Listing};
+use super::protocol::{BuiltInDriver, Conditions, Listing};
 use crate::driver::{Batching, Driver, Node, Recorder, Scope};
 use crate::model::{Annotations, Ending, Source};
 use crate::{case, suites};
@@ -12,22 +12,26 @@ const TURN: Duration = Duration::from_millis(50);
 
 pub struct Runner {
     pub recorder: Recorder,
-    guests: Vec<Guest>,
+    built_in_drivers: Vec<BuiltInDriver>,
     /// Kept, since making one may be costly.
     opened: Vec<(u32, Box<dyn Driver>)>,
 }
 
 impl Runner {
-    pub fn new(guests: Vec<Guest>, run_ignored: bool) -> Self {
-        Self { recorder: Recorder::new(run_ignored), guests, opened: Vec::new() }
+    pub fn new(built_in_drivers: Vec<BuiltInDriver>, run_ignored: bool) -> Self {
+        Self { recorder: Recorder::new(run_ignored), built_in_drivers, opened: Vec::new() }
     }
 
     fn open(&mut self, mount: u32) -> Result<usize, Ending> {
         if let Some(index) = self.opened.iter().position(|(key, _)| *key == mount) {
             return Ok(index);
         }
-        let driver = match self.guests.iter().find(|guest| guest.source() == Source::Suite(mount)) {
-            Some(guest) => guest.driver(),
+        let driver = match self
+            .built_in_drivers
+            .iter()
+            .find(|built_in| built_in.source() == Source::Suite(mount))
+        {
+            Some(built_in) => built_in.driver(),
             None => case::catch(|| suites::open(mount)).map_err(as_setup)?,
         };
         self.opened.push((mount, driver));
@@ -44,13 +48,15 @@ impl Runner {
     ) -> Result<Listing, Ending> {
         let source = Source::Suite(mount);
         let mut outer =
-            if source.is_guest() { Annotations::new() } else { suites::declared(mount) };
-        if conditions != Conditions::Left && !source.is_guest() {
+            if source.is_built_in() { Annotations::new() } else { suites::declared(mount) };
+        if conditions != Conditions::Left && !source.is_built_in() {
             outer = suites::evaluate(source, mount).map_err(Ending::SetupFailed)?;
         }
-        match outer.excuse() {
+        match outer.skip_reason() {
             Some(ending) if conditions == Conditions::Obeyed => Err(ending),
-            excuse => self.leaves(mount, only, &outer).map_err(|ending| excuse.unwrap_or(ending)),
+            skip_reason => {
+                self.leaves(mount, only, &outer).map_err(|ending| skip_reason.unwrap_or(ending))
+            }
         }
     }
 
@@ -59,11 +65,11 @@ impl Runner {
         let driver = &self.opened[index].1;
         let list = || {
             let leaves = if only.is_empty() { driver.leaves() } else { driver.matching(only) };
-            let is_external = driver.is_external() || Source::Suite(mount).is_guest();
+            let is_external = driver.is_external() || Source::Suite(mount).is_built_in();
             leaves.map(|leaves| Listing { leaves, batching: driver.batching(), is_external })
         };
         let mut listing = case::catch(list).map_err(as_setup)??;
-        if listing.leaves.is_empty() && only.is_empty() && !Source::Suite(mount).is_guest() {
+        if listing.leaves.is_empty() && only.is_empty() && !Source::Suite(mount).is_built_in() {
             return Err(Ending::Skipped("the suite has no tests".into()));
         }
         for (_, annotations) in &mut listing.leaves {
@@ -93,7 +99,7 @@ impl Runner {
     }
 
     fn drive(&mut self, mount: u32, nodes: &[Node]) -> Result<(), Ending> {
-        if !Source::Suite(mount).is_guest() {
+        if !Source::Suite(mount).is_built_in() {
             self.recorder.scope = suites::enter(mount)?;
         }
         let index = self.open(mount)?;

@@ -5,11 +5,11 @@ use std::thread;
 
 use super::channel::Flag;
 use super::connection::{self, Connection};
-use super::protocol::{Briefing, Role};
-use super::slot_loop::{self, Farewell, SlotLoop};
+use super::protocol::{Role, WorkerConfig};
+use super::slot_loop::{self, ExitReason, SlotLoop};
 use super::{capture, main_thread, monitor, port, stacks};
 use crate::event::FAILURE_CODE;
-use crate::lasting::lasting;
+use crate::leak::keep_reachable;
 use crate::sys::{self, Exit, startup};
 use crate::{case, message, slot};
 
@@ -22,15 +22,15 @@ pub fn serve(token: &str) -> ! {
         eprintln!("error: cannot reach the supervisor: {error}");
         sys::exit(FAILURE_CODE)
     });
-    let Some(briefing) = connection.ports[0].receive::<Briefing>(true) else {
+    let Some(config) = connection.ports[0].receive::<WorkerConfig>(true) else {
         sys::exit(FAILURE_CODE)
     };
-    let briefing = lasting(Box::leak(Box::new(briefing)));
-    if briefing.role != Role::Host {
+    let config = keep_reachable(Box::leak(Box::new(config)));
+    if config.role != Role::Host {
         connection.link.die_with_supervisor();
     }
     let threads = std::env::var_os(THREADS);
-    if briefing.runs_user_code {
+    if config.runs_user_code {
         startup::run_constructors();
     }
     // libtest reads it after the constructors, and some suites set it there.
@@ -38,48 +38,48 @@ pub fn serve(token: &str) -> ! {
         later.parse().into_iter().for_each(slot_loop::limit_threads);
     }
 
-    let is_shared = briefing.role == Role::Shared;
+    let is_shared = config.role == Role::Shared;
     slot::init((connection.ports.len() - 1).max(1), is_shared);
     message::deliver_to(port::deliver);
     sys::watch_for_forks(capture::after_fork);
-    case::init(briefing.settings.clone());
-    if is_shared && connection.link.is_captured() && capture::enable(briefing.max_output) {
+    case::init(config.settings.clone());
+    if is_shared && connection.link.is_captured() && capture::enable(config.max_output) {
         connection.status.set(Flag::BuffersOutput, 1);
     }
     sys::on_crash(connection::report_crash, is_shared);
     if is_shared {
-        serve_shared(connection, briefing);
+        serve_shared(connection, config);
     } else {
-        serve_private(connection, briefing);
+        serve_private(connection, config);
     }
     sys::allow_exit();
     sys::exit(0)
 }
 
-fn serve_shared(connection: &'static Connection, briefing: &'static Briefing) {
+fn serve_shared(connection: &'static Connection, config: &'static WorkerConfig) {
     connection.status.set(Flag::Pid, std::process::id().into());
     let start_slot = move |slot: &'static slot::Slot| {
-        if briefing.settings.main_thread {
+        if config.settings.main_thread {
             return;
         }
         main_thread::slot_started();
         let builder = thread::Builder::new().name(format!("slot {}", slot.index));
         start(builder.stack_size(SLOT_STACK), move || {
-            SlotLoop::new(slot, briefing).run(false);
+            SlotLoop::new(slot, config).run(false);
             main_thread::slot_ended();
         });
     };
     start(thread::Builder::new().name("monitor".into()), move || monitor::run(&start_slot));
-    if briefing.settings.main_thread {
+    if config.settings.main_thread {
         // With `--isolation none`, which has one slot.
-        SlotLoop::new(&slot::all()[0], briefing).run(false);
+        SlotLoop::new(&slot::all()[0], config).run(false);
     } else {
         let mut on_main = None;
         main_thread::serve(&mut |slot, batch| {
-            on_main.get_or_insert_with(|| SlotLoop::new(slot, briefing)).run_for(slot, batch);
+            on_main.get_or_insert_with(|| SlotLoop::new(slot, config)).run_for(slot, batch);
         });
     }
-    connection.status.set(Flag::Farewell, Farewell::Dismissed as u64);
+    connection.status.set(Flag::ExitReason, ExitReason::Dismissed as u64);
 }
 
 /// The worker cannot do without the thread, so its loss is a crash.
@@ -95,22 +95,22 @@ fn start(builder: thread::Builder, work: impl FnOnce() + Send + 'static) {
     }
 }
 
-fn serve_private(connection: &'static Connection, briefing: &'static Briefing) {
+fn serve_private(connection: &'static Connection, config: &'static WorkerConfig) {
     let (status, slot) = (&connection.status, &slot::all()[0]);
-    let forks = briefing.template && sys::can_fork();
+    let forks = config.template && sys::can_fork();
     let work = || {
         status.set(Flag::Pid, std::process::id().into());
-        status.set(Flag::Farewell, SlotLoop::new(slot, briefing).run(forks) as u64);
+        status.set(Flag::ExitReason, SlotLoop::new(slot, config).run(forks) as u64);
     };
     slot.serve();
     stacks::listen();
-    if !briefing.isolate {
+    if !config.isolate {
         sys::baseline::accept();
     }
     if !forks {
         return work();
     }
-    if !briefing.isolate {
+    if !config.isolate {
         // These children replace failed workers. Reading the debug information once, here, saves
         // each of them from doing so for its backtrace.
         let _ = std::backtrace::Backtrace::capture().to_string();
@@ -119,7 +119,7 @@ fn serve_private(connection: &'static Connection, briefing: &'static Briefing) {
     case::run_plain("rehearsal", || ());
     let mut is_successor = false;
     loop {
-        status.set(Flag::Farewell, 0);
+        status.set(Flag::ExitReason, 0);
         let exit = sys::in_fork(&mut || {
             if is_successor {
                 slot_loop::take_over(connection.port_of(slot));
@@ -127,9 +127,9 @@ fn serve_private(connection: &'static Connection, briefing: &'static Briefing) {
             work();
             sys::allow_exit();
         });
-        match (exit, status.get(Flag::Farewell)) {
-            (Ok(Exit::Code(0)), left) if left == Farewell::Replace as u64 => is_successor = true,
-            (Ok(Exit::Code(0)), left) if left == Farewell::Dismissed as u64 => return,
+        match (exit, status.get(Flag::ExitReason)) {
+            (Ok(Exit::Code(0)), left) if left == ExitReason::Replace as u64 => is_successor = true,
+            (Ok(Exit::Code(0)), left) if left == ExitReason::Dismissed as u64 => return,
             (Ok(exit), _) => return status.record_death(exit),
             (Err(error), _) => {
                 eprintln!("error: cannot fork: {error}");

@@ -10,7 +10,7 @@ use std::time::Duration;
 use super::channel::{Flag, SlotFlag};
 use super::connection::{self, Connection};
 use super::port::{Port, trace};
-use super::protocol::{Batch, Briefing, Command, Notice, Role};
+use super::protocol::{Batch, Command, Notice, Role, WorkerConfig};
 use super::runner::Runner;
 use super::{main_thread, monitor};
 use crate::case;
@@ -23,7 +23,7 @@ use crate::sys::{self, Thread};
 
 /// How a process that did the work left. Zero is a crash.
 #[derive(Clone, Copy)]
-pub enum Farewell {
+pub enum ExitReason {
     Replace = 1,
     Dismissed,
 }
@@ -40,7 +40,7 @@ pub struct SlotLoop {
     connection: &'static Connection,
     slot: &'static Slot,
     port: &'static Port,
-    briefing: &'static Briefing,
+    config: &'static WorkerConfig,
     runner: Runner,
     used: bool,
 }
@@ -89,7 +89,7 @@ fn tear_down(port: &Port) {
 /// Ends a private worker whose own thread is stuck, so that its teardowns and exit handlers still run.
 pub fn leave_with_output_locked() -> ! {
     let (connection, slot) = (connection::get(), &slot::all()[0]);
-    connection.status.set(Flag::Farewell, Farewell::Dismissed as u64);
+    connection.status.set(Flag::ExitReason, ExitReason::Dismissed as u64);
     slot.serve();
     tear_down(connection.port_of(slot));
     sys::allow_exit();
@@ -97,12 +97,12 @@ pub fn leave_with_output_locked() -> ! {
 }
 
 impl SlotLoop {
-    pub fn new(slot: &'static Slot, briefing: &'static Briefing) -> Self {
+    pub fn new(slot: &'static Slot, config: &'static WorkerConfig) -> Self {
         slot.serve();
         let connection = connection::get();
-        let mut runner = Runner::new(briefing.guests.clone(), briefing.run_ignored);
+        let mut runner = Runner::new(config.built_in_drivers.clone(), config.run_ignored);
         runner.recorder.is_spent = is_spent;
-        Self { connection, slot, port: connection.port_of(slot), briefing, runner, used: false }
+        Self { connection, slot, port: connection.port_of(slot), config, runner, used: false }
     }
 
     fn is_claiming(&self) -> bool {
@@ -113,16 +113,16 @@ impl SlotLoop {
         self.connection.status.set_at(self.port.channel, SlotFlag::Claiming, is_claiming.into());
     }
 
-    pub fn run(mut self, forked: bool) -> Farewell {
+    pub fn run(mut self, forked: bool) -> ExitReason {
         let (port, status) = (self.port, &self.connection.status);
         let leave = loop {
             let command = match self.is_claiming() {
                 true => Command::Claim,
-                false => port.receive(self.briefing.role == Role::Host).unwrap_or(Command::Dismiss),
+                false => port.receive(self.config.role == Role::Host).unwrap_or(Command::Dismiss),
             };
             let number = status.get_at(port.channel, SlotFlag::Number).saturating_sub(1);
             self.slot.number.store(number as usize, Relaxed);
-            if let Err(leave) = with_permit(|| self.obey(command)) {
+            if let Err(leave) = with_permit(|| self.execute(command)) {
                 break leave;
             }
             port.notify(Notice::Idle { used: self.used });
@@ -138,10 +138,10 @@ impl SlotLoop {
         }
         drop(self.runner);
         tear_down(port);
-        if let Leave::Dismissed = leave { Farewell::Dismissed } else { Farewell::Replace }
+        if let Leave::Dismissed = leave { ExitReason::Dismissed } else { ExitReason::Replace }
     }
 
-    fn obey(&mut self, command: Command) -> Result<(), Leave> {
+    fn execute(&mut self, command: Command) -> Result<(), Leave> {
         let port = self.port;
         // What constructors or other slots wrote is none of this command's.
         port.settle_output();
@@ -159,8 +159,9 @@ impl SlotLoop {
                 }
                 port.settle_output();
             }
-            Command::Excuse(keys) => {
-                keys.into_iter().for_each(|key| port.notify(Notice::Excused(suites::excuse(key))));
+            Command::AskSkipReasons(keys) => {
+                keys.into_iter()
+                    .for_each(|key| port.notify(Notice::SkipReason(suites::skip_reason(key))));
             }
             Command::Renew => return Err(Leave::Spent),
             Command::Dismiss => return Err(Leave::Dismissed),
@@ -169,7 +170,7 @@ impl SlotLoop {
     }
 
     fn claim(&mut self) -> Result<(), Leave> {
-        let (connection, Briefing { queue, id, cautious, .. }) = (self.connection, self.briefing);
+        let (connection, WorkerConfig { queue, id, cautious, .. }) = (self.connection, self.config);
         let (claimant, mut node) = (id + self.port.channel as u32, Node::new(""));
         self.set_claiming(true);
         while !connection.is_halted()
@@ -203,7 +204,7 @@ impl SlotLoop {
         if needs_quiet {
             self.measure_whole_process();
         }
-        if batch.main_thread && !self.briefing.settings.main_thread {
+        if batch.main_thread && !self.config.settings.main_thread {
             main_thread::run(self.slot, batch);
         } else {
             self.run_here(&batch)?;
@@ -270,7 +271,7 @@ impl SlotLoop {
             Ok(())
         } else if traces & trace::FAILED != 0 {
             Err(Leave::Tainted("failed"))
-        } else if self.briefing.isolate && traces & trace::LINK_BROKEN == 0 {
+        } else if self.config.isolate && traces & trace::LINK_BROKEN == 0 {
             Err(Leave::Spent)
         } else {
             change(self.connection, traces).map_or(Ok(()), |change| Err(Leave::Tainted(change)))
@@ -299,12 +300,12 @@ fn is_spent() -> bool {
 }
 
 /// Long enough for a spinning thread to get its turn on a busy machine.
-const NAP: Duration = Duration::from_millis(20);
+const SAMPLE_TIME: Duration = Duration::from_millis(20);
 const IDLE: Duration = Duration::from_micros(500);
 
 /// Whether the process uses CPU time while this thread sleeps.
 fn is_busy_while_asleep() -> bool {
     let before = sys::cpu_time();
-    std::thread::sleep(NAP);
+    std::thread::sleep(SAMPLE_TIME);
     sys::cpu_time().saturating_sub(before) > IDLE
 }

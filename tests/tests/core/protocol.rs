@@ -59,9 +59,9 @@ fn the_checksum_in_the_handshake_is_that_of_what_is_sent() {
         code.split(&opening).nth(1).unwrap().split(';').next().unwrap().replace('_', "")
     };
     let sum = layout(&code);
-    assert_eq!(constant("LAYOUT"), sum.to_string(), "set LAYOUT in entry/inquiry.rs");
+    assert_eq!(constant("LAYOUT"), sum.to_string(), "set LAYOUT in entry/list_request.rs");
     let released = RELEASED.iter().find(|(protocol, _)| *protocol == constant("PROTOCOL"));
-    assert!(released.is_none_or(|(_, old)| *old == sum), "raise PROTOCOL in entry/inquiry.rs");
+    assert!(released.is_none_or(|(_, old)| *old == sum), "raise PROTOCOL in entry/list_request.rs");
 }
 
 #[test]

@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::Release;
 
 use super::os;
-use crate::lasting::lasting;
+use crate::leak::keep_reachable;
 use crate::locking::lock;
 
 /// Sets or removes a variable.
@@ -41,7 +41,7 @@ fn replace(name: &OsStr, value: Option<&OsStr>) {
     list.push(std::ptr::null_mut());
     let list = list.leak();
     let address = list.as_mut_ptr();
-    lasting(list);
+    keep_reachable(list);
     // SAFETY: POSIX lets a program point `environ` at a list of its own. A reader gets the whole
     // of the old list or of the new, and both stay.
     unsafe { AtomicPtr::from_ptr(os::environ()) }.store(address, Release);

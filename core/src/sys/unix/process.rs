@@ -89,14 +89,14 @@ pub fn on_exit(handler: extern "C" fn()) {
 
 static STRAY_FORK: AtomicBool = AtomicBool::new(false);
 /// The process that is meant to be running tests, or 0 before there is one.
-static RIGHTFUL: AtomicU32 = AtomicU32::new(0);
+static TEST_PROCESS: AtomicU32 = AtomicU32::new(0);
 
 static IN_CHILD: OnceLock<fn()> = OnceLock::new();
 
 /// Makes [`is_stray_fork`] and [`is_raw_fork`] work, and has each copy call `in_child`, which must
 /// not allocate.
 pub fn watch_for_forks(in_child: fn()) {
-    RIGHTFUL.store(std::process::id(), Relaxed);
+    TEST_PROCESS.store(std::process::id(), Relaxed);
     IN_CHILD.get_or_init(|| in_child);
     extern "C" fn mark() {
         STRAY_FORK.store(true, Relaxed);
@@ -117,8 +117,8 @@ pub fn is_stray_fork() -> bool {
 /// Like [`is_stray_fork`], but at the cost of a system call it also knows a raw `clone`, which
 /// runs no fork handler.
 pub fn is_raw_fork() -> bool {
-    let rightful = RIGHTFUL.load(Relaxed);
-    rightful != 0 && rightful != std::process::id()
+    let test_process = TEST_PROCESS.load(Relaxed);
+    test_process != 0 && test_process != std::process::id()
 }
 
 /// Whether this process writes a coverage profile, or checks for leaks, as it exits.
@@ -181,7 +181,7 @@ pub fn in_fork(work: &mut dyn FnMut()) -> io::Result<Exit> {
         libc::pthread_sigmask(libc::SIG_SETMASK, mask, std::ptr::null_mut());
     }
     STRAY_FORK.store(false, Relaxed);
-    RIGHTFUL.store(std::process::id(), Relaxed);
+    TEST_PROCESS.store(std::process::id(), Relaxed);
     os::die_with_parent();
     on_exit(skip_inherited_handlers);
     work();

@@ -61,7 +61,7 @@ impl Child {
         set_inheritable(&ties.handles(), false);
 
         let mut process = spawned?;
-        // No test runs before the briefing, which comes after this. One that has died already
+        // No test runs before the configuration, which comes after this. One that has died already
         // cannot be adopted, and what it printed says more than this error would.
         if let Err(error) = job.adopt(process.as_raw_handle())
             && !matches!(process.try_wait(), Ok(Some(_)))

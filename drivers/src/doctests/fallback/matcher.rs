@@ -9,7 +9,7 @@ use crate::model::Ending;
 use crate::sorting;
 
 #[derive(Default)]
-struct Entry {
+struct Unfinished {
     /// The nodes of this name that have not ended.
     positions: Vec<usize>,
     shares_name: bool,
@@ -18,7 +18,7 @@ struct Entry {
 pub struct Matcher<'a> {
     recorder: &'a mut Recorder,
     starts_tests: bool,
-    entries: HashMap<String, Entry>,
+    entries: HashMap<String, Unfinished>,
     /// The names that the current run of rustdoc is for, and has yet to end.
     round: HashSet<String>,
     unfiltered: bool,

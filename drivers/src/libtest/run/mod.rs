@@ -28,7 +28,7 @@ const SHORTEST_LIMIT: Duration = Duration::from_secs(60);
 const STALLED_AT_THE_END: Duration = Duration::from_secs(1);
 const STALLED: Duration = Duration::from_secs(30);
 
-pub struct Run<'a> {
+pub struct Execution<'a> {
     binary: &'a Libtest,
     settings: LibtestOptions,
     nodes: &'a [Node],
@@ -43,7 +43,7 @@ pub struct Run<'a> {
     unattributed: Vec<Failure>,
 }
 
-impl<'a> Run<'a> {
+impl<'a> Execution<'a> {
     pub fn new(binary: &'a Libtest, nodes: &'a [Node], recorder: &'a mut Recorder) -> Self {
         let mut settings = case::libtest_options().cloned().unwrap_or_default();
         let mount = recorder.scope.annotations();

@@ -5,13 +5,13 @@ use std::time::Duration;
 use super::super::process::{End, Limits, watch};
 use super::super::progress::{Status, Test};
 use super::super::reporter::TestResult;
-use super::{Run, SHORTEST_LIMIT};
+use super::{Execution, SHORTEST_LIMIT};
 use crate::model::{Cause, Ending, Failure};
 
 /// Without `--timeout`, a test that runs alone gets this many times as long as it had run.
 const ALONE_FACTOR: u32 = 10;
 
-impl Run<'_> {
+impl Execution<'_> {
     /// For a failure whose captured output went with the process. It stays a failure.
     pub(super) fn recover_output(&mut self, position: usize, test: &mut Test) {
         let again = self.alone(position, test, false);

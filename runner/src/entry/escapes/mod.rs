@@ -17,7 +17,7 @@ use std::{env, fs};
 use self::rebuild::Compiler;
 use self::sources::DepInfo;
 use self::suspects::Search;
-use super::site::{Site, Starter};
+use super::environment::{Environment, Starter};
 use crate::entry::Main;
 use crate::fingerprint::fingerprint;
 use crate::model::{Attempt, Ending, Failure};
@@ -71,12 +71,13 @@ struct Record {
 }
 wire!(struct Record { build, inputs, finding });
 
-pub fn find(main: &Main, site: &Site) -> Finding {
-    let executable = &site.executable;
-    let (Some(state_dir), Some(name)) = (&site.state_dir, executable.path().file_name()) else {
+pub fn find(main: &Main, environment: &Environment) -> Finding {
+    let executable = &environment.executable;
+    let (Some(state_dir), Some(name)) = (&environment.state_dir, executable.path().file_name())
+    else {
         return Ok(Vec::new());
     };
-    if site.starter == Starter::OwnTest || main.build.command.is_empty() {
+    if environment.starter == Starter::OwnTest || main.build.command.is_empty() {
         return Ok(Vec::new());
     }
     let path = state_dir.join("escapes").join(name);

@@ -1,6 +1,6 @@
 //! What a store remembers.
 
-mod hardship;
+mod faults;
 
 use std::path::Path;
 use std::time::Duration;

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use super::xml::{self, FOOTER, Suites, Totals};
 use crate::file_lock::{Access, FileLock};
-use crate::report::Run;
+use crate::report::RunInfo;
 use crate::{files, sys};
 
 const SUITE_START: &str = "  <testsuite ";
@@ -49,7 +49,7 @@ struct Contents {
 }
 
 impl XmlFile {
-    pub fn open(path: &Path, run: &Run, is_retry: bool) -> Result<Self, String> {
+    pub fn open(path: &Path, run: &RunInfo, is_retry: bool) -> Result<Self, String> {
         let path = run.workspace_root.join(path);
         // A test that runs in this process may change the directory.
         let path = std::path::absolute(&path).unwrap_or(path);

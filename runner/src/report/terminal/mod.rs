@@ -17,7 +17,7 @@ use self::dots::Dots;
 use self::rounds::Rounds;
 use self::suites::Suites;
 use self::tallies::Tables;
-use super::Run;
+use super::RunInfo;
 use super::describe::{self, Names, Rerun};
 use super::style::{self, Style};
 use super::subtests::Held;
@@ -52,7 +52,7 @@ pub struct Terminal {
 }
 
 impl Terminal {
-    pub fn new(options: &Options, run: &Run, style: Style) -> Self {
+    pub fn new(options: &Options, run: &RunInfo, style: Style) -> Self {
         let reports = &options.reports;
         let verbosity = if reports.format == Format::Terse { 0 } else { reports.verbosity };
         Self {

@@ -1,6 +1,6 @@
 use super::*;
 use crate::model::Location;
-use crate::report::Run;
+use crate::report::RunInfo;
 use crate::report::list::render;
 
 fn listed(format: Format, under: Option<&str>, depth: Option<usize>, names: &[&str]) -> String {
@@ -8,7 +8,7 @@ fn listed(format: Format, under: Option<&str>, depth: Option<usize>, names: &[&s
     (options.reports.format, options.reports.depth) = (format, depth);
     options.selection.under = under.map(String::from);
     let tests: Vec<Test> = names.iter().map(|name| Test::named(*name)).collect();
-    render(&options, &Run::default(), &tests)
+    render(&options, &RunInfo::default(), &tests)
 }
 
 #[test]
@@ -42,5 +42,5 @@ fn the_json_list_is_pinned() {
 { "type": "node", "event": "discovered", "name": "b", "tests": 1 }
 { "type": "suite", "event": "completed", "tests": 2, "benchmarks": 0, "total": 2, "ignored": 1 }
 "#;
-    assert_eq!(render(&options, &Run::default(), &tests), expected);
+    assert_eq!(render(&options, &RunInfo::default(), &tests), expected);
 }

@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::style::Style;
-use super::{Reports, Run, Surroundings};
+use super::{Reports, RunInfo, Surroundings};
 use crate::event::{Event, Summary};
 use crate::model::{
     Annotations, Attempt, Cause, Ending, Failure, Outcome, Tally, Target, TargetKind, Test, Verdict,
@@ -45,7 +45,7 @@ impl Write for Tape {
 /// The settings of a run that is yet to start.
 struct Stage {
     options: Options,
-    run: Run,
+    run: RunInfo,
     around: Surroundings,
     stdout: Tape,
     stderr: Tape,
@@ -65,7 +65,7 @@ impl Stage {
             is_nextest_retry: false,
             stress_round: None,
         };
-        let run = Run { targets: vec![target("it")], under_cargo: true, ..Run::default() };
+        let run = RunInfo { targets: vec![target("it")], under_cargo: true, ..RunInfo::default() };
         Self { options, run, around, stdout, stderr }
     }
 

@@ -3,7 +3,7 @@
 //! A test that the end is traced to gets the blame. The others are run again, with none. If it is
 //! traced to nobody they are suspects, and each runs alone.
 
-use super::{State, Surroundings, Worker};
+use super::{RunContext, State, Worker};
 use crate::model::{Cause, Ending, Failure};
 use crate::schedule::{Job, Placement, Work};
 use crate::supervisor::results::Unexplained;
@@ -11,7 +11,7 @@ use crate::supervisor::tracker::{self, Written};
 use crate::sys::{Crash, Exit};
 use crate::worker::channel::Flag;
 
-pub enum Departure {
+pub enum Termination {
     Orderly,
     /// It died before it could run any test.
     FailedToStart(Failure, Vec<u8>),
@@ -23,7 +23,7 @@ const HANDLERS_SKIPPED: &str = "the process was ended without running its exit h
 
 impl Worker {
     /// Concludes or hands back every test of a worker that has exited.
-    pub fn bury(mut self, around: &mut Surroundings) -> Departure {
+    pub fn handle_exit(mut self, context: &mut RunContext) -> Termination {
         let exit = self.process.exit().expect("the caller saw it exit");
         let was_ended = self.process.is_shutting_down();
         // A shared worker that dies before any test would be started again for ever.
@@ -31,41 +31,42 @@ impl Worker {
             && self.tests_begun == 0
             && !was_ended
             && self.state == State::Serving
-            && !self.slots.iter().any(|slot| slot.awaits_driver(around.results));
-        let departure = if !self.has_started() || died_early {
+            && !self.slots.iter().any(|slot| slot.awaits_driver(context.results));
+        let termination = if !self.has_started() || died_early {
             let output = self.process.take_output(0);
             match self.trouble.as_ref().and_then(Ending::failure) {
-                Some(failure) => Departure::FailedToStart(failure.clone(), output),
-                None if was_ended => Departure::Orderly,
-                None => Departure::FailedToStart(Failure::of_death(exit, &output), output),
+                Some(failure) => Termination::FailedToStart(failure.clone(), output),
+                None if was_ended => Termination::Orderly,
+                None => Termination::FailedToStart(Failure::of_death(exit, &output), output),
             }
         } else if matches!(self.state, State::Leaving { .. })
             && self.process.left_in_order(exit)
             && self.crashes().next().is_none()
         {
-            Departure::Orderly
+            Termination::Orderly
         } else {
-            Departure::Died(self.assign_blame(exit, was_ended, around))
+            Termination::Died(self.assign_blame(exit, was_ended, context))
         };
         for slot in &mut self.slots {
             let mut claimed = Vec::new();
             // Only a death can come between claiming a test and saying so.
             if let Some(Work::Claim { queue, .. }) = slot.work {
-                let ranks = around.dispatch.schedule.ranks(queue);
+                let ranks = context.dispatch.schedule.ranks(queue);
                 let (claimant, rest) =
                     (self.process.id + slot.channel as u32, slot.claimed_until..ranks.len());
-                claimed.extend(around.queues.claimed_by(queue, claimant, rest).map(|at| ranks[at]));
+                claimed
+                    .extend(context.queues.claimed_by(queue, claimant, rest).map(|at| ranks[at]));
             }
-            slot.release(claimed, around);
+            slot.release(claimed, context);
         }
         if self.is_shared {
-            around.dispatch.schedule.end_shared(self.binary);
+            context.dispatch.schedule.end_shared(self.binary);
         }
-        departure
+        termination
     }
 
     /// Returns words for what ended it.
-    fn assign_blame(&mut self, exit: Exit, was_ended: bool, around: &mut Surroundings) -> String {
+    fn assign_blame(&mut self, exit: Exit, was_ended: bool, context: &mut RunContext) -> String {
         let stray = self.process.status.stray_crash();
         let has_traced_crash = self.crashes().count() > usize::from(stray.is_some());
         // A shared worker outlives the crashes that it traces, so a death of its own is another.
@@ -74,15 +75,15 @@ impl Worker {
         let failed_to_leave =
             self.state == State::Serving && self.process.is_leaving() && exit != Exit::Code(0);
         let is_untraced = is_untraced || (was_ended && failed_to_leave);
-        let is_interrupt = around.results.is_interrupted() && stray.is_none();
+        let is_interrupt = context.results.is_interrupted() && stray.is_none();
         let mut is_unexplained = (stray.is_some() || is_untraced) && !is_interrupt;
         if self.crashes().next().is_some() || is_unexplained {
-            around.results.count_replacement("crashed");
+            context.results.count_replacement("crashed");
         }
-        if is_unexplained && self.has_only_one_suspect(stray, around) {
+        if is_unexplained && self.has_only_one_suspect(stray, context) {
             let channel = self.slots.iter().find(|slot| slot.tracker.current.is_some());
             let channel = channel.map_or(0, |slot| slot.channel);
-            return self.blame_slot(channel, stray, exit, around).unwrap_or_default();
+            return self.blame_slot(channel, stray, exit, context).unwrap_or_default();
         }
 
         let (mut culprit, mut was_reported) = (None, false);
@@ -92,28 +93,28 @@ impl Worker {
             let imposed = slot.tracker.current.as_ref().and_then(|running| running.imposed());
             // A private worker has but one slot, so whatever happens to it outside a test is that slot's.
             let is_slots_trouble = slot.tracker.current.is_none()
-                && (slot.undoing.is_some() || slot.awaits_driver(around.results))
+                && (slot.undoing.is_some() || slot.awaits_driver(context.results))
                 && (self.trouble.is_some() || (is_unexplained && !self.is_shared));
             if crash.is_some() || imposed.is_some() || is_slots_trouble {
                 is_unexplained &= !is_slots_trouble || self.is_shared;
                 was_reported |= is_slots_trouble;
-                culprit = self.blame_slot(channel, crash, exit, around).or(culprit);
+                culprit = self.blame_slot(channel, crash, exit, context).or(culprit);
             }
         }
-        let interrupted = self.interrupt_the_rest(is_unexplained, around);
+        let interrupted = self.interrupt_the_rest(is_unexplained, context);
         let trouble = self.trouble.take().filter(|_| !was_reported);
         if is_unexplained || trouble.is_some() {
             let output = self.all_output();
             let failure = trouble.as_ref().and_then(Ending::failure).filter(|_| !is_unexplained);
             let failure = failure.cloned().unwrap_or_else(|| self.death(stray, exit, &output));
             let suspects = if is_unexplained { interrupted } else { Vec::new() };
-            self.report_unexplained(failure, output, suspects, exit, around);
+            self.report_unexplained(failure, output, suspects, exit, context);
         }
         culprit.unwrap_or_else(|| "a crash that was traced to no test".into())
     }
 
     /// Whether the one test that was running can be blamed without running it again.
-    fn has_only_one_suspect(&self, stray: Option<Crash>, around: &Surroundings) -> bool {
+    fn has_only_one_suspect(&self, stray: Option<Crash>, context: &RunContext) -> bool {
         let mut running = self.slots.iter().filter_map(|slot| slot.tracker.current.as_ref());
         let (Some(only), None) = (running.next(), running.next()) else { return false };
         if only.ended.is_some()
@@ -124,7 +125,7 @@ impl Worker {
         }
         let lost_output = stray.is_none() && self.process.status.get(Flag::BuffersOutput) != 0;
         let is_first = self.tests_begun == 1 || self.isolates;
-        let is_red_anyway = !only.may_be_excused(around.results.policy_of(only.rank));
+        let is_red_anyway = !only.may_fail_harmlessly(context.results.policy_of(only.rank));
         (is_first && !lost_output) || (!self.is_shared && stray.is_none() && is_red_anyway)
     }
 
@@ -155,7 +156,7 @@ impl Worker {
         channel: usize,
         crash: Option<Crash>,
         exit: Exit,
-        around: &mut Surroundings,
+        context: &mut RunContext,
     ) -> Option<String> {
         let mut written = self.written(channel);
         let death = self.death(crash, exit, &written.bytes);
@@ -163,7 +164,7 @@ impl Worker {
         let stacks = self.process.stacks(if is_stray { 0 } else { channel });
         let trouble = self.trouble.clone().filter(|_| crash.is_none());
         let skips_handlers = self.is_shared && matches!(exit, Exit::Signal(_));
-        let (results, now) = (&mut *around.results, around.now);
+        let (results, now) = (&mut *context.results, context.now);
         let slot = self.slots.iter_mut().find(|slot| slot.channel == channel)?;
         let awaits_driver = slot.awaits_driver(results);
         match &mut slot.tracker.current {
@@ -208,26 +209,26 @@ impl Worker {
             _ => {
                 let output = written.bytes.clone();
                 slot.tracker.settle(written, results);
-                self.report_unexplained(death, output, Vec::new(), exit, around);
+                self.report_unexplained(death, output, Vec::new(), exit, context);
             }
         }
         None
     }
 
     /// Has the tests that are still running run again, and returns their ranks.
-    fn interrupt_the_rest(&mut self, are_suspects: bool, around: &mut Surroundings) -> Vec<usize> {
+    fn interrupt_the_rest(&mut self, are_suspects: bool, context: &mut RunContext) -> Vec<usize> {
         let mut ranks = Vec::new();
         for index in 0..self.slots.len() {
             let Some(running) = &mut self.slots[index].tracker.current else { continue };
             let is_over = running.ended.is_some() || running.end_if_failed();
-            if is_over || around.results.is_stopped() {
+            if is_over || context.results.is_stopped() {
                 let written = self.written(self.slots[index].channel);
                 let slot = &mut self.slots[index];
                 if !slot.salvaged.is_empty() {
                     slot.tracker.printed(std::mem::take(&mut slot.salvaged));
                 }
-                let ending = around.results.cancellation().unwrap_or(Ending::Passed);
-                slot.tracker.cut_short(ending, written, around.results, around.now);
+                let ending = context.results.cancellation().unwrap_or(Ending::Passed);
+                slot.tracker.cut_short(ending, written, context.results, context.now);
                 continue;
             }
             let slot = &mut self.slots[index];
@@ -240,8 +241,10 @@ impl Worker {
                 placement => placement.afresh(),
             };
             let rank = running.rank;
-            around.results.restart(rank, running.into_rerun(around.run.expected(rank), around.now));
-            around.dispatch.schedule.submit(Job { placement, ..work.job_for(vec![rank]) });
+            context
+                .results
+                .restart(rank, running.into_rerun(context.run.expected(rank), context.now));
+            context.dispatch.schedule.submit(Job { placement, ..work.job_for(vec![rank]) });
             ranks.push(rank);
         }
         ranks
@@ -255,9 +258,9 @@ impl Worker {
         mut output: Vec<u8>,
         suspects: Vec<usize>,
         exit: Exit,
-        around: &mut Surroundings,
+        context: &mut RunContext,
     ) {
-        let name_of = |rank: &usize| around.results.tests[*rank].name;
+        let name_of = |rank: &usize| context.results.tests[*rank].name;
         let origin = self.process.status.stray_origin().and_then(|(channel, test)| {
             let slot = self.slots.iter().find(|slot| slot.channel == channel)?;
             slot.tracker.begun.get(test as usize - 1).map(name_of)
@@ -287,6 +290,6 @@ impl Worker {
             tracker::add_note(&mut output, HANDLERS_SKIPPED);
         }
         let (target, name) = (self.binary as u32, name.replace("::", "."));
-        around.results.investigate(Unexplained { target, name, failure, output, suspects });
+        context.results.investigate(Unexplained { target, name, failure, output, suspects });
     }
 }

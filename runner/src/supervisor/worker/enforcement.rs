@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::{LONG, Slot, State, Surroundings, Worker, worker_timeout};
+use super::{LONG, RunContext, Slot, State, Worker, worker_timeout};
 use crate::event::{Event, Stop};
 use crate::model::{Cause, Ending, Failure};
 use crate::supervisor::process::{EXIT_TIMEOUT, Process, STACKS_TIMEOUT};
@@ -19,11 +19,11 @@ const SUSPICIOUS: Duration = Duration::from_secs(5);
 
 impl Worker {
     /// Acts on crashes and on limits that have passed.
-    pub fn enforce(&mut self, around: &mut Surroundings) {
+    pub fn enforce(&mut self, context: &mut RunContext) {
         if self.process.is_shutting_down() || self.has_exited() {
             return;
         }
-        let now = around.now;
+        let now = context.now;
         if self.crashes().next().is_some() && self.note_crashes(now) {
             return;
         }
@@ -31,22 +31,22 @@ impl Worker {
             && !matches!(self.state, State::Draining { .. })
             && self.crashes().next().is_some()
         {
-            self.drain(around);
+            self.drain(context);
         }
         let mut overdue = Vec::new();
         for index in 0..self.slots.len() {
             let since = self.slots[index].tracker.current.as_ref().map(|it| (it.began, it.rank));
-            overdue.extend(self.overdue(index, around).map(|failure| (since, index, failure)));
+            overdue.extend(self.overdue(index, context).map(|failure| (since, index, failure)));
         }
         // Those that began later may only be waiting for it.
         if let Some((_, index, failure)) = overdue.iter().min_by_key(|(since, ..)| *since)
             && !matches!(self.state, State::Draining { .. })
         {
-            self.time_out(*index, failure.clone(), around);
+            self.time_out(*index, failure.clone(), context);
         }
         overdue.iter().for_each(|&(_, index, _)| self.slots[index].is_abandoned = true);
 
-        let limit = worker_timeout(&around.results.policies[self.binary]);
+        let limit = worker_timeout(&context.results.policies[self.binary]);
         match self.state {
             State::Draining { until } if now >= until || self.is_drained() => {
                 let exits = self.crashes().any(|crash| crash == Crash::Exit);
@@ -80,8 +80,8 @@ impl Worker {
     }
 
     /// The failure of a slot's test or driver, if it has run out of time.
-    fn overdue(&mut self, index: usize, around: &mut Surroundings) -> Option<Failure> {
-        let (slot, process, now) = (&mut self.slots[index], &self.process, around.now);
+    fn overdue(&mut self, index: usize, context: &mut RunContext) -> Option<Failure> {
+        let (slot, process, now) = (&mut self.slots[index], &self.process, context.now);
         let Some(running) = &mut slot.tracker.current else {
             let limit = slot.driver_timeout.filter(|_| slot.work.is_some())?;
             return (now - slot.since > limit).then(|| timed_out(limit));
@@ -92,46 +92,46 @@ impl Worker {
         }
         let elapsed = now - running.began;
         if elapsed >= LONG && !std::mem::replace(&mut running.details().named_as_slow, true) {
-            let test = &around.results.tests[running.rank];
-            around.results.tell(&Event::StillRunning { test, elapsed });
+            let test = &context.results.tests[running.rank];
+            context.results.tell(&Event::StillRunning { test, elapsed });
         }
         let is_quiet = process.status.get_at(slot.channel, SlotFlag::HasBackground) == 0;
-        let policy = around.results.policy_of(running.rank);
+        let policy = context.results.policy_of(running.rank);
         running.overdue(now, policy, &|| process.cpu_time().filter(|_| is_quiet))
     }
 
-    fn time_out(&mut self, index: usize, failure: Failure, around: &mut Surroundings) {
+    fn time_out(&mut self, index: usize, failure: Failure, context: &mut RunContext) {
         let (slot, ending) = (&mut self.slots[index], Ending::TimedOut(failure));
         self.process.halt();
         match &mut slot.tracker.current {
             Some(running) if running.ended.is_some() => {
-                around.results.count_replacement("kept the output locked");
+                context.results.count_replacement("kept the output locked");
             }
             Some(running) => {
-                around.results.count_replacement("timed out");
+                context.results.count_replacement("timed out");
                 running.details().imposed = Some(ending);
-                slot.stop(&self.process, around);
+                slot.stop(&self.process, context);
             }
             None => self.trouble = Some(ending),
         }
         if self.is_shared {
             self.process.park(slot.channel, slot.tracker.begun.len());
-            self.drain(around);
+            self.drain(context);
         } else {
-            self.process.shut_down(around.now, Duration::ZERO);
+            self.process.shut_down(context.now, Duration::ZERO);
         }
     }
 
-    fn drain(&mut self, around: &mut Surroundings) {
+    fn drain(&mut self, context: &mut RunContext) {
         let running = self.slots.iter().filter_map(|slot| slot.tracker.current.as_ref());
-        let longest = running.filter_map(|running| around.run.expected(running.rank)).max();
+        let longest = running.filter_map(|running| context.run.expected(running.rank)).max();
         let grace =
-            around.results.policies[self.binary].scale(GRACE).max(2 * longest.unwrap_or_default());
-        let until = around.now + grace.min(Duration::from_secs(u32::MAX.into()));
+            context.results.policies[self.binary].scale(GRACE).max(2 * longest.unwrap_or_default());
+        let until = context.now + grace.min(Duration::from_secs(u32::MAX.into()));
         // Its slots are then busy with teardowns, and have no work to show for it.
         let was_leaving = matches!(self.state, State::Leaving { .. });
         self.slots.iter_mut().for_each(|slot| slot.has_left |= !was_leaving);
-        self.enter(State::Draining { until }, around);
+        self.enter(State::Draining { until }, context);
     }
 
     fn is_drained(&self) -> bool {
@@ -148,39 +148,39 @@ impl Worker {
     }
 
     /// The run has been stopped. A worker that is running no test still gets to tear down.
-    pub fn cancel(&mut self, ending: &Ending, is_urgent: bool, around: &mut Surroundings) {
+    pub fn cancel(&mut self, ending: &Ending, is_urgent: bool, context: &mut RunContext) {
         self.process.halt();
-        let is_sudden = around.results.is_interrupted() || *ending == Stop::RunTimeout.ending();
+        let is_sudden = context.results.is_interrupted() || *ending == Stop::RunTimeout.ending();
         let mut is_running = false;
         for slot in &mut self.slots {
             let has_crashed = self.process.status.crash(slot.channel).is_some();
-            is_running |= slot.awaits_driver(around.results) || slot.tracker.current.is_some();
+            is_running |= slot.awaits_driver(context.results) || slot.tracker.current.is_some();
             if let Some(running) = slot.tracker.current.as_mut().filter(|_| !has_crashed) {
                 running.details().imposed.get_or_insert_with(|| ending.clone());
-                let long = around.results.policy_of(running.rank).scale(SUSPICIOUS);
-                if is_sudden && running.ended.is_none() && around.now - running.began >= long {
-                    slot.stop(&self.process, around);
+                let long = context.results.policy_of(running.rank).scale(SUSPICIOUS);
+                if is_sudden && running.ended.is_none() && context.now - running.began >= long {
+                    slot.stop(&self.process, context);
                 }
             }
         }
         match self.state {
-            _ if is_urgent => self.process.kill(around.now),
-            _ if self.is_idle() => self.dismiss(true, around),
+            _ if is_urgent => self.process.kill(context.now),
+            _ if self.is_idle() => self.dismiss(true, context),
             State::Serving if !is_running && self.has_started() && self.is_claiming() => {}
-            State::Leaving { since, .. } if around.now - since < EXIT_TIMEOUT => {}
-            _ => self.process.shut_down(around.now, Duration::ZERO),
+            State::Leaving { since, .. } if context.now - since < EXIT_TIMEOUT => {}
+            _ => self.process.shut_down(context.now, Duration::ZERO),
         }
     }
 }
 
 impl Slot {
     /// Its test is to be killed, and the report should say where it was.
-    fn stop(&mut self, process: &Process, around: &Surroundings) {
+    fn stop(&mut self, process: &Process, context: &RunContext) {
         let Some(running) = &self.tracker.current else { return };
-        let test = &around.results.tests[running.rank];
-        self.stopped_at.get_or_insert(around.now);
+        let test = &context.results.tests[running.rank];
+        self.stopped_at.get_or_insert(context.now);
         // The worker would show only that it was waiting for another program.
-        if !around.run.binaries[test.target as usize].handling_of(test.source).is_external {
+        if !context.run.binaries[test.target as usize].handling_of(test.source).is_external {
             process.want_stacks(self.channel);
         }
     }

@@ -5,9 +5,9 @@ mod enforcement;
 
 use std::time::{Duration, Instant};
 
-pub use death::Departure;
+pub use death::Termination;
 
-use super::Run;
+use super::PreparedRun;
 use super::dispatch::Dispatch;
 use super::process::{Process, Report};
 use super::results::Results;
@@ -15,7 +15,7 @@ use super::tracker::{self, Tracker, Written};
 use crate::driver::{Batching, Node};
 use crate::model::{Ending, Limits, Policy, Source};
 use crate::schedule::{self, Placement, Work};
-use crate::worker::protocol::{Batch, Briefing, Command, Notice, Role};
+use crate::worker::protocol::{Batch, Command, Notice, Role, WorkerConfig};
 use crate::worker::queues::Queues;
 
 /// A test that runs for this long is named, as libtest does.
@@ -24,8 +24,8 @@ pub const LONG: Duration = Duration::from_secs(60);
 pub const WORKER_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// What a worker needs of the run around it.
-pub struct Surroundings<'a> {
-    pub run: &'a Run,
+pub struct RunContext<'a> {
+    pub run: &'a PreparedRun,
     pub results: &'a mut Results,
     pub dispatch: &'a mut Dispatch,
     pub queues: &'a Queues,
@@ -95,7 +95,7 @@ pub struct Worker {
 impl Worker {
     pub fn new(
         process: Process,
-        briefing: &Briefing,
+        config: &WorkerConfig,
         binary: usize,
         note: Option<String>,
         now: Instant,
@@ -103,10 +103,10 @@ impl Worker {
         Self {
             process,
             binary,
-            queue: briefing.queue,
-            is_shared: briefing.role == Role::Shared,
-            runs_user_code: briefing.runs_user_code,
-            isolates: briefing.isolate,
+            queue: config.queue,
+            is_shared: config.role == Role::Shared,
+            runs_user_code: config.runs_user_code,
+            isolates: config.isolate,
             state: State::Serving,
             started: now,
             slots: Vec::new(),
@@ -174,35 +174,38 @@ impl Worker {
     }
 
     /// Gives `work` to an idle slot, or else to a new one with this number.
-    pub fn assign(&mut self, work: Work, free_number: usize, around: &mut Surroundings) {
+    pub fn assign(&mut self, work: Work, free_number: usize, context: &mut RunContext) {
         let index = self.slots.iter().position(|slot| slot.work.is_none()).unwrap_or_else(|| {
             let channel = self.slots.len() + usize::from(self.is_shared);
             self.process.open_slot(
                 channel,
-                free_number + around.run.binaries[self.binary].program.first_slot,
+                free_number + context.run.binaries[self.binary].program.first_slot,
             );
-            let mut slot = Slot::new(channel, free_number, self.note.clone(), around.now);
+            let mut slot = Slot::new(channel, free_number, self.note.clone(), context.now);
             slot.tracker.target = self.binary as u32;
             self.slots.push(slot);
             self.slots.len() - 1
         });
         let slot = &mut self.slots[index];
-        (slot.since, slot.driver_timeout) = (around.now, None);
+        (slot.since, slot.driver_timeout) = (context.now, None);
         let command = match &work {
             Work::Claim { queue, .. } => {
-                slot.claimed_until = around.queues.cursor(*queue);
+                slot.claimed_until = context.queues.cursor(*queue);
                 Command::Claim
             }
             Work::Run(job) => {
-                let (tests, policy) = (around.results.tests, &around.results.policies[self.binary]);
+                let (tests, policy) =
+                    (context.results.tests, &context.results.policies[self.binary]);
                 let first = &tests[job.tests[0]];
                 if first.source != Source::Native {
                     // A program that runs its tests in parallel may first have to build them all.
-                    let floor =
-                        match around.run.binaries[self.binary].handling_of(first.source).batching {
-                            Batching::Whole => worker_timeout(policy),
-                            _ => Duration::ZERO,
-                        };
+                    let floor = match context.run.binaries[self.binary]
+                        .handling_of(first.source)
+                        .batching
+                    {
+                        Batching::Whole => worker_timeout(policy),
+                        _ => Duration::ZERO,
+                    };
                     let limit = Limits::of(first.annotations, policy).wall;
                     slot.driver_timeout = limit.map(|limit| limit.max(floor));
                 }
@@ -222,27 +225,27 @@ impl Worker {
     }
 
     /// Tells an idle worker to go: for good, or else to make way for a fresh fork of its template.
-    pub fn dismiss(&mut self, for_good: bool, around: &mut Surroundings) {
+    pub fn dismiss(&mut self, for_good: bool, context: &mut RunContext) {
         for slot in &self.slots {
             self.process.listen(slot.channel, true);
             self.process
                 .send(slot.channel, &if for_good { Command::Dismiss } else { Command::Renew });
         }
-        self.enter(State::Leaving { since: around.now, dismissed: for_good }, around);
+        self.enter(State::Leaving { since: context.now, dismissed: for_good }, context);
     }
 
-    fn enter(&mut self, state: State, around: &mut Surroundings) {
+    fn enter(&mut self, state: State, context: &mut RunContext) {
         self.state = state;
         if self.is_shared {
-            around.dispatch.schedule.close_shared(self.binary);
+            context.dispatch.schedule.close_shared(self.binary);
         }
     }
 
     /// Goes through what it has reported.
-    pub fn follow(&mut self, around: &mut Surroundings) {
+    pub fn follow(&mut self, context: &mut RunContext) {
         for index in 0..self.slots.len() {
             while let Some(report) = self.process.next(self.slots[index].channel) {
-                self.hear(index, report, around);
+                self.receive(index, report, context);
             }
         }
         while self.is_shared
@@ -257,39 +260,39 @@ impl Worker {
         }
     }
 
-    fn hear(&mut self, index: usize, report: Report, around: &mut Surroundings) {
-        let (slot, now) = (&mut self.slots.as_mut_slice()[index], around.now);
+    fn receive(&mut self, index: usize, report: Report, context: &mut RunContext) {
+        let (slot, now) = (&mut self.slots.as_mut_slice()[index], context.now);
         match report {
             Report::Started(position) => {
                 self.tests_begun += 1;
                 match &mut slot.work {
                     Some(work @ Work::Claim { .. }) => {
-                        let schedule = &mut around.dispatch.schedule;
+                        let schedule = &mut context.dispatch.schedule;
                         schedule.arrive(work);
                         slot.claimed_until = position + 1;
                         slot.tracker.begin(
                             schedule.ranks(self.queue)[position],
-                            around.results,
+                            context.results,
                             now,
                         );
                     }
-                    _ => slot.tracker.begin_in_batch(position, around.results, now),
+                    _ => slot.tracker.begin_in_batch(position, context.results, now),
                 }
             }
-            Report::Message(message) => slot.tracker.hear(message, around.results, now),
+            Report::Message(message) => slot.tracker.receive(message, context.results, now),
             Report::Printed(_, bytes) => slot.tracker.printed(bytes),
             Report::Settled(bytes, had_company) => {
                 slot.since = now;
-                slot.tracker.settle(Written { bytes, had_company }, around.results);
+                slot.tracker.settle(Written { bytes, had_company }, context.results);
                 if !slot.tracker.retries.is_empty() {
-                    slot.submit_retries(around);
+                    slot.submit_retries(context);
                 }
             }
-            Report::Notice(notice) => self.heed(index, notice, around),
+            Report::Notice(notice) => self.handle_notice(index, notice, context),
         }
     }
 
-    fn heed(&mut self, index: usize, notice: Notice, around: &mut Surroundings) {
+    fn handle_notice(&mut self, index: usize, notice: Notice, context: &mut RunContext) {
         let slot = &mut self.slots[index];
         match notice {
             Notice::Idle { used } => {
@@ -299,25 +302,25 @@ impl Worker {
                 if !self.is_shared && !used {
                     self.tests_begun = 0;
                 }
-                self.end_work(index, around);
+                self.end_work(index, context);
             }
             Notice::Retiring { cause } if !self.is_shared => {
                 if let Some(cause) = cause {
-                    around.results.count_replacement(&cause);
+                    context.results.count_replacement(&cause);
                 }
                 let dismissed = matches!(self.state, State::Leaving { dismissed: true, .. });
                 self.retirements += usize::from(!dismissed);
-                self.state = State::Leaving { since: around.now, dismissed };
+                self.state = State::Leaving { since: context.now, dismissed };
                 // The next process must not start while this one's exit handlers run.
                 if slot.work.as_ref().is_some_and(|work| work.placement() == Placement::Alone) {
-                    self.fail_unstarted_batch(index, around);
+                    self.fail_unstarted_batch(index, context);
                 } else {
-                    self.end_work(index, around);
+                    self.end_work(index, context);
                 }
             }
             Notice::TeardownFailed(name, failure) => {
                 let output = self.process.take_output(slot.channel);
-                around.results.stray(
+                context.results.stray(
                     self.binary as u32,
                     &name,
                     Ending::SetupFailed(failure),
@@ -329,19 +332,19 @@ impl Worker {
         }
     }
 
-    fn end_work(&mut self, index: usize, around: &mut Surroundings) {
-        self.fail_unstarted_batch(index, around);
+    fn end_work(&mut self, index: usize, context: &mut RunContext) {
+        self.fail_unstarted_batch(index, context);
         let slot = &mut self.slots[index];
         self.process.listen(slot.channel, false);
-        slot.release(Vec::new(), around);
+        slot.release(Vec::new(), context);
     }
 
     /// To offer again a batch of which the driver began nothing would go on for ever.
-    fn fail_unstarted_batch(&mut self, index: usize, around: &mut Surroundings) {
+    fn fail_unstarted_batch(&mut self, index: usize, context: &mut RunContext) {
         let slot = &mut self.slots[index];
-        if slot.awaits_driver(around.results) {
+        if slot.awaits_driver(context.results) {
             let output = self.process.take_output(slot.channel);
-            slot.tracker.give_up(&tracker::never_started(), output, around.results, around.now);
+            slot.tracker.give_up(&tracker::never_started(), output, context.results, context.now);
         }
     }
 }
@@ -373,18 +376,18 @@ impl Slot {
             && !self.tracker.has_begun_batch()
     }
 
-    fn submit_retries(&mut self, around: &mut Surroundings) {
+    fn submit_retries(&mut self, context: &mut RunContext) {
         if let Some(work) = &self.work {
-            around.dispatch.retry(work, std::mem::take(&mut self.tracker.retries));
+            context.dispatch.retry(work, std::mem::take(&mut self.tracker.retries));
         }
     }
 
     /// Gives its work back, with `claimed` as well as the tests of its batch that never began.
-    fn release(&mut self, mut claimed: Vec<usize>, around: &mut Surroundings) {
-        self.submit_retries(around);
+    fn release(&mut self, mut claimed: Vec<usize>, context: &mut RunContext) {
+        self.submit_retries(context);
         if let Some(work) = self.work.take() {
             claimed.append(&mut self.tracker.take_unbegun());
-            around.dispatch.release(work, claimed, &around.run.binaries);
+            context.dispatch.release(work, claimed, &context.run.binaries);
         }
     }
 }

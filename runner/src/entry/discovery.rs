@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use super::Main;
 use super::catalog::{Catalog, LISTING};
+use super::environment::{Environment, Starter};
 use super::escapes::{self, Escape};
-use super::site::{Site, Starter};
 use crate::case::{self, LibtestOptions, Settings};
 use crate::history::{Past, RunKey, Store};
 use crate::model::{Attempt, Ending, Outcome, Source, Target, Test};
@@ -15,17 +15,17 @@ use crate::select::{self, Selection};
 use crate::supervisor::{self, Binary, Memory, NativeNames, Program, Selected, Supervisor};
 use crate::sys::{Executable, Obstacle};
 use crate::worker::Runner;
-use crate::worker::protocol::{Briefing, Conditions, Guest, Listing, Role};
+use crate::worker::protocol::{BuiltInDriver, Conditions, Listing, Role, WorkerConfig};
 use crate::{report, suites, sys};
 
 const DEFAULT_MAX_OUTPUT: usize = 1 << 20;
 
-pub struct Survey<'a> {
+pub struct Discovery<'a> {
     pub main: &'a Main,
-    pub site: &'a Site,
+    pub environment: &'a Environment,
     pub options: Options,
     pub target: Target,
-    pub guests: Vec<Guest>,
+    pub built_in_drivers: Vec<BuiltInDriver>,
     /// False if this process only stands in for a binary that was not built with verdicts.
     pub native: bool,
     /// Whether its tests will share a pool with those of other binaries.
@@ -37,41 +37,46 @@ pub struct Survey<'a> {
     supervisor: Option<Supervisor>,
 }
 
-impl<'a> Survey<'a> {
-    pub fn new(main: &'a Main, site: &'a Site, options: Options) -> Self {
-        let mut survey = Self::of(main.target(), main, site, options);
+impl<'a> Discovery<'a> {
+    pub fn new(main: &'a Main, environment: &'a Environment, options: Options) -> Self {
+        let mut discovery = Self::of(main.target(), main, environment, options);
         // A test that starts its own binary expects to find what libtest's would hold.
-        if let Some(driver) = main.doctests.filter(|_| site.starter != Starter::OwnTest) {
-            survey.guests.push((driver.mount)(&survey, None));
+        if let Some(driver) = main.doctests.filter(|_| environment.starter != Starter::OwnTest) {
+            discovery.built_in_drivers.push((driver.mount)(&discovery, None));
         }
-        survey
+        discovery
     }
 
-    pub fn of(target: Target, main: &'a Main, site: &'a Site, mut options: Options) -> Self {
+    pub fn of(
+        target: Target,
+        main: &'a Main,
+        environment: &'a Environment,
+        mut options: Options,
+    ) -> Self {
         options.adapt_to(target.kind);
-        if site.starter == Starter::Nextest && options.action == Action::Run {
+        if environment.starter == Starter::Nextest && options.action == Action::Run {
             // These chose the list that nextest works from, and history has moved on since.
             let selection = &mut options.selection;
             (selection.only_failed, selection.skip_failed) = (false, false);
             (selection.max_time, selection.shard) = (None, None);
         }
         if let Some(path) = &mut options.selection.shard_timings {
-            *path = site.workspace_root(main).join(&*path);
+            *path = environment.workspace_root(main).join(&*path);
         }
-        site.shield_tests();
-        site.unite_snapshots(main);
+        environment.hide_options_from_tests();
+        environment.set_insta_run_id(main);
         let obstacle = sys::obstacle(&|| supervisor::workers(&options.running));
         if obstacle == Some(Obstacle::Processes) {
             // What few threads there are, tests may need.
             options.running.threads.get_or_insert(1);
         }
-        let guests = Vec::new();
+        let built_in_drivers = Vec::new();
         Self {
             main,
-            site,
+            environment,
             options,
             target,
-            guests,
+            built_in_drivers,
             native: true,
             pooled: false,
             warnings: Vec::new(),
@@ -83,14 +88,14 @@ impl<'a> Survey<'a> {
     /// Whether tests run in this very process.
     pub fn is_unsupervised(&self) -> bool {
         let shares = self.options.running.isolation.shares();
-        let is_own_test = self.site.starter == Starter::OwnTest;
+        let is_own_test = self.environment.starter == Starter::OwnTest;
         !self.pooled
-            && (self.obstacle.is_some() || is_own_test || (shares && self.site.is_debugged))
+            && (self.obstacle.is_some() || is_own_test || (shares && self.environment.is_debugged))
     }
 
     /// Says why there is no supervisor, where the platform could have had one.
     pub fn mention_obstacle(&self) {
-        let cause = match self.obstacle.filter(|_| self.site.starter != Starter::OwnTest) {
+        let cause = match self.obstacle.filter(|_| self.environment.starter != Starter::OwnTest) {
             None | Some(Obstacle::Platform) => return,
             Some(Obstacle::Runner) => "this binary cannot start itself here",
             Some(Obstacle::OpenFiles) => "`ulimit -n` is low",
@@ -104,7 +109,7 @@ impl<'a> Survey<'a> {
     fn prepare_process(&self, program: &Program) {
         sys::startup::replace_arguments(&program.arguments);
         supervisor::prepare_process(supervisor::workers(&self.options.running));
-        case::init(program.briefing.settings.clone());
+        case::init(program.config.settings.clone());
     }
 
     pub fn take_supervisor(&mut self) -> Result<Supervisor, String> {
@@ -148,8 +153,10 @@ impl<'a> Survey<'a> {
             && !unlisted.contains(&LISTING);
         let memory = store.as_ref().filter(|_| records).map(|store| Memory {
             recording: store.recording(RunKey {
-                id: (self.site.starter == Starter::Nextest).then(|| self.site.run_id()).flatten(),
-                build: self.site.executable.build(),
+                id: (self.environment.starter == Starter::Nextest)
+                    .then(|| self.environment.run_id())
+                    .flatten(),
+                build: self.environment.executable.build(),
             }),
             native: NativeNames(Box::new(suites::names)),
             mounted,
@@ -166,18 +173,18 @@ impl<'a> Survey<'a> {
         if self.options.running.regenerate {
             let is_xfail =
                 |it: &&Test| it.source != Source::Native && it.annotations.xfail.is_some();
-            program.briefing.settings.known_wrong =
+            program.config.settings.known_wrong =
                 tests.iter().filter(is_xfail).map(|test| test.name.into()).collect();
         }
         let expected = if past.is_empty() { Vec::new() } else { past.expected(&tests) };
         let runnable = if self.options.running.bench_only { &[] } else { &tests[..] };
         let binary = Binary {
-            run_setups: suites::run_setups(runnable, program.briefing.run_ignored),
+            run_setups: suites::run_setups(runnable, program.config.run_ignored),
             policy: self.options.policy.clone(),
             shares: self.options.running.isolation.shares(),
             single: self.options.running.threads == Some(1),
-            lock_dir: (!self.site.is_nested() && !sys::IS_SANDBOXED)
-                .then(|| program.briefing.settings.state_dir.join("locks")),
+            lock_dir: (!self.environment.is_nested() && !sys::IS_SANDBOXED)
+                .then(|| program.config.settings.state_dir.join("locks")),
             program,
             handling,
             decided,
@@ -192,7 +199,7 @@ impl<'a> Survey<'a> {
 
     /// Adds a failed entry for each test that rustc deleted, unless its name is filtered out.
     fn add_escaped(&mut self, tests: &mut Vec<Test>, decided: &mut Vec<Attempt>) {
-        let escaped = match escapes::find(self.main, self.site) {
+        let escaped = match escapes::find(self.main, self.environment) {
             Ok(escaped) if escaped.is_empty() => return,
             Ok(escaped) => escaped,
             Err(warning) => return self.warnings.push(warning),
@@ -206,7 +213,7 @@ impl<'a> Survey<'a> {
                 Escape::Test => is_named && !self.options.running.bench_only,
                 Escape::Benchmark => is_named,
                 // It may be any test. nextest has listed it, and runs it by its name.
-                Escape::Broken(_) => is_named || self.site.starter != Starter::Nextest,
+                Escape::Broken(_) => is_named || self.environment.starter != Starter::Nextest,
             };
             if is_wanted {
                 tests.push(Test { source: Source::Harness, key: decided.len() as u32, ..test });
@@ -222,8 +229,8 @@ impl<'a> Survey<'a> {
         program: &Program,
         explain: bool,
     ) -> Result<Catalog, String> {
-        let (guests, main) = (&program.briefing.guests, self.main);
-        Catalog::gather(selection, self.native, guests, explain, main, &mut |mounts| {
+        let (built_in_drivers, main) = (&program.config.built_in_drivers, self.main);
+        Catalog::gather(selection, self.native, built_in_drivers, explain, main, &mut |mounts| {
             self.list(program, mounts)
         })
     }
@@ -231,12 +238,15 @@ impl<'a> Survey<'a> {
     /// A run that a test started has no history, unless that test gave it a place for one.
     fn store(&self) -> Option<Store> {
         let directory = match &self.options.history.directory {
-            Some(directory) => self.site.workspace_root(self.main).join(directory),
-            None => {
-                self.site.state_dir.as_ref().filter(|_| !self.site.is_nested())?.join("history")
-            }
+            Some(directory) => self.environment.workspace_root(self.main).join(directory),
+            None => self
+                .environment
+                .state_dir
+                .as_ref()
+                .filter(|_| !self.environment.is_nested())?
+                .join("history"),
         };
-        Some(Store::new(&directory, &self.target, &self.site.profile))
+        Some(Store::new(&directory, &self.target, &self.environment.profile))
     }
 
     pub fn print_history(&mut self) -> Result<(), String> {
@@ -263,7 +273,8 @@ impl<'a> Survey<'a> {
             return Ok(supervisor::list(self.supervisor()?, program, &policy, mounts, conditions));
         }
         self.prepare_process(program);
-        let mut runner = Runner::new(program.briefing.guests.clone(), program.briefing.run_ignored);
+        let mut runner =
+            Runner::new(program.config.built_in_drivers.clone(), program.config.run_ignored);
         let mut listings = Vec::new();
         for mount in mounts {
             let Source::Suite(key) = mount.source else { unreachable!("only suites are listed") };
@@ -289,25 +300,26 @@ impl<'a> Survey<'a> {
             *source == Source::Native && annotations.unevaluated && annotations.ignore.is_none()
         };
         let keys: Vec<u32> = tests.iter().filter(|it| is_open(it)).map(|it| it.key).collect();
-        let excuses = if keys.is_empty() {
+        let skip_reasons = if keys.is_empty() {
             Vec::new()
         } else if self.is_unsupervised() {
             self.prepare_process(program);
-            keys.into_iter().map(suites::excuse).collect()
+            keys.into_iter().map(suites::skip_reason).collect()
         } else {
-            supervisor::excuses(self.supervisor()?, program, &keys)
+            supervisor::skip_reasons(self.supervisor()?, program, &keys)
         };
-        let (mut excuses, is_run) = (excuses.into_iter(), self.options.action == Action::Run);
+        let (mut skip_reasons, is_run) =
+            (skip_reasons.into_iter(), self.options.action == Action::Run);
         tests.retain(|test| {
             if test.annotations.ignore.is_some() || (is_run && test.source == Source::Harness) {
                 return true;
             }
-            let excuse = match test.source {
+            let skip_reason = match test.source {
                 Source::Harness => Some(decided[test.key as usize].ending.clone()),
-                _ if is_open(test) => excuses.next().flatten(),
-                _ => test.annotations.excuse(),
+                _ if is_open(test) => skip_reasons.next().flatten(),
+                _ => test.annotations.skip_reason(),
             };
-            let outcome = match excuse {
+            let outcome = match skip_reason {
                 Some(Ending::Missing(_)) => Outcome::Missing,
                 Some(Ending::Skipped(_)) => Outcome::Skip,
                 _ => return false,
@@ -318,18 +330,18 @@ impl<'a> Survey<'a> {
     }
 
     fn first_slot(&self) -> usize {
-        let under_nextest = self.site.starter == Starter::Nextest;
+        let under_nextest = self.environment.starter == Starter::Nextest;
         let slot = env::var("NEXTEST_TEST_GLOBAL_SLOT").ok().filter(|_| under_nextest);
         slot.and_then(|slot| slot.parse().ok()).unwrap_or(0)
     }
 
     fn program(&self) -> Program {
-        let mut program = program(&self.options, &self.target, &self.site.executable);
+        let mut program = program(&self.options, &self.target, &self.environment.executable);
         program.first_slot = self.first_slot();
-        let Briefing { settings, guests, .. } = &mut program.briefing;
-        settings.state_dir = self.site.scratch_dir();
+        let WorkerConfig { settings, built_in_drivers, .. } = &mut program.config;
+        settings.state_dir = self.environment.scratch_dir();
         settings.manifest_dir = self.main.manifest_dir.into();
-        guests.clone_from(&self.guests);
+        built_in_drivers.clone_from(&self.built_in_drivers);
         program
     }
 }
@@ -367,9 +379,9 @@ pub fn program(options: &Options, target: &Target, executable: &Executable) -> P
         attached: running.isolation == Isolation::None,
         instrumented: sys::is_instrumented(),
         first_slot: 0,
-        briefing: Briefing {
+        config: WorkerConfig {
             settings,
-            guests: Vec::new(),
+            built_in_drivers: Vec::new(),
             run_ignored: selection.ignored != Ignored::Skip,
             isolate: running.isolation == Isolation::Process,
             cautious: running.failure_limit().is_some(),

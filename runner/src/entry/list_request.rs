@@ -1,6 +1,6 @@
 //! How `cargo verdicts run` asks a test binary which of its tests to run, and how to run them.
 //!
-//! The binary gets [`ROLE`] as its argument and a [`Question`] on stdin, and writes its answer to
+//! The binary gets [`ROLE`] as its argument and a [`ListRequest`] on stdin, and writes its answer to
 //! stdout. The role, and all up to the end of the [`Stamp`] on either side, must never change:
 //! they are how two releases find out that they cannot work together.
 
@@ -10,8 +10,8 @@ use std::io::{self, Read, Write};
 use std::path::PathBuf;
 
 use super::Main;
-use super::site::Site;
-use super::survey::Survey;
+use super::discovery::Discovery;
+use super::environment::Environment;
 use crate::event::FAILURE_CODE;
 use crate::model::Target;
 use crate::options::{self, Sources};
@@ -27,7 +27,7 @@ pub const FENCE: &[u8] = b"\0verdicts answer\0";
 const PROTOCOL: u32 = 2;
 /// A checksum of the types that are sent, which a test keeps true. It follows the [`Stamp`], and
 /// tells apart builds between releases, whose protocols have one number.
-const LAYOUT: u32 = 3932926048;
+const LAYOUT: u32 = 2129702417;
 
 /// Who wrote a question or an answer.
 pub struct Stamp {
@@ -63,7 +63,7 @@ pub enum Due {
 }
 wire!(enum Due { 0 => Yes, 1 => IfNamed, 2 => Elsewhere });
 
-pub struct Question {
+pub struct ListRequest {
     pub target: Target,
     /// The user's options for the harness.
     pub arguments: Vec<OsString>,
@@ -74,16 +74,16 @@ pub struct Question {
     /// How cargo was run, encoded for the driver of doctests.
     pub launch: Vec<u8>,
 }
-wire!(struct Question { target, arguments, shard_timings, history_dir, doctests, launch });
+wire!(struct ListRequest { target, arguments, shard_timings, history_dir, doctests, launch });
 
-pub struct Answer {
+pub struct ListResponse {
     pub binary: Binary,
     pub selected: Selected,
     /// The most tests that its options allow at once.
     pub threads: Option<usize>,
     pub warnings: Vec<String>,
 }
-wire!(struct Answer { binary, selected, threads, warnings });
+wire!(struct ListResponse { binary, selected, threads, warnings });
 
 pub fn is_asked(arguments: &[OsString]) -> bool {
     // The optimiser would compare a few bytes at a time, and leave no text to be found.
@@ -102,47 +102,51 @@ pub fn require_parent(mut rest: &[u8]) -> Result<(), String> {
 }
 
 /// Is given the question, and whatever followed it.
-pub type Respondent<'a> = &'a mut dyn FnMut(Question, &[u8]) -> Result<Answer, String>;
+pub type Responder<'a> = &'a mut dyn FnMut(ListRequest, &[u8]) -> Result<ListResponse, String>;
 
 /// Returns the exit code.
-pub fn answer(respond: Respondent) -> i32 {
+pub fn answer(respond: Responder) -> i32 {
     let (mut input, mut output) = (Vec::new(), FENCE.to_vec());
     let _ = io::stdin().read_to_end(&mut input);
     let mut input = &input[..];
     Stamp::put_own(&mut output);
     if Stamp::take(&mut input).is_some_and(|stamp| stamp.is_compatible(&mut input))
-        && let Some(question) = Question::take(&mut input)
+        && let Some(request) = ListRequest::take(&mut input)
     {
-        respond(question, input).put(&mut output);
+        respond(request, input).put(&mut output);
         output.extend(FENCE);
     }
     let mut stdout = io::stdout().lock();
     if stdout.write_all(&output).and_then(|()| stdout.flush()).is_ok() { 0 } else { FAILURE_CODE }
 }
 
-impl Question {
-    pub fn survey<'a>(self, main: &'a Main, site: &'a Site) -> Result<Survey<'a>, String> {
+impl ListRequest {
+    pub fn discover<'a>(
+        self,
+        main: &'a Main,
+        environment: &'a Environment,
+    ) -> Result<Discovery<'a>, String> {
         let Self { target, arguments, shard_timings, history_dir, doctests, launch } = self;
-        let (variable, nested) = (&|name: &str| env::var_os(name), site.is_nested());
+        let (variable, nested) = (&|name: &str| env::var_os(name), environment.is_nested());
         let mut options =
             options::parse(Sources { defaults: main.options, arguments, variable, nested })?;
         select::strip_prefixes(&mut options.selection, &target);
         options.selection.shard_timings = shard_timings.or(options.selection.shard_timings);
         options.history.directory = history_dir.or(options.history.directory);
 
-        let mut survey = Survey::of(target, main, site, options);
-        survey.pooled = true;
+        let mut discovery = Discovery::of(target, main, environment, options);
+        discovery.pooled = true;
         if let Some(driver) = main.doctests.filter(|_| doctests != Due::Elsewhere) {
-            survey.guests.push((driver.mount)(&survey, Some((&launch, doctests))));
+            discovery.built_in_drivers.push((driver.mount)(&discovery, Some((&launch, doctests))));
         }
-        Ok(survey)
+        Ok(discovery)
     }
 }
 
-impl Survey<'_> {
-    pub fn reply(mut self) -> Result<Answer, String> {
+impl Discovery<'_> {
+    pub fn reply(mut self) -> Result<ListResponse, String> {
         let (binary, selected) = self.select()?;
-        Ok(Answer {
+        Ok(ListResponse {
             binary,
             selected,
             threads: self.options.running.threads,

@@ -21,7 +21,7 @@ pub enum Time {
 
 /// One annotation.
 #[derive(Clone, Copy)]
-pub enum Note {
+pub enum RawAnnotation {
     Skip(When),
     Missing(When),
     /// With the text that the failure must hold.
@@ -49,23 +49,23 @@ pub enum Note {
     Keeps(&'static str),
 }
 
-/// The notes that hold for one test.
+/// The annotations that hold for one test.
 #[derive(Default)]
-pub struct Declared(Vec<Note>);
+pub struct Declared(Vec<RawAnnotation>);
 
 impl Declared {
-    /// Adds those of `notes` that earlier ones do not override. One whose condition is false
+    /// Adds those of `raw_annotations` that earlier ones do not override. One whose condition is false
     /// overrides too, which is how a test opts out of a default.
-    pub fn add(&mut self, notes: &[Note]) {
-        for note in notes {
-            let overrides = |earlier: &Note| match (earlier, note) {
-                (Note::Tag(a), Note::Tag(b))
-                | (Note::Serial(a, _), Note::Serial(b, _))
-                | (Note::Parallel(a), Note::Parallel(b)) => a == b,
-                _ => discriminant(earlier) == discriminant(note),
+    pub fn add(&mut self, raw_annotations: &[RawAnnotation]) {
+        for raw in raw_annotations {
+            let overrides = |earlier: &RawAnnotation| match (earlier, raw) {
+                (RawAnnotation::Tag(a), RawAnnotation::Tag(b))
+                | (RawAnnotation::Serial(a, _), RawAnnotation::Serial(b, _))
+                | (RawAnnotation::Parallel(a), RawAnnotation::Parallel(b)) => a == b,
+                _ => discriminant(earlier) == discriminant(raw),
             };
-            if !matches!(note, Note::Keeps(_)) && !self.0.iter().any(overrides) {
-                self.0.push(*note);
+            if !matches!(raw, RawAnnotation::Keeps(_)) && !self.0.iter().any(overrides) {
+                self.0.push(*raw);
             }
         }
     }
@@ -73,7 +73,7 @@ impl Declared {
     pub fn add_implied_groups(&mut self, entry: &Entry) {
         for at in 0..self.0.len() {
             for group in parallel::implied_groups(entry, &self.0[at]) {
-                self.add(&[Note::Serial(group, 1)]);
+                self.add(&[RawAnnotation::Serial(group, 1)]);
             }
         }
     }
@@ -84,8 +84,8 @@ impl Declared {
 
     /// `Some` for a test that should panic, with the text that the panic must hold.
     pub fn expected_panic(&self) -> Option<Option<&'static str>> {
-        self.0.iter().find_map(|note| match note {
-            Note::ShouldPanic(text) => Some(*text),
+        self.0.iter().find_map(|raw| match raw {
+            RawAnnotation::ShouldPanic(text) => Some(*text),
             _ => None,
         })
     }
@@ -101,19 +101,19 @@ impl Declared {
     }
 
     fn resolve(&self, evaluate: bool) -> Annotations {
-        let mut notes = self.0.clone();
-        sorting::sort_by_key(&mut notes, |note| match note {
-            Note::Skip(_) => 0,
-            Note::Missing(_) => 1,
+        let mut raw_annotations = self.0.clone();
+        sorting::sort_by_key(&mut raw_annotations, |raw| match raw {
+            RawAnnotation::Skip(_) => 0,
+            RawAnnotation::Missing(_) => 1,
             _ => 2,
         });
         let mut resolver = Resolver { evaluate, put_off: false };
         let mut all = Annotations::new();
-        for note in notes {
+        for raw in raw_annotations {
             let will_not_run = !resolver.put_off && (all.skip.is_some() || all.missing.is_some());
             // The other conditions of a test that will not run may make no sense here.
             let mut idle = Resolver { evaluate: false, put_off: false };
-            if will_not_run { &mut idle } else { &mut resolver }.apply(note, &mut all);
+            if will_not_run { &mut idle } else { &mut resolver }.apply(raw, &mut all);
         }
         all.unevaluated = resolver.put_off;
         all
@@ -127,33 +127,33 @@ struct Resolver {
 }
 
 impl Resolver {
-    fn apply(&mut self, note: Note, all: &mut Annotations) {
-        match note {
-            Note::Skip(when) => all.skip = self.mark(when),
-            Note::Missing(when) => all.missing = self.mark(when),
-            Note::Xfail(when, expected) => {
+    fn apply(&mut self, raw: RawAnnotation, all: &mut Annotations) {
+        match raw {
+            RawAnnotation::Skip(when) => all.skip = self.mark(when),
+            RawAnnotation::Missing(when) => all.missing = self.mark(when),
+            RawAnnotation::Xfail(when, expected) => {
                 all.xfail = self.mark(when);
                 all.xfail_expected = all.xfail.as_ref().and(expected).map(String::from);
             }
-            Note::Flaky(when, retries, delay) => {
+            RawAnnotation::Flaky(when, retries, delay) => {
                 all.flaky = self.mark(when);
                 all.retries = all.flaky.as_ref().and(retries);
                 all.retry_delay = all.flaky.as_ref().and(delay).map(|time| self.duration(time));
             }
-            Note::Wip(when) => all.wip = self.mark(when),
-            Note::CpuMin(time) => all.cpu_min = Some(self.duration(time)),
-            Note::CpuMax(time) => all.cpu_max = Some(self.duration(time)),
-            Note::RealMax(time) => all.real_max = Some(self.duration(time)),
-            Note::Timeout(time) => all.timeout = Some(self.duration(time)),
-            Note::Tag(tag) => all.tags.push(tag.into()),
-            Note::Serial(group, max) => all.serial.push((group.into(), max)),
-            Note::Exclusive => all.exclusive = true,
-            Note::Isolate => all.isolate = true,
-            Note::MainThread => all.main_thread = true,
-            Note::ThreadPanics => all.thread_panics = true,
-            Note::Ignore(reason) => all.ignore = Some(Mark::because(reason)),
-            Note::ShouldPanic(_) => all.should_panic = true,
-            Note::Keeps(_) | Note::Parallel(_) => {}
+            RawAnnotation::Wip(when) => all.wip = self.mark(when),
+            RawAnnotation::CpuMin(time) => all.cpu_min = Some(self.duration(time)),
+            RawAnnotation::CpuMax(time) => all.cpu_max = Some(self.duration(time)),
+            RawAnnotation::RealMax(time) => all.real_max = Some(self.duration(time)),
+            RawAnnotation::Timeout(time) => all.timeout = Some(self.duration(time)),
+            RawAnnotation::Tag(tag) => all.tags.push(tag.into()),
+            RawAnnotation::Serial(group, max) => all.serial.push((group.into(), max)),
+            RawAnnotation::Exclusive => all.exclusive = true,
+            RawAnnotation::Isolate => all.isolate = true,
+            RawAnnotation::MainThread => all.main_thread = true,
+            RawAnnotation::ThreadPanics => all.thread_panics = true,
+            RawAnnotation::Ignore(reason) => all.ignore = Some(Mark::because(reason)),
+            RawAnnotation::ShouldPanic(_) => all.should_panic = true,
+            RawAnnotation::Keeps(_) | RawAnnotation::Parallel(_) => {}
         }
     }
 
@@ -183,7 +183,7 @@ mod tests {
         When { condition: Some(condition), reason: "" }
     }
 
-    fn declared(own: &[Note], defaults: &[Note]) -> Declared {
+    fn declared(own: &[RawAnnotation], defaults: &[RawAnnotation]) -> Declared {
         let mut declared = Declared::default();
         declared.add(own);
         declared.add(defaults);
@@ -192,29 +192,35 @@ mod tests {
 
     #[test]
     fn a_false_condition_overrides_a_default_and_tags_add_up() {
-        let own = [Note::Flaky(when(|| false), Some(2), None), Note::Tag("a")];
+        let own = [RawAnnotation::Flaky(when(|| false), Some(2), None), RawAnnotation::Tag("a")];
         let defaults = [
-            Note::Flaky(when(|| panic!()), Some(5), Some(Time::Nanos(1))),
-            Note::Tag("b"),
-            Note::Tag("a"),
+            RawAnnotation::Flaky(when(|| panic!()), Some(5), Some(Time::Nanos(1))),
+            RawAnnotation::Tag("b"),
+            RawAnnotation::Tag("a"),
         ];
         assert_eq!(declared(&own, &defaults).evaluated(), Annotations::new().tag("a").tag("b"));
     }
 
     #[test]
     fn listing_runs_nothing() {
-        let notes = [Note::Skip(when(|| panic!())), Note::Timeout(Time::Computed(|| panic!()))];
-        let listed = declared(&notes, &[]).listed();
+        let raw_annotations = [
+            RawAnnotation::Skip(when(|| panic!())),
+            RawAnnotation::Timeout(Time::Computed(|| panic!())),
+        ];
+        let listed = declared(&raw_annotations, &[]).listed();
         assert!(listed.unevaluated && listed.skip.is_some());
     }
 
     #[test]
     fn a_skipped_test_has_no_other_condition_evaluated() {
-        let doomed = [Note::Xfail(when(|| panic!()), None), Note::Missing(when(|| panic!()))];
-        let evaluated = declared(&doomed, &[Note::Skip(when(|| true))]).evaluated();
+        let doomed = [
+            RawAnnotation::Xfail(when(|| panic!()), None),
+            RawAnnotation::Missing(when(|| panic!())),
+        ];
+        let evaluated = declared(&doomed, &[RawAnnotation::Skip(when(|| true))]).evaluated();
         assert!(evaluated.skip.is_some() && !evaluated.unevaluated);
 
-        let always = Note::Skip(When { condition: None, reason: "" });
+        let always = RawAnnotation::Skip(When { condition: None, reason: "" });
         assert!(!declared(&doomed, &[always]).listed().unevaluated);
     }
 }

@@ -9,7 +9,7 @@ use crate::locking::lock;
 static ADDRESSES: Mutex<Vec<AtomicPtr<()>>> = Mutex::new(Vec::new());
 
 /// Keeps a leaked value within reach of a static, or a leak checker would fail the run for it.
-pub fn lasting<T: ?Sized>(leaked: &'static mut T) -> &'static T {
+pub fn keep_reachable<T: ?Sized>(leaked: &'static mut T) -> &'static T {
     lock(&ADDRESSES).push(AtomicPtr::new((&raw const *leaked).cast_mut().cast()));
     leaked
 }

@@ -24,7 +24,7 @@ pub enum Starter {
     Unknown,
 }
 
-pub struct Site {
+pub struct Environment {
     pub executable: Executable,
     pub starter: Starter,
     pub is_debugged: bool,
@@ -34,8 +34,8 @@ pub struct Site {
     pub profile: String,
 }
 
-impl Site {
-    pub fn survey(main: &Main) -> Self {
+impl Environment {
+    pub fn detect(main: &Main) -> Self {
         let executable = Executable::own();
         // Both variables are inherited, so they prove nothing unless they are about this package.
         let about_us =
@@ -55,9 +55,13 @@ impl Site {
 
     /// For a binary that `cargo verdicts` started, even if nextest started that.
     pub fn pooled(main: &Main) -> Self {
-        let site = Self::survey(main);
+        let environment = Self::detect(main);
         // `cargo verdicts` descends from itself when it stands in for a binary.
-        if env::var_os(PARENT).is_some() { site } else { Self { starter: Starter::Cargo, ..site } }
+        if env::var_os(PARENT).is_some() {
+            environment
+        } else {
+            Self { starter: Starter::Cargo, ..environment }
+        }
     }
 
     pub fn is_nested(&self) -> bool {
@@ -115,7 +119,7 @@ impl Site {
 
     /// insta keeps only the pending inline snapshots of the latest run, and takes each process
     /// for a run unless this variable joins them. Other crates read it too, so it is set only here.
-    pub fn unite_snapshots(&self, main: &Main) {
+    pub fn set_insta_run_id(&self, main: &Main) {
         const RUN_ID: &str = "NEXTEST_RUN_ID";
         let names_insta = || {
             let text = manifest::read(main.manifest_dir);
@@ -130,7 +134,7 @@ impl Site {
     }
 
     /// Keeps what was asked of this run from any test binary that its tests start.
-    pub fn shield_tests(&self) {
+    pub fn hide_options_from_tests(&self) {
         forget_options();
         sys::set_env(PARENT, Some(self.executable.path().as_os_str()));
     }
@@ -143,7 +147,7 @@ pub fn forget_options() {
     }
 }
 
-/// [`Site::state_dir`] and [`Site::profile`], for something that cargo built.
+/// [`Environment::state_dir`] and [`Environment::profile`], for something that cargo built.
 pub fn folders_of(artifact: &Path, triple: Option<&str>) -> (Option<PathBuf>, String) {
     let (target_dir, profile) = build_folders(artifact, triple).unzip();
     (target_dir.map(|dir| dir.join("verdicts")), profile.unwrap_or_else(|| "default".into()))
