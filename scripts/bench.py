@@ -29,7 +29,7 @@ import compare
 ROOT = Path(__file__).resolve().parent.parent
 SCRATCH = Path(tempfile.gettempdir()) / "verdicts-bench"
 SET_UP = "#[macro_use(test, test_case)]\nextern crate verdicts as core;\nverdicts::main!();\n"
-VERDICTS = f"verdicts = {{ path = '{ROOT / 'harness'}' }}"
+PACKAGES = ["verdicts", "verdicts-core", "verdicts-drivers", "verdicts-runner"]
 PUBLISHED = ["heck", "regex-syntax", "semver", "slab", "strsim"]
 ENVIRONMENT = {
     **{name: value for name, value in os.environ.items() if not name.startswith(("VERDICTS_", "CARGO_PROFILE_"))},
@@ -37,6 +37,16 @@ ENVIRONMENT = {
 }
 COUNTS = re.compile(r"(\d+) passed; (\d+) failed|(\d+) tests? run:|^(\d+) tests?, \d+ benchmark|^1\.\.(\d+)$|"
                     r'"passed": ?(\d+), ?"failed": ?(\d+)', re.MULTILINE)
+
+
+def dependency(debug: bool) -> str:
+    """This checkout, built as cargo builds a published crate. `init` turns `debug` off."""
+    settings = f"{{ incremental = false, debug = {str(debug).lower()} }}"
+    profile = "".join(f"{name} = {settings}\n" for name in PACKAGES)
+    return f"verdicts = {{ path = '{ROOT / 'harness'}' }}\n[profile.dev.package]\n{profile}"
+
+
+VERDICTS = dependency(debug=False)
 
 
 def counted(output: str) -> int:
@@ -216,7 +226,8 @@ def building(rounds: int) -> None:
         return f"#[test] fn t{number}() {{ assert!(std::hint::black_box({number}u64) < u64::MAX); }}"
 
     crates = {
-        "verdicts": Crate("build_verdicts", VERDICTS, SET_UP + modules(1000, test), shared=False),
+        "verdicts": Crate("build_verdicts", dependency(debug=False), SET_UP + modules(1000, test), shared=False),
+        "with debug information": Crate("build_debug", dependency(debug=True), SET_UP + modules(1000, test), shared=False),
         "libtest": Crate("build_libtest", "", modules(1000, test), harness=True, shared=False),
         "test-r": Crate("build_test_r", 'test-r = "3"', "test_r::enable!();\n" + modules(1000, test, "use test_r::test;\n"), shared=False),
     }

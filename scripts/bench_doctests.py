@@ -4,6 +4,7 @@
     scripts/bench_doctests.py               every crate, and then the parts below
     scripts/bench_doctests.py bytes log     some of the crates
     scripts/bench_doctests.py unedited      bytes' doctests, with nothing edited
+    scripts/bench_doctests.py rebuild       bytes' test binaries, after an edit
     scripts/bench_doctests.py many          200 and 2,000 doctests
 
 Each round runs stock `cargo test`, `cargo test` after `init`, and `cargo verdicts run` on the
@@ -22,6 +23,7 @@ import time
 import tomllib
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import bench
@@ -129,6 +131,21 @@ def unedited(cli: str) -> None:
               f"{statistics.median(one.cpu_seconds for one in runs):.2f} s of CPU", flush=True)
 
 
+def rebuild(cli: str) -> None:
+    """bytes has thirteen test binaries, each of which links the harness."""
+    original, converted = prepare("bytes", cli)
+    build = ["cargo", "test", "--no-run"]
+    debug = [f"--config=profile.dev.package.{name}.debug=true" for name in bench.PACKAGES]
+    sides = [bench.Side(name, command, directory, None, partial(edit, directory), ENVIRONMENT) for name, command, directory in [
+        ("libtest", build, original), ("after `init`", build, converted), ("with debug information", build + debug, converted),
+    ]]
+    bench.race("bytes, rebuilt after an edit", sides, 5)
+    for side in sides:
+        built = subprocess.run([*side.command, "--test=test_iter"], cwd=side.directory, env=ENVIRONMENT, capture_output=True, text=True)
+        binary = side.directory / re.findall(r"Executable .* \((.*)\)", built.stderr)[0]
+        print(f"a binary of two tests, {side.name}: {binary.stat().st_size / 1e6:.1f} MB", flush=True)
+
+
 def many(cli: str) -> None:
     for count in (200, 2000):
         directory = SCRATCH / f"many-{count}"
@@ -149,7 +166,7 @@ def many(cli: str) -> None:
 
 
 def main() -> None:
-    parts = {"unedited": unedited, "many": many}
+    parts = {"unedited": unedited, "rebuild": rebuild, "many": many}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("names", nargs="*", default=[*CRATES, *parts])
     parser.add_argument("--rounds", type=int, default=2)

@@ -192,7 +192,10 @@ fn mark(argument: &Argument, errors: &mut Errors) -> TokenStream {
     }
     // A test that did not run should always say why.
     let reason = reason.unwrap_or_else(|| match (&when, key) {
-        (Some(condition), "skip" | "missing") => string(&as_written(condition.clone())),
+        (Some(condition), "skip" | "missing") => {
+            let source = as_written(condition.clone());
+            string(&needs(&source).unwrap_or(source))
+        }
         _ => string(""),
     });
     let when = optional(when.map(|condition| code("|| $", &[condition])));
@@ -204,7 +207,23 @@ fn mark(argument: &Argument, errors: &mut Errors) -> TokenStream {
     }
 }
 
-/// The note for a duration, and its nanoseconds if it is a literal.
+/// Puts a condition such as `!has_env("URL") || !has_program("psql")` into words.
+fn needs(condition: &str) -> Option<String> {
+    let need = |part: &str| {
+        let call = part.trim().strip_prefix('!')?.trim_start_matches("::");
+        let (function, rest) = call.trim_start_matches("verdicts::").split_once("(\"")?;
+        let name = rest.strip_suffix("\")").filter(|name| !name.contains(['"', '\\']))?;
+        match function {
+            "has_env" => Some(format!("the variable {name}")),
+            "has_program" => Some(format!("the program {name}")),
+            _ => None,
+        }
+    };
+    let all: Option<Vec<String>> = condition.split("||").map(need).collect();
+    Some(format!("needs {}", all?.join(" and ")))
+}
+
+/// The annotation for a duration, and its nanoseconds if it is a literal.
 fn time(argument: &Argument, errors: &mut Errors) -> Option<(TokenStream, Option<u64>)> {
     let (time, nanos) = duration(argument, errors)?;
     Some((code("$($)", &[variant(&argument.key), time]), nanos))
@@ -245,4 +264,16 @@ pub fn label(value: &[TokenTree], key: Span, errors: &mut Errors) -> Option<Toke
         Some(_) => return Some(stream(value)),
     }
     None
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_a_plain_need_is_put_into_words() {
+        let both = super::needs(r#"!verdicts::has_env("URL") || !has_program("psql")"#);
+        assert_eq!(both.unwrap(), "needs the variable URL and the program psql");
+        for other in [r#"has_env("A")"#, r#"!has_env("A") && !has_env("B")"#, "!has_env(name)"] {
+            assert_eq!(super::needs(other), None);
+        }
+    }
 }

@@ -16,7 +16,7 @@ fn raw(group: &str) -> TokenStream {
     code("@RawAnnotation::Serial($, 1)", &[string(group)])
 }
 
-/// The note for `serial`, `serial = "db"` or `serial(group = "db", max = 4)`.
+/// The annotation for `serial`, `serial = "db"` or `serial(group = "db", max = 4)`.
 pub fn parse(argument: &Argument, errors: &mut Errors) -> Option<TokenStream> {
     let (mut group, mut max) = (string(UNNAMED), 1);
     match &argument.value {

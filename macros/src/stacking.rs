@@ -102,7 +102,7 @@ impl Stack {
         output
     }
 
-    /// The note that keeps the promise, if one was made.
+    /// The annotation that keeps the promise, if one was made.
     pub fn keeps(&self) -> Option<TokenStream> {
         self.promise.as_ref().map(|promise| code("@RawAnnotation::Keeps($)", &[string(promise)]))
     }

@@ -39,7 +39,7 @@ fn keys() -> &'static HashMap<&'static str, Key> {
     })
 }
 
-/// The groups that this note of `entry` puts it in, besides any that it names.
+/// The groups that this annotation of `entry` puts it in, besides any that it names.
 pub fn implied_groups(entry: &Entry, raw: &RawAnnotation) -> &'static [&'static str] {
     match *raw {
         RawAnnotation::Serial(name, _) => keys().get(name).map_or(&[], |key| &key.groups),
