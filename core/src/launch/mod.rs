@@ -106,7 +106,8 @@ fn original_variables(target_dir: Option<&Path>) -> Vec<(OsString, OsString)> {
             || SET_FOR_TESTS.iter().any(|prefix| text.starts_with(prefix))
         {
             None
-        } else if text.eq_ignore_ascii_case(crate::sys::LIBRARY_PATH) {
+        } else if text.eq_ignore_ascii_case(sys::LIBRARY_PATH) && !sys::IS_SANDBOXED {
+            // On WASI, splitting a list of paths panics.
             Some((name, without_cargos_entries(&value, target_dir)?))
         } else {
             Some((name, value))
