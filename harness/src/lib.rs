@@ -8,7 +8,7 @@
 //!
 //! ```toml
 //! [dev-dependencies]
-//! verdicts = "0.1"
+//! verdicts = "0.2"
 //!
 //! [lib]            # likewise for each [[test]] and [[bin]]
 //! harness = false

@@ -87,7 +87,7 @@ fn expand(
 fn call(function: &Function) -> TokenStream {
     let arguments = comma_separated(function.parameters.iter().map(Parameter::fixture));
     let template = "let __made = $; let __unwrap = @Yielded::of(&__made).unwrapper();";
-    code(template, &[function.call(arguments, "block_on_lasting")])
+    code(template, &[function.call(arguments, "block_on_shared")])
 }
 
 fn setup(function: &Function, options: Options, errors: &mut Errors) -> TokenStream {

@@ -228,7 +228,8 @@ impl Session {
             }
             // With no count after its list, it gets a process for each test, as under nextest.
             Harness::Verdicts => {
-                arguments.push("--format=terse".into());
+                // This program runs its doctests.
+                arguments.extend(["--format=terse", "--exclude=doctests:"].map(String::from));
                 Some(Foreign::Libtest(program, arguments))
             }
             Harness::Libtest => Some(Foreign::Libtest(program, arguments)),

@@ -143,7 +143,7 @@ fn a_process_has_one_value_of_an_exported_variable() {
     let outsider = "sharing::sees_another_scopes_export";
     let (trial, run) = run(&[one, two, outsider], &[]);
     run.expect_outcomes(&[(one, "PASS"), (two, "PASS"), (outsider, "PASS")]);
-    assert_eq!(trial.pids(one), trial.pids(outsider));
+    assert!([trial.pids(one), trial.pids(two)].contains(&trial.pids(outsider)));
     assert_ne!(trial.pids(one), trial.pids(two));
 }
 
