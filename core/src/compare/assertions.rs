@@ -68,10 +68,10 @@ macro_rules! __strings {
     };
 }
 
-/// Asserts that two [`Numbers`](crate::Numbers) have one shape and are close, number by number.
+/// Asserts that two [`Numbers`](super::Numbers) have one shape and are close, number by number.
 ///
 /// After the two come one or more of `abs`, `rel`, `rel_peak` and `ulps`, of which each number must
-/// meet one, or else a [`Tolerance`](crate::Tolerance). A message may follow.
+/// meet one, or else a [`Tolerance`](super::Tolerance). A message may follow.
 ///
 /// ```
 /// use verdicts::assert_close;

@@ -183,7 +183,9 @@ fn a_run_needs_few_descriptors_and_no_standard_ones() {
         let soak = Trial::of("soak");
         let mut many = crate::soak::command(&soak, 1, 1, mode);
         let starved = ["-c", r#"ulimit -n 24; exec "$0" "$@""#];
-        let run = soak.run(&mut Trial::through("sh", &starved, many.arg("--test-threads=64")));
+        // Each test opens a file, and those of one process share the limit.
+        many.arg(if mode == SHARED { "--test-threads=8" } else { "--test-threads=64" });
+        let run = soak.run(&mut Trial::through("sh", &starved, &many));
         crate::soak::judge(&soak, &run, 1, 1001, 1);
 
         let closed = ["-c", r#"exec "$0" "$@" <&- >&- 2>&-"#];

@@ -58,10 +58,13 @@ fn expect_stacks(run: &Run, test: &str) {
 #[test]
 fn a_timeout_or_a_crash_shows_where_the_test_was() {
     for mode in [SHARED, WORKER, PROCESS] {
-        let (trial, tests) = (Trial::of("stacks"), FAULTS.map(|fault| fault.0));
-        let run = trial.run(command(&trial, &tests, mode).arg("--test-threads=2"));
-        assert_eq!(run.expect_code(101).outcomes().len(), tests.len(), "{run}");
-        tests.iter().for_each(|test| expect_stacks(&run, test));
+        let (trial, all) = (Trial::of("stacks"), FAULTS.map(|fault| fault.0));
+        // The last has a stack that cannot be followed, which also loses those of a neighbour.
+        for tests in all.chunks(all.len() - 1) {
+            let run = trial.run(command(&trial, tests, mode).arg("--test-threads=2"));
+            assert_eq!(run.expect_code(101).outcomes().len(), tests.len(), "{run}");
+            tests.iter().for_each(|test| expect_stacks(&run, test));
+        }
     }
 }
 
