@@ -164,10 +164,13 @@ fn a_hang_is_ended_and_keeps_its_output() {
 fn cpu_time_is_counted_and_limited() {
     let subject = Subject::new("portable");
     subject.json("cpu::works").expect_outcomes(&[("cpu::works", "SLOW")]);
-    // Wine tells no process the CPU time of another, so there a test has to watch itself.
-    let isolation = if wine_fixtures().is_some() { "none" } else { "worker" };
-    let run = subject.json(&format!("cpu::spins --isolation {isolation}"));
-    expect_field(run.expect_code(101), "cpu::spins", "message", "of CPU time");
+    if wine_fixtures().is_some() {
+        return eprintln!("skipped the limit: Wine tells no process the CPU time of another");
+    }
+    for isolation in ["shared", "worker"] {
+        let run = subject.json(&format!("cpu::spins --isolation {isolation}"));
+        expect_field(run.expect_code(101), "cpu::spins", "message", "of CPU time");
+    }
 }
 
 #[test]

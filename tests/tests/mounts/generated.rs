@@ -113,3 +113,19 @@ fn a_suite_that_has_no_tests_or_loses_them_says_so() {
     let run = fixture().json(&["--under=broken"]);
     run.expect_outcomes(&[("broken", "SETUP-FAIL")]).expect_text("in `inner`: cannot read");
 }
+
+#[test]
+fn making_the_suite_counts_toward_no_tests_limit() {
+    let suite = r#"#[macro_use(test, test_case)] extern crate verdicts as core; verdicts::main!();
+        use std::time::Duration;
+        use verdicts::drivers::{Annotations, Generated};
+        #[verdicts::suite] fn made() -> Generated {
+            std::thread::sleep(Duration::from_secs(2));
+            let limit = Annotations::new().timeout(Duration::from_secs(1));
+            Generated::new().test("quick", |_| true).annotated(limit)
+        }"#;
+    let manifest = "[[test]]\nname = 'suite'\nharness = false";
+    let scratch =
+        tests::Scratch::package("slow_suite", "2024", manifest, &[("tests/suite.rs", suite)]);
+    scratch.cargo(&["test"]).expect_code(0).expect_text("test made::quick ... ok");
+}

@@ -22,6 +22,8 @@ use crate::worker::queues::Queues;
 pub const LONG: Duration = Duration::from_secs(60);
 /// For a worker to start, or to tear down its setups and exit.
 pub const WORKER_TIMEOUT: Duration = Duration::from_secs(60);
+/// A driver gets at least this to open and begin a test, however short that test's own limit is.
+const SHORTEST_DRIVER_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// What a worker needs of the run around it.
 pub struct RunContext<'a> {
@@ -204,7 +206,7 @@ impl Worker {
                         .batching
                     {
                         Batching::Whole => worker_timeout(policy),
-                        _ => Duration::ZERO,
+                        _ => policy.scale(SHORTEST_DRIVER_TIMEOUT),
                     };
                     let limit = Limits::of(first.annotations, policy).wall;
                     slot.driver_timeout = limit.map(|limit| limit.max(floor));
