@@ -5,7 +5,6 @@ mod search;
 use std::time::{Duration, Instant};
 
 use crate::event::{FAILURE_CODE, Stop, Summary};
-use crate::fingerprint::index_with_capacity;
 use crate::history::{FailedRun, Span, Store, test_key};
 use crate::model::{Source, Tally, Test, Verdict};
 use crate::options::Options;
@@ -143,7 +142,7 @@ fn suspects<'a>(
     tests: &'a [Test],
     key: u64,
 ) -> (Vec<&'a Test>, usize, Suspects) {
-    let mut existing = index_with_capacity(tests.len());
+    let mut existing = std::collections::HashMap::new();
     for (index, test) in tests.iter().enumerate() {
         existing.insert(test_key(&run.targets[test.target as usize], test.name), index);
     }

@@ -1,5 +1,6 @@
 //! A store in memory: its table with the journal's parts applied, and the fold that writes it back.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::time::Duration;
 
@@ -8,7 +9,7 @@ use super::journal::{Existing, Journal, Part};
 use super::past::Past;
 use super::reason::Reasons;
 use super::score::Score;
-use crate::fingerprint::{Index, fingerprint, index_with_capacity};
+use crate::fingerprint::{Index, fingerprint};
 use crate::wire::wire;
 
 pub const MOST_RUNS: usize = 50;
@@ -62,11 +63,11 @@ impl StoredRun {
             return parts.remove(0);
         }
         let mut merged = Vec::new();
-        let mut places = Index::default();
+        let mut places = Index::with_capacity(parts.iter().map(Vec::len).sum::<usize>() / 2);
         for pair in parts.concat().as_chunks::<2>().0 {
-            match *places.entry(pair[0]).or_insert(merged.len()) {
-                at if at == merged.len() => merged.extend_from_slice(pair),
-                at => merged[at + 1] = pair[1],
+            match places.get_or_insert(pair[0], merged.len()) {
+                Some(at) => merged[at + 1] = pair[1],
+                None => merged.extend_from_slice(pair),
             }
         }
         merged
@@ -122,14 +123,13 @@ impl Contents {
         }
 
         self.past.reserve(results.len());
-        let mut places = index_with_capacity(results.len());
+        let mut places = Index::with_capacity(results.len());
         let mut pairs = vec![0; results.len() * 2];
         let (words, mut used, mut rest) = (pairs.as_mut_slice(), 0, results);
         while let [(name, score), tail @ ..] = rest {
             let name: &str = name;
             let (key, mut score) = (fingerprint(name), Score(*score));
-            let at = *places.entry(key).or_insert(used);
-            if at < used {
+            if let Some(at) = places.get_or_insert(key, used) {
                 // Under `--repeat`, the worst stands.
                 score = score.worse(Score(words[at + 1]));
                 words[at + 1] = score.0;
@@ -207,16 +207,15 @@ impl Contents {
                 return;
             }
             let Some(roster) = read_roster(folder, *roster) else { return };
-            idle.retain(|key| !roster.contains_key(key));
+            idle.retain(|key| roster.get(*key).is_none());
         }
         if idle.is_empty() {
             return;
         }
-        let idle = index_of(idle);
+        let idle: HashSet<u64> = idle.into_iter().collect();
         let mut kept = Past::none();
         for row in self.past.rows() {
-            if !idle.contains_key(&row.key) || existing.may_hide(&String::from_utf8_lossy(row.name))
-            {
+            if !idle.contains(&row.key) || existing.may_hide(&String::from_utf8_lossy(row.name)) {
                 kept.record(row.key, row.name, row.score, row.run);
             }
         }
@@ -225,9 +224,10 @@ impl Contents {
 }
 
 pub fn read_roster(folder: &Path, number: u64) -> Option<Index> {
-    Some(index_of(Block::Roster(number).read(folder).ok()?.0))
-}
-
-fn index_of(keys: Vec<u64>) -> Index {
-    keys.into_iter().zip(0..).collect()
+    let (keys, _) = Block::Roster(number).read(folder).ok()?;
+    let mut roster = Index::with_capacity(keys.len());
+    for key in keys {
+        roster.get_or_insert(key, 0);
+    }
+    Some(roster)
 }

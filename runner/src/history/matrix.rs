@@ -10,7 +10,7 @@ use super::past::Past;
 use super::reason::{Reason, Reasons};
 use super::score::{Latest, Score};
 use super::store::Store;
-use crate::fingerprint::{Index, fingerprint, index_with_capacity};
+use crate::fingerprint::{Index, fingerprint};
 use crate::model::Tally;
 use crate::sorting;
 
@@ -105,29 +105,29 @@ impl History {
     /// A line for each of these distinct names, whether or not it has ever run.
     pub fn lines<'a>(&'a self, names: &[&'a str]) -> Vec<Line<'a>> {
         let keys: Vec<u64> = names.iter().map(|name| fingerprint(name)).collect();
-        let mut places = index_with_capacity(keys.len());
+        let mut places = Index::with_capacity(keys.len());
         let mut lines = Vec::with_capacity(keys.len());
         for (&name, &key) in names.iter().zip(&keys) {
-            places.insert(key, lines.len());
+            places.get_or_insert(key, lines.len());
             let scores = vec![FILTERED_OUT; self.runs.len()];
             let latest = self.past.latest_named(name);
             lines.push(Line { name, latest, scores, reasons: Vec::new() });
         }
         for (column, run) in self.runs.iter().enumerate() {
             for [key, score] in run.results.as_chunks().0 {
-                if let Some(&at) = places.get(key) {
+                if let Some(at) = places.get(*key) {
                     lines[at].scores[column] = *score;
                 }
             }
             for ((key, _), reason) in &run.reasons.0 {
-                if let Some(&at) = places.get(key) {
+                if let Some(at) = places.get(*key) {
                     lines[at].reasons.push((column, reason));
                 }
             }
             let Some((existing, rosters)) = self.rosters_of(run) else { continue };
             for (line, key) in lines.iter_mut().zip(&keys) {
                 if line.scores[column] == FILTERED_OUT
-                    && rosters.iter().all(|roster| !roster.contains_key(key))
+                    && rosters.iter().all(|roster| roster.get(*key).is_none())
                     && !existing.may_hide(line.name)
                 {
                     line.scores[column] = UNAVAILABLE;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::score::{Latest, Score};
-use crate::fingerprint::{Index, fingerprint, index_with_capacity};
+use crate::fingerprint::{Index, fingerprint};
 use crate::model::{Outcome, Source, Test};
 
 /// The words of a row: the name's fingerprint, the latest score, and the number of the run that
@@ -38,10 +38,10 @@ impl Past {
     }
 
     pub(super) fn from_stored(words: Vec<u64>, names: Vec<u8>) -> Self {
-        let mut index = index_with_capacity(words.len() / ROW);
+        let mut index = Index::with_capacity(words.len() / ROW);
         let (mut rest, mut at) = (words.as_slice(), 0);
         while let [key, _, _, tail @ ..] = rest {
-            index.insert(*key, at);
+            index.get_or_insert(*key, at);
             (rest, at) = (tail, at + ROW);
         }
         Self { words, names, index }
@@ -56,7 +56,7 @@ impl Past {
     }
 
     pub(super) fn latest_named(&self, name: &str) -> Option<Latest> {
-        let at = self.index.get(&fingerprint(name))?;
+        let at = self.index.get(fingerprint(name))?;
         Some(Score(self.words[at + SCORE]).unpack())
     }
 
@@ -67,7 +67,7 @@ impl Past {
             latest.failed || latest.outcome == Outcome::Cancelled
         };
         let look_up = |name| {
-            let at = self.index.get(&fingerprint(name))?;
+            let at = self.index.get(fingerprint(name))?;
             Some((
                 (self.words[at + STAMP] >> 32) as u32,
                 is_unfinished(Score(self.words[at + SCORE])),
@@ -91,7 +91,7 @@ impl Past {
         let (times, words) = (expected.as_mut_slice(), self.words.as_slice());
         let mut next = if words.is_empty() { tests.len() } else { 0 };
         while next < tests.len() {
-            if let Some(at) = self.index.get(&fingerprint(tests[next].name)) {
+            if let Some(at) = self.index.get(fingerprint(tests[next].name)) {
                 times[next] = Some(Score(words[at + SCORE]).wall());
             }
             next += 1;
@@ -106,15 +106,16 @@ impl Past {
     /// Makes `score`, from the run of this number, a test's latest.
     pub(super) fn record(&mut self, key: u64, name: &[u8], score: Score, run: u32) {
         let stamp = (run as u64) << 32 | name.len() as u64;
-        let end = self.words.len();
-        let at = *self.index.entry(key).or_insert(end);
-        if at == end {
-            self.words.extend_from_slice(&[key, score.0, stamp]);
-            self.names.extend_from_slice(name);
-        } else {
-            let words = self.words.as_mut_slice();
-            words[at + SCORE] = score.following(Score(words[at + SCORE])).0;
-            words[at + STAMP] = stamp;
+        match self.index.get_or_insert(key, self.words.len()) {
+            Some(at) => {
+                let words = self.words.as_mut_slice();
+                words[at + SCORE] = score.following(Score(words[at + SCORE])).0;
+                words[at + STAMP] = stamp;
+            }
+            None => {
+                self.words.extend_from_slice(&[key, score.0, stamp]);
+                self.names.extend_from_slice(name);
+            }
         }
     }
 

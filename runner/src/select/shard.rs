@@ -38,11 +38,11 @@ impl Shards {
         let mut planned = HashMap::new();
         for (id, parts) in splits {
             sorting::sort(&mut loads);
-            let mut index = Index::default();
+            let mut index = Index::with_capacity(timings.targets[id].len());
             for (part, (load, shard)) in parts.into_iter().zip(&mut loads) {
                 *load = load.saturating_add(part.micros);
                 for key in part.tests {
-                    index.insert(key, *shard);
+                    index.get_or_insert(key, *shard);
                 }
             }
             planned.insert(id.clone(), index);
@@ -53,8 +53,8 @@ impl Shards {
     /// Counted from 0.
     pub fn index_of(&self, target_id: &str, name: &str) -> u32 {
         let key = fingerprint(name);
-        match self.planned.get(target_id).and_then(|index| index.get(&key)) {
-            Some(&shard) => shard as u32,
+        match self.planned.get(target_id).and_then(|index| index.get(key)) {
+            Some(shard) => shard as u32,
             None => (key % self.own.count as u64) as u32,
         }
     }

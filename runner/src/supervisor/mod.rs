@@ -28,7 +28,6 @@ use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
 use crate::event::{Event, Stop};
-use crate::fingerprint::index_with_capacity;
 use crate::history::{Store, test_key};
 use crate::leak::keep_reachable;
 use crate::model::{Ending, Failure, Source, Test, is_within};
@@ -161,7 +160,7 @@ fn put_failures_first(
 ) {
     let mut failures = Vec::new();
     for store in stores {
-        let mut places = index_with_capacity(0);
+        let mut places = std::collections::HashMap::new();
         for (place, key) in
             store.as_ref().map_or(Vec::new(), Store::recent_failures).iter().enumerate()
         {

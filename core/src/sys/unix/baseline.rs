@@ -1,26 +1,23 @@
 //! Notices when a test has changed its process in a way that the next test would see.
 
-use std::ffi::OsString;
 use std::sync::Mutex;
 
+use super::environment::Snapshot;
 use super::{blank, identity, os, signals};
 use crate::locking::lock;
 
 static BASELINE: Mutex<Option<Baseline>> = Mutex::new(None);
 
 struct Baseline {
-    variables: Vec<(OsString, OsString)>,
+    variables: Snapshot,
     place: Place,
     settings: Settings,
 }
 
 /// Takes the process as it is now to be the way that tests should find it.
 pub fn accept() {
-    let baseline = Baseline {
-        variables: std::env::vars_os().collect(),
-        place: Place::now(),
-        settings: Settings::now(),
-    };
+    let baseline =
+        Baseline { variables: Snapshot::take(), place: Place::now(), settings: Settings::now() };
     *lock(&BASELINE) = Some(baseline);
 }
 
@@ -28,7 +25,7 @@ pub fn accept() {
 pub fn change() -> Option<&'static str> {
     let guard = lock(&BASELINE);
     let baseline = guard.as_ref()?;
-    if !has_variables(&baseline.variables) {
+    if !baseline.variables.still_holds() {
         return Some("changed the environment");
     }
     let place = Place::now();
@@ -44,17 +41,6 @@ pub fn change() -> Option<&'static str> {
         return Some("changed signals, limits or permissions");
     }
     None
-}
-
-fn has_variables(mut expected: &[(OsString, OsString)]) -> bool {
-    // A plain loop, since this runs unoptimised after every test.
-    for variable in std::env::vars_os() {
-        match expected {
-            [first, later @ ..] if *first == variable => expected = later,
-            _ => return false,
-        }
-    }
-    expected.is_empty()
 }
 
 type Identity = (libc::dev_t, libc::ino_t);
