@@ -118,8 +118,9 @@ pub fn snapshot(slot: &Slot, test: u64) -> Vec<u8> {
     excerpt::of_output(bytes, sink.cut.load(SeqCst), settings.limit)
 }
 
-pub fn trim_all() {
-    let Some(&Settings { limit, .. }) = SETTINGS.get() else { return };
+/// Returns whether a test is flooding its output.
+pub fn trim_all() -> bool {
+    let Some(&Settings { limit, .. }) = SETTINGS.get() else { return false };
     let mut all = Vec::new();
     for slot in slot::all() {
         let mut sinks = lock(SINKS.of(slot));
@@ -127,6 +128,7 @@ pub fn trim_all() {
         all.extend(sinks.leftovers.iter().map(|(_, sink)| sink.clone()));
         all.extend(slot.is_running().then(|| sinks.current.clone()));
     }
+    let mut is_flooded = false;
     for sink in all {
         if let Some(mut bytes) = sink.lock_within(TRIM_TIMEOUT) {
             sink.trim(&mut bytes, limit);
@@ -138,7 +140,9 @@ pub fn trim_all() {
                 sink.has_waiter.store(false, SeqCst);
             });
         }
+        is_flooded |= sink.cut.load(SeqCst) > 0 || sink.has_waiter.load(SeqCst);
     }
+    is_flooded
 }
 
 impl Sink {

@@ -14,6 +14,8 @@ use crate::sys::{self, Thread};
 
 /// At the speed of memory, a flood adds some ten megabytes in this time.
 const TRIM_INTERVAL: Duration = Duration::from_millis(4);
+/// Once its buffer has grown, it fills many times as fast.
+const FLOOD_INTERVAL: Duration = Duration::from_micros(500);
 
 static THREAD: AtomicU32 = AtomicU32::new(0);
 
@@ -51,8 +53,8 @@ pub fn run(start_slot: &dyn Fn(&'static Slot)) -> ! {
         if quits {
             quit();
         }
-        capture::trim_all();
-        let interval = capture::is_enabled().then_some(TRIM_INTERVAL);
+        let interval = if capture::trim_all() { FLOOD_INTERVAL } else { TRIM_INTERVAL };
+        let interval = capture::is_enabled().then_some(interval);
         sys::wait_for_change(status.word(Flag::Alert), alerts, interval);
     }
 }
