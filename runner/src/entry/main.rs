@@ -35,7 +35,7 @@ pub struct Main {
     pub features: &'static [&'static str],
     /// rustc's `--target`.
     pub triple: Option<&'static str>,
-    /// The package's folder: where it was compiled, until [`Self::relocate`].
+    /// The package's folder: where it was compiled, until `relocate`.
     pub manifest_dir: &'static Path,
     pub build: Build,
     /// Whether `#[test]` is ours.

@@ -37,14 +37,14 @@ const CHEAP: [Fault; 19] = [
     word("ws/base/data.txt"),
     word("ws/kit/data.txt"),
     word("outside/data.txt"),
-    word("ws/shared/declared.txt"),
+    word("ws/corpus/declared.txt"),
     word("ws/mentioned.txt"),
     word("linked.txt"),
     word("ws/.cargo/config.toml"),
     Renamed("ws/app/data/own.txt"),
     Renamed("ws/app/data"),
     Renamed("ws/app/empty"),
-    Renamed("ws/shared"),
+    Renamed("ws/corpus"),
     Swapped("ws/app/data/own.txt", "ws/app/data/other.txt"),
     Added("ws/app/data/third.txt"),
     NotExecutable("ws/app/script"),
@@ -77,7 +77,7 @@ const LIBRARY: &str = r#"pub fn words() -> [String; 2] {
 const TESTS: &str = r#"use std::{env, fs, process::Command};
     fn check(word: &str) { assert_eq!(word, concat!("go", "od")) }
     #[test] fn files() {
-        let declared = ["..", "shared", "declared.txt"].join("/");
+        let declared = ["..", "corpus", "declared.txt"].join("/");
         let generated = concat!(env!("OUT_DIR"), "/word");
         for file in ["data/own.txt", "ignored.txt", "link", "../mentioned.txt", &declared, generated] {
             check(&fs::read_to_string(file).unwrap());
@@ -111,7 +111,7 @@ fn workspace() -> Scratch {
         [profile.dev.package.app]\ndebug-assertions = true \n";
     let app = "[[bin]]\nname = 'app'\ntest = false\n\
         [dependencies]\nbase = { path = '../base', features = ['idle'] }\n\
-        [package.metadata.verdicts]\ninputs = ['../shared']";
+        [package.metadata.verdicts]\ninputs = ['../corpus']";
     let base = "[lib]\ntest = false\ndoctest = false\n\
         [dependencies]\noutside.path = '../../outside'\n\
         [features]\ndefault = ['idle']\nidle = []\nharm = []";
