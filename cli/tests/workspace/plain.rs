@@ -130,7 +130,12 @@ fn results_output_and_selections_are_those_of_libtest() {
     let plain = Plain::new(
         "plain-results",
         r#"#[test] fn a_passes() { log("a"); print!("from a") }
-        #[test] fn b_panics() { log("b"); println!("from b\nfailures:"); raw("from C\n"); panic!("two\nlines") }
+        #[test] fn b_panics() {
+            log("b");
+            println!("from b\nfailures:");
+            if std::env::var_os("QUIET").is_none() { raw("from C\n") }
+            panic!("two\nlines")
+        }
         #[test] fn c_errs() -> Result<(), &'static str> { log("c"); Err("no luck") }
         #[test] #[ignore = "slow"] fn d_ignored() { log("d") }
         #[test] #[should_panic = "this"] fn e_panics_as_it_should() { log("e"); panic!("this") }
@@ -147,14 +152,15 @@ fn results_output_and_selections_are_those_of_libtest() {
         &["--include-ignored", "--skip=h_"],
     ];
     for options in selections {
-        let stock = plain.scratch.cargo(&[&["test", "--lib", "--"], options].concat());
+        // Under libtest, raw output can land inside any other test's line.
+        let mut cargo = plain.scratch.command();
+        let stock = Run::of(cargo.args(["test", "--lib", "--"]).args(options).env("QUIET", "1"));
         let run = plain.run(options);
-        let mut expected = libtest_outcomes(&stock);
-        if !options.contains(&"--ignored") && !options.contains(&"panic") {
-            // With one thread, its raw output splits libtest's line.
-            expected.insert("b_panics".into(), "FAIL".into());
-        }
-        assert_eq!((run.code, outcomes(&run)), (stock.code, expected), "{options:?}");
+        assert_eq!(
+            (run.code, outcomes(&run)),
+            (stock.code, libtest_outcomes(&stock)),
+            "{options:?}"
+        );
         let processes = plain.processes("");
         assert!(processes.iter().all(|id| *id == processes[0]), "{options:?}");
         assert_eq!(processes.len(), outcomes(&run).values().filter(|it| *it != "SKIP").count());
