@@ -49,6 +49,13 @@ pub enum Flag {
     FullStacks,
 }
 
+/// The values of [`Flag::ExitReason`], which stays zero after a crash.
+#[derive(Clone, Copy)]
+pub enum ExitReason {
+    Replace = 1,
+    Dismissed,
+}
+
 #[derive(Clone, Copy)]
 pub enum Stacks {
     Taking = 1,

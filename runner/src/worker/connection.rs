@@ -2,13 +2,12 @@
 
 use std::io;
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use super::channel::{self, Flag, Status};
-use super::port::Port;
+use super::channel::{self, Channel, Flag, Status};
 use super::queues::Queues;
-use crate::slot::{self, Owner, Slot};
-use crate::sys::{Crash, Link};
+use crate::sys::Link;
 
 static CONNECTION: OnceLock<Connection> = OnceLock::new();
 
@@ -16,15 +15,15 @@ pub struct Connection {
     pub link: Link,
     pub status: Status,
     pub queues: Queues,
-    /// One for each channel.
-    pub ports: Vec<Port>,
+    /// Taking stacks may have disturbed the tests, so what they report from then on is ignored.
+    pub interrupted: AtomicBool,
 }
 
-pub fn open(token: &str) -> io::Result<&'static Connection> {
+pub fn open(token: &str) -> io::Result<(&'static Connection, Vec<Channel>)> {
     let (link, [channels, queues]) = Link::connect(token)?;
     let (status, channels) = channel::open(channels);
-    let ports = channels.into_iter().enumerate().map(Port::new).collect();
-    Ok(CONNECTION.get_or_init(|| Connection { link, status, queues: Queues(queues), ports }))
+    let (queues, interrupted) = (Queues(queues), AtomicBool::new(false));
+    Ok((CONNECTION.get_or_init(|| Connection { link, status, queues, interrupted }), channels))
 }
 
 pub fn get() -> &'static Connection {
@@ -32,10 +31,6 @@ pub fn get() -> &'static Connection {
 }
 
 impl Connection {
-    pub fn port_of(&self, slot: &Slot) -> &Port {
-        &self.ports.as_slice()[slot.index + slot::is_shared() as usize]
-    }
-
     pub fn is_halted(&self) -> bool {
         self.status.get(Flag::Halt) != 0
     }
@@ -56,25 +51,4 @@ impl Connection {
             std::thread::yield_now();
         }
     }
-}
-
-/// Runs on the thread that crashed, in a signal handler.
-pub fn report_crash(crash: Crash) {
-    if let Some(connection) = CONNECTION.get() {
-        super::stacks::around_crash(crash, &|| record_crash(connection, crash));
-    }
-}
-
-/// Returns whether a slot is to blame.
-fn record_crash(connection: &Connection, crash: Crash) -> bool {
-    let channel = |slot| connection.port_of(slot).channel;
-    connection.status.set(Flag::Halt, 1);
-    let blamed = match slot::owner() {
-        Some(Owner { slot, test }) if slot.crash(test) => Ok(channel(slot)),
-        owner => Err(owner.map(|Owner { slot, test }| (channel(slot), test))),
-    };
-    connection.status.record_crash(crash, blamed);
-    connection.status.alert_monitor();
-    connection.link.wake_supervisor();
-    blamed.is_ok()
 }

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use super::channel::{self, Flag, SlotFlag};
-use super::{capture, connection, stacks};
+use super::{capture, connection, port, stacks};
 use crate::slot::{self, Slot};
 use crate::sys::{self, Thread};
 
@@ -33,7 +33,7 @@ pub fn run(start_slot: &dyn Fn(&'static Slot)) -> ! {
         let alerts = status.get(Flag::Alert);
         let quits = status.get(Flag::Quit) != 0;
         for (slot, salvaged) in slot::all().iter().zip(&mut salvaged) {
-            let (channel, test) = (connection.port_of(slot).channel, slot.begun());
+            let (channel, test) = (port::of(slot).channel, slot.begun());
             if salvaged.is_none() && status.get_at(channel, SlotFlag::Number) != 0 {
                 *salvaged = Some(0);
                 start_slot(slot);
@@ -62,7 +62,7 @@ pub fn run(start_slot: &dyn Fn(&'static Slot)) -> ! {
 /// Sends a test's output on the monitor's own channel, since the slot's may be locked for good.
 fn salvage(slot: &Slot, test: u64, channel: usize) {
     sys::mark_pending_kill();
-    connection::get().ports[0].push(&channel::printed(channel, &capture::snapshot(slot, test)));
+    port::all()[0].push(&channel::printed(channel, &capture::snapshot(slot, test)));
 }
 
 fn quit() -> ! {

@@ -1,13 +1,15 @@
 //! A worker's end of one channel, which any of its threads may report through.
 
-use std::sync::Mutex;
+use std::cell::Cell;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
-use super::channel::{self, ALL_OUTPUT, Channel, Flag};
+use super::channel::{self, ALL_OUTPUT, Channel, ExitReason, Flag, SlotFlag};
 use super::protocol::Notice;
-use super::{capture, connection, stacks};
+use super::{capture, connection};
+use crate::case;
 use crate::locking::lock;
 use crate::message::{Message, Phase};
 use crate::model::{Attempt, Ending};
@@ -41,15 +43,30 @@ pub struct Port {
     paused: AtomicU64,
 }
 
+static PORTS: OnceLock<Vec<Port>> = OnceLock::new();
+
+pub fn open(channels: Vec<Channel>) {
+    PORTS.get_or_init(|| channels.into_iter().enumerate().map(Port::new).collect());
+}
+
+/// One for each channel.
+pub fn all() -> &'static [Port] {
+    PORTS.get().expect("only a worker asks, once it has connected")
+}
+
+pub fn of(slot: &Slot) -> &'static Port {
+    &all()[slot.index + slot::is_shared() as usize]
+}
+
 /// Passes on what a slot's test says.
 pub fn deliver(slot: &Slot, message: Message) {
     if sys::is_stray_fork() {
         return message.end_stray_fork();
     }
-    let port = connection::get().port_of(slot);
+    let (port, interrupted) = (of(slot), connection::get().interrupted.load(SeqCst));
     match message {
-        Message::Started(_) | Message::Finished(_) if stacks::was_interrupted() => sys::park(),
-        _ if stacks::was_interrupted() => {}
+        Message::Started(_) | Message::Finished(_) if interrupted => sys::park(),
+        _ if interrupted => {}
         Message::Started(position) => port.begin(slot, position as usize),
         Message::Finished(attempt) => port.finish(slot, attempt),
         Message::Entered(Phase::Body) => {
@@ -64,7 +81,7 @@ pub fn deliver(slot: &Slot, message: Message) {
 }
 
 impl Port {
-    pub fn new((channel, Channel { reports, commands }): (usize, Channel)) -> Self {
+    fn new((channel, Channel { reports, commands }): (usize, Channel)) -> Self {
         Self {
             channel,
             reports: Mutex::new(reports),
@@ -177,7 +194,7 @@ impl Port {
         };
         if !slot::is_shared() {
             // If a test has kept either lock, the worker must hang here, where it is soon replaced.
-            sys::flush_or(super::slot_loop::leave_with_output_locked);
+            sys::flush_or(leave_with_output_locked);
         } else if connection.link.is_captured() && (has_failed || !capture::is_enabled()) {
             capture::flush_stdout();
         }
@@ -191,4 +208,31 @@ impl Port {
         }
         channel::settled(mark.unwrap_or(ALL_OUTPUT), had_company)
     }
+}
+
+/// Tears down the shared setups, and reports how that goes.
+pub fn tear_down(port: &Port) {
+    let announced = Cell::new(false);
+    let failures = case::tear_down_shared(&|name| {
+        announced.set(true);
+        port.notify(Notice::Undoing(Some(name.into())));
+    });
+    for (name, failure) in failures {
+        // The next test must wait, or its output would be taken for the teardown's.
+        connection::get().status.set_at(port.channel, SlotFlag::Claiming, 0);
+        port.notify(Notice::TeardownFailed(name, failure));
+    }
+    if announced.get() || slot::is_shared() {
+        port.notify(Notice::Undoing(None));
+    }
+}
+
+/// Ends a private worker whose own thread is stuck, so that its teardowns and exit handlers still run.
+fn leave_with_output_locked() -> ! {
+    let (connection, slot) = (connection::get(), &slot::all()[0]);
+    connection.status.set(Flag::ExitReason, ExitReason::Dismissed as u64);
+    slot.serve();
+    tear_down(of(slot));
+    sys::allow_exit();
+    sys::exit(0)
 }

@@ -3,26 +3,28 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::thread;
 
-use super::channel::Flag;
+use super::channel::{ExitReason, Flag};
 use super::connection::{self, Connection};
 use super::protocol::{Role, WorkerConfig};
-use super::slot_loop::{self, ExitReason, SlotLoop};
+use super::slot_loop::{self, SlotLoop};
 use super::{capture, main_thread, monitor, port, stacks};
 use crate::event::FAILURE_CODE;
 use crate::leak::keep_reachable;
-use crate::sys::{self, Exit, startup};
-use crate::{case, message, slot};
+use crate::slot::{self, Owner};
+use crate::sys::{self, Crash, Exit, startup};
+use crate::{case, message};
 
 /// Setups and drivers run on a slot's thread, and get as much as on a main thread.
 const SLOT_STACK: usize = 8 << 20;
 const THREADS: &str = "RUST_TEST_THREADS";
 
 pub fn serve(token: &str) -> ! {
-    let connection = connection::open(token).unwrap_or_else(|error| {
+    let (connection, channels) = connection::open(token).unwrap_or_else(|error| {
         eprintln!("error: cannot reach the supervisor: {error}");
         sys::exit(FAILURE_CODE)
     });
-    let Some(config) = connection.ports[0].receive::<WorkerConfig>(true) else {
+    port::open(channels);
+    let Some(config) = port::all()[0].receive::<WorkerConfig>(true) else {
         sys::exit(FAILURE_CODE)
     };
     let config = keep_reachable(Box::leak(Box::new(config)));
@@ -39,14 +41,14 @@ pub fn serve(token: &str) -> ! {
     }
 
     let is_shared = config.role == Role::Shared;
-    slot::init((connection.ports.len() - 1).max(1), is_shared);
+    slot::init((port::all().len() - 1).max(1), is_shared);
     message::deliver_to(port::deliver);
     sys::watch_for_forks(capture::after_fork);
     case::init(config.settings.clone());
     if is_shared && connection.link.is_captured() && capture::enable(config.max_output) {
         connection.status.set(Flag::BuffersOutput, 1);
     }
-    sys::on_crash(connection::report_crash, is_shared);
+    sys::on_crash(report_crash, is_shared);
     if is_shared {
         serve_shared(connection, config);
     } else {
@@ -122,7 +124,7 @@ fn serve_private(connection: &'static Connection, config: &'static WorkerConfig)
         status.set(Flag::ExitReason, 0);
         let exit = sys::in_fork(&mut || {
             if is_successor {
-                slot_loop::take_over(connection.port_of(slot));
+                slot_loop::take_over(port::of(slot));
             }
             work();
             sys::allow_exit();
@@ -137,4 +139,23 @@ fn serve_private(connection: &'static Connection, config: &'static WorkerConfig)
             }
         }
     }
+}
+
+/// Runs on the thread that crashed, in a signal handler.
+fn report_crash(crash: Crash) {
+    stacks::around_crash(crash, &|| record_crash(connection::get(), crash));
+}
+
+/// Returns whether a slot is to blame.
+fn record_crash(connection: &Connection, crash: Crash) -> bool {
+    let channel = |slot| port::of(slot).channel;
+    connection.status.set(Flag::Halt, 1);
+    let blamed = match slot::owner() {
+        Some(Owner { slot, test }) if slot.crash(test) => Ok(channel(slot)),
+        owner => Err(owner.map(|Owner { slot, test }| (channel(slot), test))),
+    };
+    connection.status.record_crash(crash, blamed);
+    connection.status.alert_monitor();
+    connection.link.wake_supervisor();
+    blamed.is_ok()
 }

@@ -2,14 +2,13 @@
 //!
 //! In a private worker it ends as soon as a test has changed the process.
 
-use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Condvar, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
-use super::channel::{Flag, SlotFlag};
+use super::channel::{ExitReason, SlotFlag};
 use super::connection::{self, Connection};
-use super::port::{Port, trace};
+use super::port::{self, Port, trace};
 use super::protocol::{Batch, Command, Notice, Role, WorkerConfig};
 use super::runner::Runner;
 use super::{main_thread, monitor};
@@ -20,13 +19,6 @@ use crate::model::Source;
 use crate::slot::{self, Slot};
 use crate::suites::{self, Native};
 use crate::sys::{self, Thread};
-
-/// How a process that did the work left. Zero is a crash.
-#[derive(Clone, Copy)]
-pub enum ExitReason {
-    Replace = 1,
-    Dismissed,
-}
 
 /// Why a slot stops taking work.
 enum Leave {
@@ -70,39 +62,13 @@ pub fn take_over(port: &Port) {
     }
 }
 
-fn tear_down(port: &Port) {
-    let announced = Cell::new(false);
-    let failures = case::tear_down_shared(&|name| {
-        announced.set(true);
-        port.notify(Notice::Undoing(Some(name.into())));
-    });
-    for (name, failure) in failures {
-        // The next test must wait, or its output would be taken for the teardown's.
-        connection::get().status.set_at(port.channel, SlotFlag::Claiming, 0);
-        port.notify(Notice::TeardownFailed(name, failure));
-    }
-    if announced.get() || slot::is_shared() {
-        port.notify(Notice::Undoing(None));
-    }
-}
-
-/// Ends a private worker whose own thread is stuck, so that its teardowns and exit handlers still run.
-pub fn leave_with_output_locked() -> ! {
-    let (connection, slot) = (connection::get(), &slot::all()[0]);
-    connection.status.set(Flag::ExitReason, ExitReason::Dismissed as u64);
-    slot.serve();
-    tear_down(connection.port_of(slot));
-    sys::allow_exit();
-    sys::exit(0)
-}
-
 impl SlotLoop {
     pub fn new(slot: &'static Slot, config: &'static WorkerConfig) -> Self {
         slot.serve();
         let connection = connection::get();
         let mut runner = Runner::new(config.built_in_drivers.clone(), config.run_ignored);
         runner.recorder.is_spent = is_spent;
-        Self { connection, slot, port: connection.port_of(slot), config, runner, used: false }
+        Self { connection, slot, port: port::of(slot), config, runner, used: false }
     }
 
     fn is_claiming(&self) -> bool {
@@ -137,7 +103,7 @@ impl SlotLoop {
             port.notify(Notice::Retiring { cause });
         }
         drop(self.runner);
-        tear_down(port);
+        port::tear_down(port);
         if let Leave::Dismissed = leave { ExitReason::Dismissed } else { ExitReason::Replace }
     }
 
@@ -216,7 +182,7 @@ impl SlotLoop {
     /// On a shared worker's main thread, runs a batch in the place of another slot's thread.
     pub fn run_for(&mut self, slot: &'static Slot, batch: Batch) {
         slot.serve();
-        (self.slot, self.port) = (slot, self.connection.port_of(slot));
+        (self.slot, self.port) = (slot, port::of(slot));
         self.runner.recorder.owner = slot::owner();
         let _ = self.run_here(&batch);
     }
@@ -293,7 +259,7 @@ fn change(connection: &Connection, traces: u32) -> Option<&'static str> {
 /// Whether a driver must start no more tests.
 fn is_spent() -> bool {
     let connection = connection::get();
-    let traces = connection.ports[0].traces();
+    let traces = port::all()[0].traces();
     connection.is_halted()
         || (!slot::is_shared()
             && (traces & trace::FAILED != 0 || change(connection, traces).is_some()))

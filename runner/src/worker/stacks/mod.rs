@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use self::frames::Stack;
 use super::channel::{Flag, SlotFlag, Stacks};
-use super::connection;
+use super::{connection, port};
 use crate::slot::{self, Owner};
 use crate::sys::stacks::{self, Held};
 use crate::sys::{self, Crash};
@@ -21,7 +21,6 @@ const POLL: Duration = Duration::from_millis(2);
 const MOST_STACKS: usize = 12;
 
 static IS_TAKING: AtomicBool = AtomicBool::new(false);
-static WAS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 /// What a thread says of itself.
 struct Label {
@@ -29,9 +28,8 @@ struct Label {
     has_crashed: bool,
 }
 
-/// Whether tests may have been disturbed, so that nothing they report can be trusted.
-pub fn was_interrupted() -> bool {
-    WAS_INTERRUPTED.load(SeqCst)
+fn was_interrupted() -> bool {
+    connection::get().interrupted.load(SeqCst)
 }
 
 fn is_enabled() -> bool {
@@ -100,13 +98,13 @@ fn take(interrupts: bool) {
     while IS_TAKING.swap(true, SeqCst) {
         std::thread::sleep(POLL);
     }
-    if !WAS_INTERRUPTED.fetch_or(interrupts, SeqCst) {
+    if !connection::get().interrupted.fetch_or(interrupts, SeqCst) {
         status.set(Flag::Stacks, Stacks::Taking as u64);
         let is_whole = stacks::read(interrupts, &|held| {
             // Should the copy panic, that is no test's doing.
-            WAS_INTERRUPTED.store(true, SeqCst);
-            for channel in 0..connection::get().ports.len() {
-                let is_own = |own: Owner| connection::get().port_of(own.slot).channel == channel;
+            connection::get().interrupted.store(true, SeqCst);
+            for channel in 0..port::all().len() {
+                let is_own = |own: Owner| port::of(own.slot).channel == channel;
                 if interrupts || own.is_some_and(is_own) {
                     status.add_stacks(channel, &describe(held, channel));
                 }
@@ -126,7 +124,7 @@ fn channel_of(label: &Label) -> Option<usize> {
     let channel = label
         .owner
         .filter(|&Owner { slot, test }| test == 0 || slot.begun() == test)
-        .map(|owner| connection.port_of(owner.slot).channel)
+        .map(|owner| port::of(owner.slot).channel)
         .filter(|&channel| is_asked_for(channel) || connection.status.crash(channel).is_some());
     channel.or(label.has_crashed.then_some(0))
 }
