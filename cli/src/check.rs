@@ -11,7 +11,7 @@ use std::process::{Command, ExitCode};
 use anyhow::{Result, bail};
 
 use crate::cargo::Build;
-use crate::libraries::library_path;
+use crate::cargo::libraries::library_path;
 use crate::project::{Project, Scope, Target};
 use crate::{init, interrupt, listing};
 

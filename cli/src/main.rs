@@ -7,13 +7,13 @@ mod history;
 mod init;
 mod interrupt;
 mod job;
-mod libraries;
 mod listing;
 mod manifest;
 mod merge;
 mod output;
 mod project;
 mod run;
+mod session;
 mod source;
 mod sys;
 mod text;
@@ -56,7 +56,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    run::serve_if_asked();
+    session::serve_if_asked();
     let mut words: Vec<_> = env::args_os().collect();
     // Cargo repeats the subcommand's name as the first argument.
     if words.get(1).is_some_and(|word| word == "verdicts") {

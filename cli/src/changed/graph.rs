@@ -12,7 +12,7 @@ use cargo_metadata::{Artifact, DependencyKind, Package, PackageId};
 use toml_edit::{Document, Table};
 
 use super::declared::folder_of;
-use crate::run::Surroundings;
+use crate::cargo::BuildContext;
 
 pub struct Node<'a> {
     pub name: String,
@@ -50,7 +50,7 @@ pub struct Graph<'a> {
 }
 
 impl<'a> Graph<'a> {
-    pub fn read(&Surroundings { workspace, build, .. }: &Surroundings<'a>) -> Result<Self> {
+    pub fn read(&BuildContext { workspace, build, .. }: &BuildContext<'a>) -> Result<Self> {
         let path = workspace.metadata.workspace_root.join("Cargo.lock");
         let unreadable = || format!("cannot read {path}");
         let lock = Document::parse(fs::read_to_string(&path).with_context(unreadable)?);

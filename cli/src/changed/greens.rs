@@ -15,7 +15,7 @@ use verdicts_runner::report::Observer;
 
 use super::digests::Digest;
 use super::store;
-use crate::run::Unit;
+use crate::session::Unit;
 
 /// Whether the same inputs can be expected to give the same harmless result.
 fn is_settled(outcome: Outcome) -> bool {

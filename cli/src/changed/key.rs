@@ -23,8 +23,9 @@ use super::digests::Digest;
 use super::files::Files;
 use super::graph::{Graph, Node};
 use super::mentions::PLACES;
-use crate::libraries::profile_dir;
-use crate::run::{Config, Surroundings, Unit};
+use crate::cargo::libraries::profile_dir;
+use crate::cargo::{BuildContext, Config};
+use crate::session::Unit;
 
 /// What the harness, libtest and rustdoc read, apart from the variables that stand for options.
 #[rustfmt::skip]
@@ -52,7 +53,7 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn new(around: &Surroundings, config: &Config, options: &Options) -> Result<Self> {
+    pub fn new(context: &BuildContext, config: &Config, options: &Options) -> Result<Self> {
         let mut bytes = Vec::new();
         Stamp::put_own(&mut bytes);
         for option in &options.in_force {
@@ -65,7 +66,7 @@ impl Settings {
             format!("{:?}", (config.build(key), config.per_platform(key))).put(&mut bytes);
         }
         let Declared { inputs, mut variables, .. } =
-            Declared::by_workspace(&around.workspace.metadata)?;
+            Declared::by_workspace(&context.workspace.metadata)?;
         // Where `[env]` yields to a variable that is set, that value counts.
         variables.extend(READ_BY_US.into_iter().chain(config.variable_names()).map(String::from));
         let digest = blake3::hash(&bytes).into();
@@ -80,7 +81,7 @@ struct Part {
 }
 
 pub struct Keys<'a> {
-    around: &'a Surroundings<'a>,
+    context: &'a BuildContext<'a>,
     settings: &'a Settings,
     graph: &'a Graph<'a>,
     pub files: Files<'a>,
@@ -93,14 +94,14 @@ pub struct Keys<'a> {
 
 impl<'a> Keys<'a> {
     pub fn new(
-        around: &'a Surroundings,
+        context: &'a BuildContext,
         settings: &'a Settings,
         graph: &'a Graph,
         files: Files<'a>,
     ) -> Self {
         let (parts, closures) = (HashMap::new(), HashMap::new());
         let option_variables = options::variables().collect();
-        Self { around, settings, graph, files, parts, closures, option_variables }
+        Self { context, settings, graph, files, parts, closures, option_variables }
     }
 
     /// Fails, with the reason, if some input cannot be told.
@@ -112,7 +113,7 @@ impl<'a> Keys<'a> {
         format!("{:?}", unit.runner).put(&mut bytes);
         self.files.tree(&stable_form(&unit.artifact))?.digest.put(&mut bytes);
         // Doctests are compiled from these, and an edit to one may leave the executable as it was.
-        let root = self.around.workspace.metadata.workspace_root.as_std_path();
+        let root = self.context.workspace.metadata.workspace_root.as_std_path();
         let dep_info = dep_info(&unit.artifact);
         if PLACES.iter().any(|name| dep_info.contains(&format!("# env-dep:{name}"))) {
             (unit.package_dir.clone(), unit.artifact.clone()).put(&mut bytes);
@@ -144,7 +145,7 @@ impl<'a> Keys<'a> {
             return Ok(Rc::clone(closure));
         }
         let graph = self.graph;
-        let mut packages = self.around.workspace.metadata.packages.iter();
+        let mut packages = self.context.workspace.metadata.packages.iter();
         let package = packages.find(|package| *package.name == unit.target.package);
         let own = graph.find(&package.context("its package is not known")?.id)?;
         let (mut digests, mut variables) = (Vec::new(), BTreeSet::new());

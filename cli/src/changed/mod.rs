@@ -17,7 +17,8 @@ use anyhow::{Error, Result};
 use verdicts_runner::entry::environment;
 use verdicts_runner::options::{Action, Options};
 
-use crate::run::{Config, Session, Stopped, Surroundings, Unit};
+use crate::cargo::{BuildContext, Config};
+use crate::session::{Session, Stopped, Unit};
 use declared::folder_of;
 use digests::{Digest, Digests};
 use files::Files;
@@ -34,7 +35,7 @@ struct Pending {
 
 /// What it takes to work out keys, before the run and after.
 struct Inputs<'a> {
-    around: &'a Surroundings<'a>,
+    context: &'a BuildContext<'a>,
     settings: Settings,
     graph: Graph<'a>,
     outputs: HashSet<PathBuf>,
@@ -43,10 +44,10 @@ struct Inputs<'a> {
 
 impl Inputs<'_> {
     fn look<'a>(&'a mut self, go_on: &'a dyn Fn() -> Result<()>) -> Keys<'a> {
-        let packages = self.around.workspace.metadata.packages.iter();
+        let packages = self.context.workspace.metadata.packages.iter();
         let packages = packages.map(|it| folder_of(it.manifest_path.as_ref())).collect();
         let files = Files::new(&mut self.digests, &self.outputs, packages, go_on);
-        Keys::new(self.around, &self.settings, &self.graph, files)
+        Keys::new(self.context, &self.settings, &self.graph, files)
     }
 }
 
@@ -63,7 +64,7 @@ impl<'a> Changes<'a> {
     /// Moves the unchanged ones of `units` into the session, if `may_skip`. Returns `None` if
     /// nothing can be told of any.
     pub fn find(
-        around: &'a Surroundings<'a>,
+        context: &'a BuildContext<'a>,
         config: &Config,
         units: &mut Vec<Unit>,
         session: &mut Session,
@@ -76,11 +77,11 @@ impl<'a> Changes<'a> {
         else {
             return Ok(None);
         };
-        let settings = Settings::new(around, config, options)?;
+        let settings = Settings::new(context, config, options)?;
         let mut outputs =
-            HashSet::from_iter(declared::outputs(&around.workspace.metadata, options)?);
+            HashSet::from_iter(declared::outputs(&context.workspace.metadata, options)?);
         outputs.insert(folder_of(&state_dir).into());
-        let graph = match Graph::read(around) {
+        let graph = match Graph::read(context) {
             Ok(graph) => graph,
             Err(error) => {
                 eprintln!("warning: --changed runs every target: {error:#}");
@@ -88,7 +89,7 @@ impl<'a> Changes<'a> {
             }
         };
         let mut inputs =
-            Inputs { around, settings, graph, outputs, digests: Digests::load(&state_dir) };
+            Inputs { context, settings, graph, outputs, digests: Digests::load(&state_dir) };
 
         let go_on = || session.go_on().map_err(|code| Error::new(Stopped(code)));
         let mut keys = inputs.look(&go_on);

@@ -1,16 +1,10 @@
 //! `run`: builds a workspace's tests, and hands them all to one supervisor.
 
-mod config;
 mod options;
-mod platform;
 mod platforms;
-mod session;
-mod stand_in;
-mod stopped;
 mod unbuilt;
 mod units;
-mod variables;
-mod workspace;
+mod watched;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -21,20 +15,17 @@ use anyhow::{Error, Result, bail};
 use verdicts_runner::entry::list_request::Due;
 
 use crate::FAILURE;
-use crate::cargo::{Build, Cargo};
+use crate::cargo::platform::Probe;
+use crate::cargo::workspace::Workspace;
+use crate::cargo::{Build, BuildContext, Cargo, Config};
 use crate::changed::Changes;
 use crate::interrupt::UntilSignal;
 use crate::job::{self, Job, Stderr};
-use crate::watch::{Extent, Watched};
-pub use config::Config;
+use crate::session::{Session, Stopped, Unit, parse_options};
 use options::{Compilation, General, Packages, Targets};
-use platform::Probe;
-pub use session::{Session, Unit, parse_options};
-pub use stand_in::serve_if_asked;
-pub use stopped::Stopped;
 use unbuilt::FailedBuild;
-pub use variables::Surroundings;
-use workspace::Workspace;
+pub use watched::Extent;
+use watched::Watched;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -179,16 +170,16 @@ fn build_and_run(arguments: &Arguments, config: &Config, triple: Option<String>)
     }
 
     let (workspace, build, platform) = (&workspace, &build, &probe.wait(config, &mut session)?);
-    let around = Surroundings { workspace, build, platform, configured: &configured };
-    let (mut units, mut changes) = (units::gather(&around, arguments)?, None);
+    let context = BuildContext { workspace, build, platform, configured: &configured };
+    let (mut units, mut changes) = (units::gather(&context, arguments)?, None);
     watched.await_turn();
     if arguments.changed || watched.extent.is_some() {
         let may_skip = watched.extent != Some(Extent::All);
-        changes = Changes::find(&around, config, &mut units, &mut session, may_skip)?;
+        changes = Changes::find(&context, config, &mut units, &mut session, may_skip)?;
         changes.iter().try_for_each(|changes| watched.report_inputs(&changes.roots))?;
     }
     session.start_clock();
-    inquire(units, &mut session)?;
+    list_tests(units, &mut session)?;
     if !build.succeeded {
         let unbuilt = FailedBuild { workspace, build, arguments, complaint: &complaint }.unbuilt();
         if unbuilt.is_empty() {
@@ -219,7 +210,7 @@ fn build_the_rest(arguments: &Arguments, session: &mut Session) -> Result<(Build
 }
 
 /// Asks each unit which of its tests to run.
-fn inquire(units: Vec<Unit>, session: &mut Session) -> Result<()> {
+fn list_tests(units: Vec<Unit>, session: &mut Session) -> Result<()> {
     let command = |unit: &Unit| {
         let list_command = session.list_command(unit);
         let mut command = Command::new(list_command.program);
@@ -230,5 +221,5 @@ fn inquire(units: Vec<Unit>, session: &mut Session) -> Result<()> {
     let commands: Vec<_> = units.iter().map(command).collect();
     let outputs = units.into_iter().zip(job::run_all(commands, session)?);
     let again: Vec<_> = outputs.filter_map(|(unit, output)| session.add(unit, output)).collect();
-    if again.is_empty() { Ok(()) } else { inquire(again, session) }
+    if again.is_empty() { Ok(()) } else { list_tests(again, session) }
 }

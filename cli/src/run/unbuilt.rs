@@ -6,11 +6,10 @@ use cargo_metadata::diagnostic::DiagnosticLevel;
 use cargo_metadata::{CompilerMessage, DependencyKind, Package, Target};
 use verdicts_core::model::TargetKind;
 
-use super::session::Unbuilt;
-
 use super::Arguments;
-use super::workspace::{Workspace, identify, kind_of};
 use crate::cargo::Build;
+use crate::cargo::workspace::{Workspace, identify, kind_of};
+use crate::session::Unbuilt;
 
 pub struct FailedBuild<'a> {
     pub workspace: &'a Workspace,

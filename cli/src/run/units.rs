@@ -11,12 +11,11 @@ use memchr::memmem;
 use verdicts_core::model::{Target, TargetKind};
 use verdicts_runner::entry::list_request::{Due, ROLE as MARK};
 
-use super::session::{Harness, Unit};
-
 use super::Arguments;
-use super::variables::Surroundings;
-use super::workspace::{identify, kind_of};
+use crate::cargo::BuildContext;
+use crate::cargo::workspace::{identify, kind_of};
 use crate::manifest::{Manifest, Section};
+use crate::session::{Harness, Unit};
 use crate::source::Sources;
 
 /// Text that only a binary with such a harness holds. Mimic's is in the places of its panics.
@@ -26,8 +25,8 @@ const MARKS: [(&str, Harness); 2] =
 const DOCTESTS: &str = "doc-tests";
 
 /// A unit for each test binary, and for each library that has doctests but no such binary.
-pub fn gather(around: &Surroundings, arguments: &Arguments) -> Result<Vec<Unit>> {
-    let Surroundings { workspace, build, .. } = around;
+pub fn gather(context: &BuildContext, arguments: &Arguments) -> Result<Vec<Unit>> {
+    let BuildContext { workspace, build, .. } = context;
     let due = arguments.doctests();
     let wants_doctests = due == Due::Yes;
     let mut artifacts: Vec<&Artifact> = build.artifacts.iter().collect();
@@ -68,18 +67,18 @@ pub fn gather(around: &Surroundings, arguments: &Arguments) -> Result<Vec<Unit>>
             recognise(&file).with_context(|| format!("cannot read {}", file.display()))?
         };
         let unit = Unit {
-            variables: around.variables(package, artifact, &file)?,
+            variables: context.variables(package, artifact, &file)?,
             package_dir: package.manifest_path.parent().unwrap_or(&package.manifest_path).into(),
             features: artifact.features.clone(),
-            triple: around.platform.triple.clone(),
-            runner: around.platform.runner.clone(),
+            triple: context.platform.triple.clone(),
+            runner: context.platform.runner.clone(),
             artifact: file,
             target,
             harness,
             // Under a runner that it cannot serve through, this program runs those that it mounts.
             has_doctests: doctests
                 || (harness == Harness::Verdicts
-                    && around.platform.runner.is_some()
+                    && context.platform.runner.is_some()
                     && mounts_doctests(artifact)),
             doctests: due,
         };

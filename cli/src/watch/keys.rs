@@ -1,6 +1,6 @@
 //! Turns what is typed into requests.
 
-use super::runs::Extent;
+use crate::run::Extent;
 
 pub const HELP: &str = "a: run all, f: run failures, /: filter, q: quit";
 

@@ -19,13 +19,14 @@ use std::time::{Duration, Instant};
 use anyhow::{Error, Result};
 use verdicts_runner::options::{Action, Options};
 
+use crate::cargo::Config;
 use crate::changed::digests::Digests;
-use crate::run::{self, Arguments, Config};
+use crate::run::{self, Arguments, Extent};
+use crate::session::parse_options;
 use crate::sys::Keyboard;
 use crate::{interrupt, sys};
 use keys::{Keys, Request};
 use runs::Runs;
-pub use runs::{Extent, Watched};
 use saves::Saves;
 use scope::Scope;
 use tree::{Hint, Tree};
@@ -61,7 +62,7 @@ struct Watch {
 pub fn run(arguments: Arguments, words: Vec<OsString>) -> Result<ExitCode> {
     // Options that are wrong would be so on every save.
     let configured = Config::load(&arguments.general.config).map(|config| config.variables());
-    let options = run::parse_options(arguments.harness_options(), &configured.unwrap_or_default())
+    let options = parse_options(arguments.harness_options(), &configured.unwrap_or_default())
         .map_err(Error::msg)?;
     if matches!(options.action, Action::Help | Action::Version) {
         return run::run(arguments);

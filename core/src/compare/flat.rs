@@ -1,7 +1,40 @@
 //! Nested numbers laid out in a row, with marks that keep their shape.
 
-use super::Numbers;
 use super::number::Number;
+
+/// A number, or numbers in some shape: what [`assert_close!`](crate::assert_close) compares.
+///
+/// Floats and integers have it, and so do slices, arrays, `Vec`s and tuples of whatever has it.
+/// The features `num-complex`, `ndarray` and `nalgebra` add those crates' types. Two values need
+/// not be of one type to be compared, only of one shape.
+///
+/// ```
+/// use verdicts::{Flat, Numbers};
+///
+/// struct Fit {
+///     slope: f64,
+///     residuals: Vec<f64>,
+/// }
+///
+/// impl Numbers for Fit {
+///     fn lay_out(&self, flat: &mut Flat) {
+///         flat.add(&(self.slope, &self.residuals));
+///     }
+/// }
+///
+/// let fit = Fit { slope: 0.1 + 0.2, residuals: vec![0.0, 1e-17] };
+/// verdicts::assert_close!(fit, (0.3, [0.0, 0.0]), abs = 1e-12);
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be compared as numbers",
+    note = "for the types of num-complex, ndarray or nalgebra, turn on the feature of verdicts with \
+            that name, and see that Cargo.lock holds only one version of the crate",
+    note = "for a type of your own, implement `verdicts::Numbers`"
+)]
+pub trait Numbers {
+    /// Adds all of this value's numbers to `flat`.
+    fn lay_out(&self, flat: &mut Flat);
+}
 
 /// Collects the numbers of a value, and its shape. See [`Numbers`].
 #[derive(Debug)]

@@ -27,9 +27,9 @@ mod arrays {
 mod with_num_complex {
     use num_complex::Complex;
 
-    use crate::compare::flat::{Cursor, Flat};
+    use crate::compare::flat::{Cursor, Flat, Numbers};
     use crate::compare::number::Number;
-    use crate::compare::numbers::{Numbers, Rebuild};
+    use crate::compare::numbers::Rebuild;
 
     macro_rules! complex {
         ($($float:ty => $variant:ident),*) => {$(
@@ -57,8 +57,8 @@ mod with_ndarray {
     use ndarray::{Array, ArrayBase, ArrayD, Data, Dimension};
 
     use super::arrays;
-    use crate::compare::flat::{Cursor, Flat};
-    use crate::compare::numbers::{Numbers, Rebuild};
+    use crate::compare::flat::{Cursor, Flat, Numbers};
+    use crate::compare::numbers::Rebuild;
 
     impl<T: Numbers, S: Data<Elem = T>, D: Dimension> Numbers for ArrayBase<S, D> {
         fn lay_out(&self, flat: &mut Flat) {
@@ -84,8 +84,8 @@ mod with_nalgebra {
     use nalgebra::{DMatrix, DVector, Dim, Matrix, Point, RawStorage, SMatrix, Scalar};
 
     use super::arrays;
-    use crate::compare::flat::{Cursor, Flat};
-    use crate::compare::numbers::{Numbers, Rebuild};
+    use crate::compare::flat::{Cursor, Flat, Numbers};
+    use crate::compare::numbers::Rebuild;
 
     /// A type that can only have one column is a plain list.
     impl<T: Numbers, R: Dim, C: Dim, S: RawStorage<T, R, C>> Numbers for Matrix<T, R, C, S> {

@@ -1,13 +1,29 @@
 //! The facts of one try at a test, before its annotations give them a meaning.
 
+use std::borrow::Cow;
+use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::Location;
 use crate::sys::{self, Exit};
 use crate::wire::wire;
 
 const STACK_OVERFLOW: &str = "has overflowed its stack";
+
+/// A place in a source file.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Location {
+    pub file: Cow<'static, str>,
+    pub line: u32,
+    pub column: u32,
+}
+wire!(struct Location { file, line, column });
+
+impl fmt::Display for Location {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}:{}:{}", self.file, self.line, self.column)
+    }
+}
 
 /// The kind of thing that went wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -8,8 +8,8 @@ mod test;
 mod verdict;
 
 pub use annotations::{Annotations, Mark};
-pub use attempt::{Attachment, Attempt, Cause, Ending, Failure, Tallies, ThreadPanic};
+pub use attempt::{Attachment, Attempt, Cause, Ending, Failure, Location, Tallies, ThreadPanic};
 pub use limits::Limits;
 pub use outcome::{Outcome, Tally};
-pub use test::{Location, Source, Target, TargetKind, Test, is_within};
+pub use test::{Source, Target, TargetKind, Test, is_within};
 pub use verdict::{Policy, Verdict};

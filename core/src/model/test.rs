@@ -1,26 +1,8 @@
 //! A test's identity: its names, where it is written and what runs it.
 
-use std::borrow::Cow;
-use std::fmt;
-
-use super::Annotations;
+use super::{Annotations, Location};
 use crate::leak::keep_reachable;
 use crate::wire::{Wire, wire};
-
-/// A place in a source file.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Location {
-    pub file: Cow<'static, str>,
-    pub line: u32,
-    pub column: u32,
-}
-wire!(struct Location { file, line, column });
-
-impl fmt::Display for Location {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}:{}:{}", self.file, self.line, self.column)
-    }
-}
 
 /// Which driver runs a test.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -3,6 +3,7 @@
 //! An entry's key is its index, which is the same in every process of one binary.
 
 mod build;
+mod declared;
 mod entry;
 mod executor;
 mod fixtures;
@@ -14,12 +15,13 @@ mod yielded;
 use std::sync::OnceLock;
 
 pub use build::Build;
+pub use declared::Declared;
 pub use entry::{
     Entry, Function, Kind, Mount, Per, SetUp, Setup, Teardown, Wants, entry, library_entry, mount,
     plain, type_name,
 };
 pub use fixtures::{Fixtures, Shared, Value};
-pub use raw_annotations::{Declared, RawAnnotation, Time, When};
+pub use raw_annotations::{RawAnnotation, Time, When};
 pub use scopes::{Level, Scopes};
 pub use yielded::{Made, Textual, Yielded, given_types};
 

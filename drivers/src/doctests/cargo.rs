@@ -104,7 +104,7 @@ fn ask(
     cargo.env("RUSTDOC", stand_in(&doctests.cache, launch)?);
     let output = tools::output(cargo.env_remove("CARGO_TERM_VERBOSE"), None)?;
     if !output.status.success() {
-        let mut complaint = super::run::from_first_error(&String::from_utf8_lossy(&output.stderr));
+        let mut complaint = tools::from_first_error(&String::from_utf8_lossy(&output.stderr));
         let is_unbuilt = ["error: could not compile", "error: failed to run custom build"]
             .iter()
             .any(|text| complaint.contains(text));

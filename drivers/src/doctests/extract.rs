@@ -42,6 +42,13 @@ wire!(struct Doctest {
     standalone, error_codes, header, code, wrapped,
 });
 
+impl Doctest {
+    /// The folder in which it is built by itself.
+    pub fn folder_name(&self) -> String {
+        format!("alone-{:016x}", self.id)
+    }
+}
+
 /// `None` if rustdoc must run them itself. If it has an error to report, it will then do so.
 pub fn doctests(invocation: &Invocation, edition: &str) -> Option<Vec<Doctest>> {
     if invocation.custom.is_some()

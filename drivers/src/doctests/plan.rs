@@ -10,7 +10,7 @@ use super::extract::{self, Doctest};
 use super::fallback::Names;
 use super::flags::Flags;
 use super::tools::Invocation;
-use super::{Doctests, cargo, run, setup_failed};
+use super::{Doctests, cargo, setup_failed};
 use crate::fingerprint::fingerprint;
 use crate::launch::Launch;
 use crate::model::Ending;
@@ -99,7 +99,7 @@ impl Extracted {
 
     fn remove_unused_builds(&self, folder: &Path) {
         let mut used: HashSet<_> = self.bundles.iter().map(|bundle| bundle.name.clone()).collect();
-        used.extend(self.doctests.iter().map(run::folder_name));
+        used.extend(self.doctests.iter().map(Doctest::folder_name));
         for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
             if !used.contains(&*entry.file_name().to_string_lossy()) && entry.path().is_dir() {
                 let _ = fs::remove_dir_all(entry.path());

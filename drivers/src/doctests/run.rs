@@ -11,7 +11,7 @@ use super::cache::{self, Compiler, Job};
 use super::extract::Doctest;
 use super::plan::Extracted;
 use super::setup_failed;
-use super::tools::Invocation;
+use super::tools::{Invocation, from_first_error};
 use crate::driver::{Driver, Node, Recorder};
 use crate::excerpt::Excerpt;
 use crate::fingerprint::fingerprint;
@@ -42,11 +42,6 @@ enum Showing {
     AtOnce,
     IfPassed,
     Never,
-}
-
-/// That of the folder in which it is built by itself.
-pub fn folder_name(doctest: &Doctest) -> String {
-    format!("alone-{:016x}", doctest.id)
 }
 
 impl Driver for Runner {
@@ -155,7 +150,7 @@ impl Runner {
                 if waits { Some(cache::lock(&folder)?) } else { cache::lock_if_free(&folder)? };
             let Some(_lock) = lock else { return Ok(false) };
             let builds_alone =
-                |it: &Doctest| self.folder.join(folder_name(it)).join("stamp").exists();
+                |it: &Doctest| self.folder.join(it.folder_name()).join("stamp").exists();
             left_out = match bundle.left_out(&self.compiler, &folder) {
                 None => Some(bundle.build(
                     &self.compiler,
@@ -171,7 +166,7 @@ impl Runner {
     }
 
     fn test_alone(&self, doctest: &Doctest, recorder: &mut Recorder) -> Result<Ending, Ending> {
-        let (folder, mut built) = (self.folder.join(folder_name(doctest)), Ok(None));
+        let (folder, mut built) = (self.folder.join(doctest.folder_name()), Ok(None));
         recorder.untimed(&mut || built = self.build_alone(doctest, &folder));
         let fail = |message: String| Failure::new(message).at(&doctest.file, doctest.line);
         Ok(match (built?, doctest.compile_fail) {
@@ -343,10 +338,4 @@ fn show(bytes: &[u8]) {
         let mut stdout = io::stdout().lock();
         let _ = stdout.write_all(bytes).and_then(|()| stdout.flush());
     }
-}
-
-/// Drops the warnings that come before the first error.
-pub fn from_first_error(diagnostics: &str) -> String {
-    let start = diagnostics.find("\nerror").filter(|_| !diagnostics.starts_with("error"));
-    diagnostics[start.unwrap_or(0)..].trim().into()
 }

@@ -143,3 +143,9 @@ pub fn configured(launch: &Launch, key: &str) -> Vec<PathBuf> {
     }
     found
 }
+
+/// Drops the warnings that come before the first error.
+pub fn from_first_error(diagnostics: &str) -> String {
+    let start = diagnostics.find("\nerror").filter(|_| !diagnostics.starts_with("error"));
+    diagnostics[start.unwrap_or(0)..].trim().into()
+}

@@ -3,6 +3,7 @@
 //! Every flag, and every [`Filter`] that a user makes, becomes a `Rule`. A test is selected if all
 //! the rules keep it.
 
+mod candidate;
 mod expression;
 mod filter;
 mod names;
@@ -15,12 +16,13 @@ mod tests;
 mod timings;
 mod trie;
 
+pub use candidate::Candidate;
 use expression::Expressions;
-pub use filter::{Candidate, Filter};
+pub use filter::Filter;
 use names::Names;
 pub use order::sort_by_name;
 pub use prefix::strip_prefixes;
-use rule::{Rule, Scene};
+use rule::{Rule, RuleContext};
 use shard::Shards;
 pub use timings::Timings;
 
@@ -114,12 +116,12 @@ impl Selection {
         if self.rules.is_empty() && explain.is_none() {
             return tests;
         }
-        let scene = Scene::new(&tests, target, past);
+        let context = RuleContext::new(&tests, target, past);
         let mut kept = Vec::with_capacity(tests.len());
         for test in &tests {
-            let objection = self.objection(test, &scene);
+            let objection = self.objection(test, &context);
             if let Some(explain) = &mut explain {
-                explain(test, objection.is_none(), &self.reason(test, objection, &scene));
+                explain(test, objection.is_none(), &self.reason(test, objection, &context));
             }
             kept.push(objection.is_none());
         }
@@ -129,12 +131,12 @@ impl Selection {
     }
 
     /// The first rule that drops the test.
-    fn objection(&self, test: &Test, scene: &Scene<'_>) -> Option<&(&'static str, Rule)> {
+    fn objection(&self, test: &Test, context: &RuleContext<'_>) -> Option<&(&'static str, Rule)> {
         // A suite that failed to list may hold any test, so no filter can rule it out. Nor can a
         // shard: it may have failed on this machine alone, whose share would then be lost.
         let mut rest = if let Source::Harness = test.source { &[] } else { self.rules.as_slice() };
         while let [labelled @ (_, rule), tail @ ..] = rest {
-            if !rule.keeps(test, scene) {
+            if !rule.keeps(test, context) {
                 return Some(labelled);
             }
             rest = tail;
@@ -142,8 +144,13 @@ impl Selection {
         None
     }
 
-    fn reason(&self, test: &Test, objection: Option<&(&str, Rule)>, scene: &Scene<'_>) -> String {
-        let tell = |(flag, rule): &(&str, Rule)| format!("{flag}: {}", rule.finding(test, scene));
+    fn reason(
+        &self,
+        test: &Test,
+        objection: Option<&(&str, Rule)>,
+        context: &RuleContext<'_>,
+    ) -> String {
+        let tell = |(flag, rule): &(&str, Rule)| format!("{flag}: {}", rule.finding(test, context));
         match objection {
             Some(rule) => tell(rule),
             None if self.rules.is_empty() => "no filter".into(),

@@ -31,7 +31,7 @@ pub enum Rule {
 }
 
 /// What a rule may know besides the test in hand.
-pub struct Scene<'a> {
+pub struct RuleContext<'a> {
     tests: &'a [Test],
     target_id: String,
     past: &'a Past,
@@ -39,7 +39,7 @@ pub struct Scene<'a> {
     sorted_times: OnceCell<Vec<Duration>>,
 }
 
-impl<'a> Scene<'a> {
+impl<'a> RuleContext<'a> {
     pub fn new(tests: &'a [Test], target: &Target, past: &'a Past) -> Self {
         let (listed, sorted_times) = (OnceCell::new(), OnceCell::new());
         Self { tests, target_id: target.id(), past, listed, sorted_times }
@@ -71,10 +71,10 @@ impl Rule {
         matches!(self, Rule::Failed | Rule::NotRed | Rule::Within(_) | Rule::Custom(_))
     }
 
-    pub fn keeps(&self, test: &Test, scene: &Scene<'_>) -> bool {
-        let (past, annotations) = (scene.past, test.annotations);
+    pub fn keeps(&self, test: &Test, context: &RuleContext<'_>) -> bool {
+        let (past, annotations) = (context.past, test.annotations);
         match self {
-            Rule::Named(names) => names.selecting(test, &|name| scene.is_listed(name)).is_some(),
+            Rule::Named(names) => names.selecting(test, &|name| context.is_listed(name)).is_some(),
             Rule::NotNamed(names) => names.matching(test).is_none(),
             Rule::Under(node) => {
                 is_within(test.name, node) || (test.may_branch && is_within(node, test.name))
@@ -92,10 +92,10 @@ impl Rule {
             Rule::Failed => past.is_empty() || past.needs_rerun(test),
             Rule::NotRed => past.latest(test).is_none_or(|latest| !latest.is_red()),
             Rule::Within(limit) => {
-                past.latest(test).is_none_or(|latest| latest.wall <= scene.limit(*limit))
+                past.latest(test).is_none_or(|latest| latest.wall <= context.limit(*limit))
             }
             Rule::Custom(keep) => keep(&Candidate { test, past }),
-            Rule::Shard(shards) => shards.holds(&scene.target_id, test.name),
+            Rule::Shard(shards) => shards.holds(&context.target_id, test.name),
         }
     }
 
@@ -120,14 +120,14 @@ impl Rule {
     }
 
     /// The fact about the test that the decision rests on.
-    pub fn finding(&self, test: &Test, scene: &Scene<'_>) -> String {
+    pub fn finding(&self, test: &Test, context: &RuleContext<'_>) -> String {
         let matches = |found: Option<&str>| match found {
             Some(pattern) => format!("matches `{pattern}`"),
             None => "no match".into(),
         };
-        let kept = || self.keeps(test, scene);
-        match (self, scene.past.latest(test)) {
-            (Rule::Named(names), _) => matches(names.selecting(test, &|it| scene.is_listed(it))),
+        let kept = || self.keeps(test, context);
+        match (self, context.past.latest(test)) {
+            (Rule::Named(names), _) => matches(names.selecting(test, &|it| context.is_listed(it))),
             (Rule::NotNamed(names), _) => matches(names.matching(test)),
             (Rule::Under(node), _) => matches(kept().then_some(node)),
             (Rule::Include(expressions), _) => matches(expressions.selecting(test)),
@@ -138,7 +138,7 @@ impl Rule {
                 Some(tag) => format!("is tagged {tag}"),
                 None => format!("is not tagged {}", tags.join(" or ")),
             },
-            (Rule::Failed, _) if scene.past.is_empty() => "the target has no history".into(),
+            (Rule::Failed, _) if context.past.is_empty() => "the target has no history".into(),
             (Rule::Failed, None) if kept() => "its suite failed".into(),
             (Rule::Failed | Rule::NotRed | Rule::Within(_), None) => "has no history".into(),
             (Rule::Failed | Rule::NotRed, Some(latest)) => {
@@ -150,11 +150,11 @@ impl Rule {
                 )
             }
             (Rule::Within(limit), Some(latest)) => {
-                format!("last took {:.1?}, of {:.1?} allowed", latest.wall, scene.limit(*limit))
+                format!("last took {:.1?}, of {:.1?} allowed", latest.wall, context.limit(*limit))
             }
             (Rule::Custom(_), _) => format!("the closure returned {}", kept()),
             (Rule::Shard(shards), _) => {
-                format!("is in shard {}", shards.index_of(&scene.target_id, test.name) + 1)
+                format!("is in shard {}", shards.index_of(&context.target_id, test.name) + 1)
             }
         }
     }

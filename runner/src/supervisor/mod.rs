@@ -5,6 +5,7 @@ mod dispatch;
 mod exports;
 mod helpers;
 mod locks;
+mod output;
 mod pool;
 mod process;
 mod results;

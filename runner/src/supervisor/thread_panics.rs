@@ -1,6 +1,6 @@
 //! What the panics of a test's other threads mean for it.
 
-use super::tracker::add_note;
+use super::output::add_note;
 use crate::model::{Annotations, Attempt, Cause, Ending, Failure, Policy, ThreadPanic};
 
 const UNWRAPPED: &str = "called `Result::unwrap()` on an `Err` value: Any { .. }";

@@ -2,19 +2,12 @@
 
 use std::time::{Duration, Instant};
 
+use super::output::{Written, add_line, add_lines, add_note};
 use super::results::Results;
 use super::running::Running;
 use crate::event::Event;
 use crate::message::{Message, Origin};
 use crate::model::{Attempt, Ending, ThreadPanic};
-
-/// What reached descriptors 1 and 2 while a test ran.
-#[derive(Default)]
-pub struct Written {
-    pub bytes: Vec<u8>,
-    /// Whether other tests of its process ran meanwhile.
-    pub had_company: bool,
-}
 
 #[derive(Default)]
 pub struct Tracker {
@@ -229,35 +222,6 @@ impl Tracker {
             self.cut_short(ending.clone(), written, results, now);
         }
     }
-}
-
-impl Written {
-    pub fn append_to(mut self, output: &mut Vec<u8>) {
-        if self.bytes.is_empty() {
-            return;
-        }
-        if self.had_company {
-            add_line(output, "[written to stdout or stderr directly, perhaps by another test:]");
-        } else if !output.is_empty() {
-            add_line(output, "[written to stdout or stderr directly:]");
-        }
-        output.append(&mut self.bytes);
-    }
-}
-
-pub fn add_lines(output: &mut Vec<u8>, lines: &[u8]) {
-    if !lines.is_empty() && output.last().is_some_and(|&last| last != b'\n') {
-        output.push(b'\n');
-    }
-    output.extend_from_slice(lines);
-}
-
-fn add_line(output: &mut Vec<u8>, line: &str) {
-    add_lines(output, format!("{line}\n").as_bytes());
-}
-
-pub fn add_note(output: &mut Vec<u8>, note: &str) {
-    add_line(output, &format!("note: {note}"));
 }
 
 /// Opening `/dev/tty` without a terminal gives ENXIO, which hardly anything else does.

@@ -14,7 +14,7 @@ use windows_sys::Win32::System::JobObjects::{
     QueryInformationJobObject, SetInformationJobObject, TerminateJobObject,
 };
 
-use super::{check, own, process, set_inheritable, standard_handles};
+use super::{check, duration, own, set_inheritable, standard_handles};
 
 /// Has no process of its own: workers' jobs close when the supervisor dies, however it dies.
 pub struct Reaper(());
@@ -72,5 +72,5 @@ pub(super) fn cpu_time(job: HANDLE) -> Duration {
     unsafe {
         QueryInformationJobObject(job, JobObjectBasicAccountingInformation, place, size, null_mut())
     };
-    process::duration((account.TotalUserTime + account.TotalKernelTime) as u64)
+    duration((account.TotalUserTime + account.TotalKernelTime) as u64)
 }

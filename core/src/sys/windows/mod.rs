@@ -86,3 +86,8 @@ fn set_inheritable(handles: &[HANDLE], inheritable: bool) {
         unsafe { SetHandleInformation(handle, HANDLE_FLAG_INHERIT, flags) };
     }
 }
+
+/// From Windows's unit of time.
+fn duration(ticks: u64) -> std::time::Duration {
+    std::time::Duration::from_nanos(ticks * 100)
+}

@@ -14,7 +14,7 @@ use windows_sys::Win32::System::Threading::{
     GetCurrentProcess, GetCurrentThread, GetProcessTimes, GetThreadTimes, TerminateProcess,
 };
 
-use super::job;
+use super::{duration, job};
 use crate::sys::Exit;
 
 #[link(name = "kernel32")]
@@ -30,7 +30,7 @@ unsafe extern "C" {
     fn c_exit(code: c_int) -> !;
 }
 
-/// Set in a worker. The job of any other process may hold strangers, such as all that cargo runs.
+/// Set in a worker. The job of any other process may hold unrelated ones, such as all that cargo runs.
 pub(super) static HAS_OWN_JOB: AtomicBool = AtomicBool::new(false);
 
 pub(super) fn c_stdout() -> *mut c_void {
@@ -39,11 +39,6 @@ pub(super) fn c_stdout() -> *mut c_void {
 
 pub(super) fn c_stderr() -> *mut c_void {
     __acrt_iob_func(2)
-}
-
-/// From Windows's unit of time.
-pub(super) fn duration(ticks: u64) -> Duration {
-    Duration::from_nanos(ticks * 100)
 }
 
 /// When a process started and ended, then its kernel and user time; zeroes if that is not known.

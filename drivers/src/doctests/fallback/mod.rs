@@ -7,8 +7,8 @@ mod matcher;
 use std::collections::{HashMap, HashSet};
 use std::thread;
 
-use super::run::from_first_error;
 use super::tools::Invocation;
+use super::tools::from_first_error;
 use super::{is_ignored, numbered, setup_failed};
 use crate::driver::{Batching, Driver, Node, Recorder};
 use crate::excerpt::Excerpt;

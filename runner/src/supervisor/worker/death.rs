@@ -6,8 +6,8 @@
 use super::{RunContext, State, Worker};
 use crate::model::{Cause, Ending, Failure};
 use crate::schedule::{Job, Placement, Work};
+use crate::supervisor::output::{Written, add_lines, add_note};
 use crate::supervisor::results::Unexplained;
-use crate::supervisor::tracker::{self, Written};
 use crate::sys::{Crash, Exit};
 use crate::worker::channel::Flag;
 
@@ -146,7 +146,7 @@ impl Worker {
     fn all_output(&mut self) -> Vec<u8> {
         let mut output = std::mem::take(&mut self.stray_output);
         Written { bytes: self.process.take_output(0), had_company: false }.append_to(&mut output);
-        tracker::add_lines(&mut output, &self.process.stacks(0));
+        add_lines(&mut output, &self.process.stacks(0));
         output
     }
 
@@ -169,7 +169,7 @@ impl Worker {
         let awaits_driver = slot.awaits_driver(results);
         match &mut slot.tracker.current {
             Some(running) if running.ended.is_none() => running.details().stacks = stacks,
-            _ => tracker::add_lines(&mut written.bytes, &stacks),
+            _ => add_lines(&mut written.bytes, &stacks),
         }
         match (&mut slot.tracker.current, slot.undoing.take()) {
             (Some(running), _) if running.ended.is_none() || crash.is_none() => {
@@ -287,7 +287,7 @@ impl Worker {
             ),
         };
         if self.is_shared && matches!(exit, Exit::Signal(_)) && !self.process.is_leaving() {
-            tracker::add_note(&mut output, HANDLERS_SKIPPED);
+            add_note(&mut output, HANDLERS_SKIPPED);
         }
         let (target, name) = (self.binary as u32, name.replace("::", "."));
         context.results.investigate(Unexplained { target, name, failure, output, suspects });

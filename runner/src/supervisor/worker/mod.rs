@@ -9,9 +9,10 @@ pub use death::Termination;
 
 use super::PreparedRun;
 use super::dispatch::Dispatch;
+use super::output::Written;
 use super::process::{Process, Report};
 use super::results::Results;
-use super::tracker::{self, Tracker, Written};
+use super::tracker::{self, Tracker};
 use crate::driver::{Batching, Node};
 use crate::model::{Ending, Limits, Policy, Source};
 use crate::schedule::{self, Placement, Work};

@@ -1,13 +1,14 @@
 //! One run of a whole workspace: its options, each target's part in it, and its end.
 
+mod stand_in;
+mod stopped;
+
 use std::collections::HashMap;
 use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Output;
 
-use super::platform::Runner;
-use super::stand_in::{Foreign, StandIn};
 use verdicts_core::event::{FAILURE_CODE, Summary};
 use verdicts_core::model::{Attempt, Ending, Failure, Policy, Source, Target, TargetKind, Test};
 use verdicts_core::sys::Executable;
@@ -21,6 +22,11 @@ use verdicts_runner::options::{self, Action, Format, Isolation, Options, Sources
 use verdicts_runner::report::{self, Observer, Reports};
 use verdicts_runner::select::Selection;
 use verdicts_runner::supervisor::{self, Binary, RunMode, Selected, Supervisor};
+
+use crate::cargo::platform::Runner;
+pub use stand_in::serve_if_asked;
+use stand_in::{Foreign, StandIn};
+pub use stopped::Stopped;
 
 /// The name of the entry that stands for a target that did not compile.
 const BUILD: &str = "(build)";

@@ -4,7 +4,7 @@ use std::fmt;
 
 use anyhow::Result;
 
-use super::session::Session;
+use super::Session;
 use crate::job::Waiter;
 
 /// The run was interrupted, or ran out of time, and should exit with this code.

@@ -8,12 +8,13 @@ use std::path::Path;
 use anyhow::Result;
 use cargo_metadata::{Artifact, Package};
 
+use super::Build;
+use super::libraries::{library_path, profile_dir};
 use super::platform::Platform;
 use super::workspace::Workspace;
-use crate::cargo::Build;
-use crate::libraries::{library_path, profile_dir};
 
-pub struct Surroundings<'a> {
+/// A finished build, with all that decides how cargo would start its test binaries.
+pub struct BuildContext<'a> {
     pub workspace: &'a Workspace,
     pub build: &'a Build,
     pub platform: &'a Platform,
@@ -21,7 +22,7 @@ pub struct Surroundings<'a> {
     pub configured: &'a [(OsString, OsString)],
 }
 
-impl Surroundings<'_> {
+impl BuildContext<'_> {
     /// `file` is the artifact's test binary, or its library.
     pub fn variables(
         &self,

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use cargo_metadata::Metadata;
 
-use crate::cargo::Build;
+use super::Build;
 
 /// The variable that says where dynamic libraries are, and its value for the test binary `file`.
 /// `standard` is the folder of the standard library.

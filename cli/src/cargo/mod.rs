@@ -1,13 +1,22 @@
-//! Runs cargo, and reads its metadata and its JSON messages.
+//! Runs cargo and reads its messages. The modules below work out how it would start a test binary.
+
+mod config;
+pub mod libraries;
+pub mod platform;
+mod variables;
+pub mod workspace;
 
 use std::env;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use cargo_metadata::{Artifact, BuildScript, CompilerMessage, Message, Metadata};
 
 use crate::interrupt;
+pub use config::Config;
+pub use variables::BuildContext;
+use workspace::Workspace;
 
 /// The cargo that started this program, aimed at one manifest.
 #[derive(Clone)]
@@ -35,12 +44,7 @@ impl Cargo {
     pub fn metadata(&self) -> Result<Metadata> {
         let mut command = self.command("metadata");
         command.args(["--format-version=1", "--no-deps"]);
-        let output = interrupt::output(&mut command)?;
-        if !output.status.success() {
-            let complaint = String::from_utf8_lossy(&output.stderr);
-            bail!("{}", complaint.trim().trim_start_matches("error: "));
-        }
-        serde_json::from_slice(&output.stdout).context("cannot read the output of cargo metadata")
+        Ok(Workspace::read(&interrupt::output(&mut command)?)?.metadata)
     }
 }
 
