@@ -37,7 +37,8 @@ pub fn gather(context: &BuildContext, arguments: &Arguments) -> Result<Vec<Unit>
     for artifact in artifacts {
         let Some(package) = workspace.package(&artifact.package_id) else { continue };
         let Some(target) = identify(package, &artifact.target) else { continue };
-        let doctests = wants_doctests && artifact.target.doctest && target.kind == TargetKind::Lib;
+        let is_documented = artifact.target.doctest && target.kind == TargetKind::Lib;
+        let doctests = wants_doctests && is_documented;
         let file = match &artifact.executable {
             Some(executable) if artifact.profile.test => Some(executable),
             _ if doctests && arguments.packages.selects(package, &workspace.metadata) => {
@@ -75,8 +76,10 @@ pub fn gather(context: &BuildContext, arguments: &Arguments) -> Result<Vec<Unit>
             artifact: file,
             target,
             harness,
-            // Under a runner that it cannot serve through, this program runs those that it mounts.
+            // Doctests that are not due still exist, or history would take them for removed.
             has_doctests: doctests
+                || (is_documented && harness != Harness::Verdicts)
+                // Under a runner that it cannot serve through, this program runs those that it mounts.
                 || (harness == Harness::Verdicts
                     && context.platform.runner.is_some()
                     && mounts_doctests(artifact)),
