@@ -62,9 +62,12 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         bail!("no run has been recorded in {}", directory.display());
     }
 
-    let mut page = Page::default();
+    let (mut page, mut has_printed) = (Page::default(), false);
     for store in &stores {
-        let shown = if html.is_some() { page.add(store, &view) } else { view.print(store) };
+        let shown = match html {
+            Some(_) => page.add(store, &view),
+            None => view.print(store).map(|printed| has_printed |= printed),
+        };
         // One damaged store should not hide the others.
         if let Err(problem) = shown {
             eprintln!("error: {problem}");
@@ -74,6 +77,8 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     if let Some(path) = html {
         save(&path, &page.render())?;
         eprintln!("history page: {}", path.display());
+    } else if !has_printed && code == ExitCode::SUCCESS {
+        eprintln!("no test matches the filters");
     }
     Ok(code)
 }

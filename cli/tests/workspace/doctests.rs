@@ -37,4 +37,12 @@ fn they_run_when_and_as_cargo_would_and_have_a_history() {
     for options in [&["run", "double"][..], &["run", "--lib", "--", "double"]] {
         verdicts(&scratch, options).expect_code(101).expect_text("no test was selected");
     }
+
+    // A run that leaves them out does not make them seem removed.
+    verdicts(&scratch, &["run"]).expect_code(101);
+    verdicts(&scratch, &["run", "--lib"]).expect_code(0);
+    let history = verdicts(&scratch, &["history", "run_docs_plain"]);
+    history.expect_code(0).expect_text("double (line 1)  F-    FAIL");
+    assert!(!history.stdout.contains("run_docs_kept"), "{history}");
+    verdicts(&scratch, &["history", "absent"]).expect_code(0).expect_text("no test matches");
 }

@@ -42,8 +42,19 @@ pub fn reason(test: &Test, verdict: &Verdict) -> Option<Reason> {
 /// Prints the history of the tests that the options select. `current` are the tests that exist
 /// now, before any filter; the store adds those that no longer do.
 pub fn print(options: &Options, store: &Store, current: Vec<Test>) -> Result<(), String> {
+    let history = store.history()?;
+    print_names(options, store, &history, &names(options, store, &history, current)?)
+}
+
+/// Prints the history of these tests.
+pub fn print_names(
+    options: &Options,
+    store: &Store,
+    history: &History,
+    names: &[&str],
+) -> Result<(), String> {
     let mut stdout = Sink::new(Box::new(io::stdout()));
-    stdout.write(&render(options, store, current)?);
+    stdout.write(&render(options, store, history, names)?);
     stdout.status().map_err(|error| format!("cannot write to stdout: {error}"))
 }
 
@@ -64,13 +75,16 @@ pub fn names(
     Ok(names)
 }
 
-fn render(options: &Options, store: &Store, tests: Vec<Test>) -> Result<String, String> {
-    let history = store.history()?;
-    let names = names(options, store, &history, tests)?;
-    let lines = if history.runs.is_empty() { Vec::new() } else { history.lines(&names) };
+fn render(
+    options: &Options,
+    store: &Store,
+    history: &History,
+    names: &[&str],
+) -> Result<String, String> {
+    let lines = if history.runs.is_empty() { Vec::new() } else { history.lines(names) };
     Ok(match options.reports.format {
-        Format::Json => json(store, &history, &lines),
-        Format::Pretty | Format::Terse => table(store, &history, &lines),
+        Format::Json => json(store, history, &lines),
+        Format::Pretty | Format::Terse => table(store, history, &lines),
         Format::Tap | Format::Junit => Err("--history has the formats pretty and json")?,
     })
 }

@@ -9,7 +9,9 @@ fn shown(line: &str) -> String {
     record_run(&store, &before, &[("m::flips", Pass, 30), ("m::gone", Pass, 2)]);
     record_run(&store, &after, &[("m::flips", Fail, 1), (after[2], Pass, 1)]);
     record_run(&store, &after, &[("m::flips", Pass, 90)]);
-    render(&parse_options("", &[], line).unwrap(), &store, after.map(Test::named).into()).unwrap()
+    let (options, history) = (parse_options("", &[], line).unwrap(), store.history().unwrap());
+    let names = names(&options, &store, &history, after.map(Test::named).into()).unwrap();
+    render(&options, &store, &history, &names).unwrap()
 }
 
 #[test]
