@@ -129,6 +129,17 @@ fn reference_files() {
     survive_a_checkout_but_not_damage(&binary, &data);
 }
 
+/// Release 0.1.0 wrote the files from the source beside them. They are never rewritten.
+#[test]
+fn files_of_the_first_release_are_found_and_read() {
+    let targets = "[[test]]\nname = 'kinds'\nharness = false";
+    let package = Scratch::package("released_references", "2024", targets, &[]);
+    for (path, bytes) in files(&tests::root().join("tests/fixtures/references-0.1.0")) {
+        package.write(&format!("tests/{}", path.display()), str::from_utf8(&bytes).unwrap());
+    }
+    package.cargo(&["test"]).expect_code(0).expect_text("3 passed");
+}
+
 fn are_written_only_on_request(package: &Scratch, binary: &Fixture, data: &Path) {
     let run = binary.json(&["numbers", "stored", "should_panic", "--no-record"]);
     let path = Path::new("tests")

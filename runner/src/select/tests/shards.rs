@@ -97,3 +97,12 @@ fn a_timings_file_reads_the_same_however_it_was_saved() {
     }
     assert!(Timings::read(&Folder::new().0).unwrap_err().contains("--shard-timings"));
 }
+
+/// `merge` of release 0.1.0 wrote the file, which is never rewritten.
+#[test]
+fn timings_of_the_first_release_are_read_whole() {
+    let text = include_str!("timings-0.1.0.txt");
+    let timings = Timings::parse(text).unwrap();
+    assert_eq!(timings.targets["examples::numerical"]["a_hot_patch_spreads"], 153_584);
+    assert!(timings.to_string().lines().eq(text.lines()));
+}
