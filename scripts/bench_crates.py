@@ -1,11 +1,11 @@
 #!/usr/bin/env python3
 """Times a whole `cargo test`, from a one-line edit to the last result, on published crates.
 
-    scripts/bench_doctests.py               every crate, and then the parts below
-    scripts/bench_doctests.py bytes log     some of the crates
-    scripts/bench_doctests.py unedited      bytes' doctests, with nothing edited
-    scripts/bench_doctests.py rebuild       bytes' test binaries, after an edit
-    scripts/bench_doctests.py many          200 and 2,000 doctests
+    scripts/bench_crates.py               every crate, and then the parts below
+    scripts/bench_crates.py bytes log     some of the crates
+    scripts/bench_crates.py unedited      bytes' doctests, with nothing edited
+    scripts/bench_crates.py rebuild       bytes' test binaries, after an edit
+    scripts/bench_crates.py many          200 and 2,000 doctests
 
 Each round runs stock `cargo test`, `cargo test` after `init`, and `cargo verdicts run` on the
 crate as published. Before each, a function at the end of src/lib.rs gets a new value to return.
