@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Builds the same suites for verdicts and its peers, and prints ratios from interleaved runs.
 
-    scripts/bench.py            the comparison with peers: running, habits, building, crates and workspace
+    scripts/bench.py            the comparison with peers: running, habits, large, building, crates and workspace
     scripts/bench.py running    one part of that
     scripts/bench.py wide       each feature at 10, 1,000 and 100,000 tests
 
@@ -153,7 +153,8 @@ def executables(directory: Path, *selection: str) -> list[str]:
 
 def nextest(name: str, directory: Path, tests: int, *selection: str) -> Side:
     """Given its metadata beforehand, so that like the other sides it spends no time in cargo."""
-    command = ["cargo-nextest", "nextest", "run", "--no-fail-fast"]
+    # A failed test's output has a summary of its own, which would be counted.
+    command = ["cargo-nextest", "nextest", "run", "--no-fail-fast", "--failure-output=never"]
     listing = ["cargo", "nextest", "list", "--list-type=binaries-only", "--message-format=json", *selection]
     for flag, source in [("binaries", listing), ("cargo", ["cargo", "metadata", "--format-version=1"])]:
         file = SCRATCH / f"{directory.name}-{flag}.json"
@@ -219,6 +220,31 @@ def habits(rounds: int) -> None:
         both = pair(name, preamble + modules(count, lambda n: f"#[test] fn t{n}() {{ {body} }}"))
         sides = [replace(crate.side(label, count), variables=variables) for label, crate in zip(["verdicts", "libtest"], both)]
         race(title, sides, rounds * (1 if body else 5))
+
+
+def large(rounds: int) -> None:
+    """A binary of 400 MB, half of it loaded and half not, as debug information is not; and 64 threads."""
+    ballast = """std::arch::global_asm!(".pushsection .rodata.ballast,\\"aR\\"", ".fill 200000000, 1, 7", ".popsection",
+        ".pushsection .debug_ballast", ".fill 200000000, 1, 7", ".popsection");"""
+    ours, stock = pair("large", ballast + modules(100, lambda n: empty(n) if n else "#[test] fn t0() { panic!() }"))
+    sides = [replace(crate.side(name, 100), variables={"RUST_BACKTRACE": "1"}) for name, crate in [("verdicts", ours), ("libtest", stock)]]
+    race(f"100 tests, one failing, in {Path(sides[0].command[0]).stat().st_size / 1e6:.0f} MB", sides, rounds)
+    race("the same, `--isolation process`", [ours.side("verdicts", 100, "--isolation=process"), stock.nextest(100)], rounds // 3 + 1)
+    run = [installed_cli(), "run"]
+    race("the same through cargo", [
+        Side("cargo test", ["cargo", "test"], stock.directory, 100),
+        Side("after `init`", ["cargo", "test"], ours.directory, 100),
+        Side("cargo verdicts run", run, stock.directory, 100),
+        Side("after `init`", run, ours.directory, 100),
+        Side("with `--changed`", [*run, "--changed"], ours.directory, 100),
+    ], rounds // 2)
+    for title, name, count, test in [
+        ("10,000 empty tests", "empty_10000", 10_000, empty),
+        ("2,000 tests that sleep 10 ms", "sleeping", 2000, lambda n: sleeper(f"t{n}", 10)),
+    ]:
+        ours, stock = pair(name, modules(count, test))
+        threads = "--test-threads=64"
+        race(f"{title}, on 64 threads", [ours.side("verdicts", count, threads), stock.side("libtest", count, threads)], rounds)
 
 
 def building(rounds: int) -> None:
@@ -321,12 +347,13 @@ def wide() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("parts", nargs="*", default=["running", "habits", "building", "crates", "workspace"])
+    parser.add_argument("parts", nargs="*", default=["running", "habits", "large", "building", "crates", "workspace"])
     parser.add_argument("--rounds", type=int, default=15)
     options = parser.parse_args()
     parts: dict[str, Callable[[], None]] = {
         "running": lambda: running(options.rounds),
         "habits": lambda: habits(options.rounds),
+        "large": lambda: large(options.rounds),
         "building": lambda: building(options.rounds),
         "crates": lambda: crates(options.rounds),
         "workspace": workspace,
