@@ -118,7 +118,10 @@ fn serve_private(connection: &'static Connection, config: &'static WorkerConfig)
         let _ = std::backtrace::Backtrace::capture().to_string();
     }
     // What a first test loads, binds and maps is then inherited, rather than redone in each child.
-    case::run_plain("rehearsal", || ());
+    // A second thread reuses the stack of the first, which takes other functions of the C library.
+    for _ in 0..2 {
+        case::run_plain("rehearsal", || ());
+    }
     let mut is_successor = false;
     loop {
         status.set(Flag::ExitReason, 0);
