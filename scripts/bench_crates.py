@@ -5,6 +5,7 @@
     scripts/bench_crates.py bytes log     some of the crates
     scripts/bench_crates.py unedited      bytes' doctests, with nothing edited
     scripts/bench_crates.py rebuild       bytes' test binaries, after an edit
+    scripts/bench_crates.py watching      log and bytes under `cargo verdicts watch`
     scripts/bench_crates.py many          200 and 2,000 doctests
 
 Each round runs stock `cargo test`, `cargo test` after `init`, and `cargo verdicts run` on the
@@ -87,10 +88,12 @@ def prepare(name: str, cli: str) -> tuple[Path, Path]:
         manifest.write_text(manifest.read_text().replace(version, version + "+converted", 1))
         # That spares `init` a second comparison, with all features.
         features = ["--features=default"] if "default" in tomllib.loads(manifest.read_text()).get("features", {}) else []
+        started = time.perf_counter()
         init = subprocess.run([cli, "init", *features, "--path", bench.ROOT], cwd=converted, env=ENVIRONMENT,
                               capture_output=True, text=True)
         if init.returncode != 0:
             raise compare.CannotCompare(f"init failed for {name}:\n{init.stderr}")
+        print(f"`init` on {name}: {time.perf_counter() - started:.0f} s", file=sys.stderr, flush=True)
         (converted / ".complete").touch()
     return original, converted
 
@@ -146,6 +149,29 @@ def rebuild(cli: str) -> None:
         print(f"a binary of two tests, {side.name}: {binary.stat().st_size / 1e6:.1f} MB", flush=True)
 
 
+def watching(cli: str) -> None:
+    """From a save to the line that ends its run."""
+    for name in ("log", "bytes"):
+        original, _ = prepare(name, cli)
+        with subprocess.Popen([cli, "watch"], cwd=original, env=ENVIRONMENT, stdin=subprocess.DEVNULL,
+                              stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as watch:
+            assert watch.stderr
+            seconds = []
+            for _ in range(6):
+                started = time.perf_counter()
+                ended = next(line for line in watch.stderr if "waiting for a save" in line)
+                seconds.append(time.perf_counter() - started)
+                if "passed" not in ended:
+                    break
+                time.sleep(0.3)
+                edit(original)
+            watch.terminate()
+            watch.communicate()
+        if "passed" not in ended:
+            sys.exit(f"{name} failed under `watch`")
+        print(f"{name}, from a save to the last result under `watch`: {statistics.median(seconds[1:]):.2f} s", flush=True)
+
+
 def many(cli: str) -> None:
     for count in (200, 2000):
         directory = SCRATCH / f"many-{count}"
@@ -166,7 +192,7 @@ def many(cli: str) -> None:
 
 
 def main() -> None:
-    parts = {"unedited": unedited, "rebuild": rebuild, "many": many}
+    parts = {"unedited": unedited, "rebuild": rebuild, "watching": watching, "many": many}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("names", nargs="*", default=[*CRATES, *parts])
     parser.add_argument("--rounds", type=int, default=2)
