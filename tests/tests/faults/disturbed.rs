@@ -1,6 +1,7 @@
 //! Runs that are signalled, starved of descriptors, or left with nowhere to write.
 
 use std::fs::{self, File};
+use std::io::Write;
 use std::process::Child;
 use std::thread;
 use std::time::Duration;
@@ -134,7 +135,9 @@ fn output_that_cannot_be_written_fails_the_run_without_a_panic() {
             command.arg(format);
             command
         };
-        let closed = std::io::pipe().unwrap().1;
+        let mut closed = std::io::pipe().unwrap().1;
+        // A child that another thread is starting may still have the other end.
+        assert!(eventually(|| closed.write(b".").is_err()));
         for run in [Run::of(passing().stdout(closed)), Run::of(passing().stdout(full()))] {
             assert!(!run.expect_code(101).stderr.contains("panicked"), "{run}");
         }

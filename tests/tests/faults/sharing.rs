@@ -21,10 +21,19 @@ const CULPRITS: [(&str, &str); 3] = [
     ("sharing::culprit::hangs", "TIMEOUT"),
 ];
 
+/// All at once, since they mostly wait.
+fn for_each_culprit(check: impl Fn(&str, &str) + Sync) {
+    std::thread::scope(|scope| {
+        for (culprit, outcome) in &CULPRITS {
+            scope.spawn(|| check(culprit, outcome));
+        }
+    });
+}
+
 #[test]
 fn a_running_neighbour_finishes_and_later_failures_name_the_culprit() {
     let neighbour = "sharing::neighbour::takes_a_while";
-    for (culprit, outcome) in CULPRITS {
+    for_each_culprit(|culprit, outcome| {
         let (trial, run) = run(&[culprit, neighbour, AFTER], &[]);
         run.expect_code(101);
         trial.expect_reports(&run, &[(culprit, outcome), (neighbour, "PASS"), (AFTER, "FAIL")]);
@@ -33,17 +42,17 @@ fn a_running_neighbour_finishes_and_later_failures_name_the_culprit() {
         assert!(run.field(AFTER, "stdout").contains(&format!("of `{culprit}`")), "{run}");
         let skips_handlers = run.field(culprit, "stdout").contains("exit handlers");
         assert_eq!(skips_handlers, !culprit.ends_with("exits"), "{run}");
-    }
+    });
 }
 
 #[test]
 fn a_neighbour_that_waits_for_the_culprit_runs_again_with_no_blame() {
     let neighbour = "sharing::neighbour::waits_for_the_lock";
-    for (culprit, outcome) in CULPRITS {
+    for_each_culprit(|culprit, outcome| {
         let (trial, run) = run(&[culprit, neighbour], &["--time-scale=0.5"]);
         trial.expect_reports(run.expect_code(101), &[(culprit, outcome), (neighbour, "PASS")]);
         assert_eq!((trial.pids(culprit).len(), trial.pids(neighbour).len()), (1, 2), "{run}");
-    }
+    });
 }
 
 #[test]
@@ -79,7 +88,7 @@ fn output_survives_a_crash_in_the_middle_of_printing() {
 
 #[test]
 fn what_c_writes_is_shown_with_a_failure_and_marked() {
-    let other = "sharing::neighbour::fails";
+    let other = "sharing::neighbour::fails_after_the_write";
     let output = run(&["sharing::culprit::writes_from_c", other], &[]).1.field(other, "stdout");
     let (own, shared) = output.split_once("by another test").expect(&output);
     assert!(own.contains("its own") && shared.contains("from C"), "{output}");

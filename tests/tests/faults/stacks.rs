@@ -57,7 +57,7 @@ fn expect_stacks(run: &Run, test: &str) {
 
 #[test]
 fn a_timeout_or_a_crash_shows_where_the_test_was() {
-    for mode in [SHARED, WORKER, PROCESS] {
+    let check = |mode| {
         let (trial, all) = (Trial::of("stacks"), FAULTS.map(|fault| fault.0));
         // The last has a stack that cannot be followed, which also loses those of a neighbour.
         for tests in all.chunks(all.len() - 1) {
@@ -65,7 +65,12 @@ fn a_timeout_or_a_crash_shows_where_the_test_was() {
             assert_eq!(run.expect_code(101).outcomes().len(), tests.len(), "{run}");
             tests.iter().for_each(|test| expect_stacks(&run, test));
         }
-    }
+    };
+    std::thread::scope(|scope| {
+        for mode in [SHARED, WORKER, PROCESS] {
+            scope.spawn(move || check(mode));
+        }
+    });
 }
 
 #[test]

@@ -151,6 +151,8 @@ impl Trial {
     /// Each test that began, in order, with its process.
     pub fn ran(&self) -> Vec<(String, u32)> {
         let text = fs::read_to_string(self.0.path("ran")).unwrap_or_default();
+        // What `writes_to_all` adds, if a neighbour has the file open.
+        let text = text.replace('\x07', "");
         let pairs = text.lines().map(|line| line.split_once(' ').unwrap());
         pairs.map(|(name, pid)| (name.into(), pid.parse().unwrap())).collect()
     }
