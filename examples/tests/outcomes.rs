@@ -64,7 +64,7 @@ mod green {
         }
     }
 
-    #[test_case(time(real_max = "1ms"))]
+    #[test_case(time(real_max = "1ms"), timeout = "30s")]
     fn over_budget() {
         sleep(Duration::from_millis(20));
     }

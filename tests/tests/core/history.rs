@@ -127,7 +127,7 @@ fn a_failure_that_belongs_to_no_test_brings_back_those_involved() {
 #[test]
 fn the_longest_test_starts_first() {
     let fixture = fixture();
-    fixture.run(&[]).expect_code(0);
+    Run::of(fixture.command().env("LINGER", "1")).expect_code(0);
     Run::of(fixture.command().env("WAIT", "1").args(["--test-threads=2", "--timeout=20s"]))
         .expect_code(0);
 }

@@ -219,7 +219,7 @@ fn the_summary_counts_each_program_once_by_its_last_try() {
         ("a.x", "// #return 1\nout 1"),
         ("r1.x", "once"),
         ("r2.x", "exit 1"),
-        ("hangs.x", "// #timeout 100ms\n// #return\nhang"),
+        ("hangs.x", "// #timeout 1s\n// #return\nhang"),
         ("skipped.x", "// #skip"),
         ("should-fail/a.x", "// #return no\nerr no;exit 1"),
         ("should-fail/b.x", "// #return no"),
