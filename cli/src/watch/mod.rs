@@ -111,7 +111,10 @@ impl Watch {
             self.open_keyboard();
             let was_running = self.runs.is_running();
             let ended = self.runs.poll()?;
-            // The events of a run's last writes may come after its end.
+            if ended.is_some() {
+                // Its last writes would otherwise be taken for saves.
+                self.tree.await_hints();
+            }
             let is_replaced = self.listen(was_running)?;
             if let Some(status) = ended.filter(|_| !is_replaced) {
                 self.conclude(status)?;
@@ -148,10 +151,8 @@ impl Watch {
                 Message::Files(hint) => hints.push(hint),
                 Message::Key(key) => is_replaced |= self.press(key)?,
             }
-            if began.elapsed() > LONGEST_SAVE {
-                break;
-            }
-            next = self.messages.recv_timeout(QUIET);
+            let is_late = began.elapsed() > LONGEST_SAVE;
+            next = self.messages.recv_timeout(if is_late { Duration::ZERO } else { QUIET });
         }
         let changes = self.tree.changes(hints)?;
         let has_manifest = changes.iter().any(|change| change.path.ends_with("Cargo.toml"));

@@ -84,6 +84,12 @@ impl Tree {
         Ok(())
     }
 
+    /// Returns once the events so far have been told, where the system has already queued them.
+    pub fn await_hints(&mut self) {
+        // This changes nothing, but the watcher's thread answers it in its turn.
+        let _ = self.watcher.configure(notify::Config::default());
+    }
+
     pub fn changes(&mut self, hints: Vec<Hint>) -> Result<Vec<Change>> {
         let mut paths = BTreeSet::new();
         for hint in hints {
