@@ -29,6 +29,8 @@ impl Browser {
         ]);
         // With that cache, Back would show the page as it was left, whatever its script does.
         command.arg("--disable-back-forward-cache");
+        // It would otherwise drop keys and touches until it has painted the page.
+        command.arg("--allow-pre-commit-input");
         // SAFETY: takes no pointer. Chromium refuses to start as root with its sandbox on.
         command.args((unsafe { libc::geteuid() } == 0).then_some("--no-sandbox"));
         command.arg(format!("--user-data-dir={}", folder.join("profile").display()));
@@ -77,7 +79,18 @@ impl Browser {
     /// Makes a call that loads a page, and waits for the page.
     fn load(&mut self, method: &str, params: Value) {
         self.send(method, params);
+        // The events of the tab's first, blank page may come late.
+        while self.wait_for("method", "Page.frameNavigated".into())["params"]["frame"]["url"]
+            == "about:blank"
+        {}
         self.wait_for("method", "Page.loadEventFired".into());
+    }
+
+    /// A touch finds its element by what was last drawn.
+    fn await_frame(&mut self) {
+        self.evaluate(
+            "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))",
+        );
     }
 
     pub fn open(&mut self, page: &Path) {
@@ -113,6 +126,7 @@ impl Browser {
 
     /// Touches the middle of an element.
     pub fn tap(&mut self, selector: &str) {
+        self.await_frame();
         let middle = self.evaluate(&format!(
             "(it => ({{ x: it.x + it.width / 2, y: it.y + it.height / 2 }}))\
              (document.querySelector({selector:?}).getBoundingClientRect())"

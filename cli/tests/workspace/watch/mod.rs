@@ -19,6 +19,14 @@ fn watch(mut command: Command, options: &[&str]) -> Command {
     command
 }
 
+/// In one step, from a folder that is not watched. A slow write could be seen as two saves.
+fn save(scratch: &Scratch, name: &str, text: &str) {
+    let draft = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&draft, text).unwrap();
+    fs::create_dir_all(scratch.path(name).parent().unwrap()).unwrap();
+    draft.persist(scratch.path(name)).unwrap();
+}
+
 /// The lines that say why each run began.
 fn causes(shown: &str) -> Vec<&str> {
     let lines = shown.lines().filter_map(|line| line.trim_end().strip_prefix("[watch] "));
@@ -64,7 +72,7 @@ fn saves_and_keys_start_runs_and_the_terminal_is_left_as_it_was() {
     terminal.await_stop();
     assert!(terminal.is_in_line_mode());
     terminal.signal(libc::SIGCONT);
-    scratch.write("one/word.txt", "good");
+    save(&scratch, "one/word.txt", "good");
     terminal.until(PASSED);
     assert!(!terminal.is_in_line_mode());
     terminal.press("q");
@@ -93,13 +101,13 @@ fn a_failure_shows_at_once_and_a_save_or_ctrl_c_cancels_the_run() {
     let mut terminal = Terminal::start(watch(command(scratch.root()), &["--", "--test-threads=2"]));
     terminal.until("the word is first!");
     let process: i32 = fs::read_to_string(scratch.path("process")).unwrap().parse().unwrap();
-    scratch.write("word.txt", "good");
+    save(&scratch, "word.txt", "good");
     let shown = terminal.until(PASSED);
     assert!(causes(&shown) == ["word.txt changed"] && shown.contains("2 passed"), "{shown}");
     // SAFETY: signal 0 only asks whether the process exists.
     assert_eq!(unsafe { libc::kill(process, 0) }, -1);
 
-    scratch.write("word.txt", "second");
+    save(&scratch, "word.txt", "second");
     terminal.until("the word is second!");
     terminal.press("\x03");
     assert_eq!((terminal.exit_code(), terminal.is_in_line_mode()), (Some(130), true));
@@ -124,9 +132,9 @@ fn it_outlives_broken_builds_and_hears_only_of_saves() {
     let options = ["--lib", "--", "--xml=all.xml"];
     let mut terminal = Terminal::absent(watch(apart(&scratch.path("ws")), &options));
     terminal.until(FAILED);
-    scratch.write("ws/Cargo.toml", &plain("hardy", "[dependencies]\noutside.path = '../outside'"));
+    save(&scratch, "ws/Cargo.toml", &plain("hardy", "[dependencies]\noutside.path = '../outside'"));
     assert!(terminal.until(FAILED).contains("COMPILE-FAIL"));
-    scratch.write("ws/src/lib.rs", writes);
+    save(&scratch, "ws/src/lib.rs", writes);
     assert_eq!(causes(&terminal.until(PASSED)), ["src/lib.rs changed"]);
 
     for name in ["ignored/a.rs", "src/b.tmp", "src/.lib.rs.swp", "target/c", ".git/index"] {
@@ -135,10 +143,10 @@ fn it_outlives_broken_builds_and_hears_only_of_saves() {
     // Time for a run that should not start.
     std::thread::sleep(std::time::Duration::from_millis(300));
     for text in ["made", "edited"] {
-        scratch.write("ws/new/folder/data", text);
+        save(&scratch, "ws/new/folder/data", text);
         assert_eq!(causes(&terminal.until(PASSED)), ["new/folder/data changed"]);
     }
-    scratch.write("outside/src/lib.rs", "pub const IS_GOOD: bool = false;");
+    save(&scratch, "outside/src/lib.rs", "pub const IS_GOOD: bool = false;");
     assert_eq!(causes(&terminal.until(FAILED)).len(), 1);
     terminal.signal(libc::SIGTERM);
     assert_eq!(terminal.exit_code(), Some(143));
