@@ -33,6 +33,20 @@ fn gdb_stops_in_one_test_even_if_it_has_a_time_limit() {
 }
 
 #[test]
+fn a_tracer_that_is_no_debugger_leaves_the_supervisor_in_place() {
+    if !has_program("strace") {
+        return;
+    }
+    for flags in ["-qq", "-fqq"] {
+        let (trial, test) = (Trial::new(), "crashes::exits_at_once");
+        let flags = [flags, "--trace=none", "--output=/dev/null"];
+        let run =
+            trial.run(&mut Trial::through("strace", &flags, &trial.among_neighbours(&[test])));
+        trial.expect_right_result(&run, &[(test, "FAIL")], false);
+    }
+}
+
+#[test]
 fn valgrind_follows_workers_and_its_errors_fail_the_run() {
     if !has_program("valgrind") {
         return;

@@ -99,9 +99,17 @@ pub fn is_hosted() -> bool {
     }
 }
 
+/// Whether this process is traced by a program that sets breakpoints in it. Any other tracer, such
+/// as strace, is no reason to go without a supervisor.
 pub fn is_debugged() -> bool {
+    const DEBUGGERS: [&str; 7] = ["gdb", "gdbserver", "kcov", "lldb", "rr", "tarpaulin", "udb"];
     let status = read_proc("/proc/self/status").unwrap_or_default();
-    status.lines().any(|line| line.strip_prefix("TracerPid:").is_some_and(|pid| pid.trim() != "0"))
+    let tracer = status.lines().find_map(|line| line.strip_prefix("TracerPid:")).map(str::trim);
+    let Some(tracer) = tracer.filter(|pid| *pid != "0") else { return false };
+    let command = read_proc(&format!("/proc/{tracer}/cmdline")).unwrap_or_default();
+    let program = command.split('\0').next().and_then(|path| path.rsplit('/').next());
+    // Such as `aarch64-linux-gnu-gdb`, `lldb-server-19.1.7` and `cargo-tarpaulin`.
+    program.unwrap_or_default().split(['-', '.', '_']).any(|word| DEBUGGERS.contains(&word))
 }
 
 pub fn parent_of(pid: u32) -> Option<u32> {
