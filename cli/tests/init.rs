@@ -67,6 +67,8 @@ fn an_awkward_workspace_keeps_every_test_and_a_second_init_changes_nothing() {
         ),
         ("old/Cargo.toml", &package("init-old", "2015", "# Kept.\n").replace('\n', "\r\n")),
         ("old/src/lib.rs", library),
+        ("ci/miri.sh", "cargo miri test\n"),
+        ("ci/test.sh", "cargo test\n"),
         (
             "macros/Cargo.toml",
             &format!("lib = {{ proc-macro = true }}\n{}", package("init-macros", "2021", "")),
@@ -96,11 +98,16 @@ fn an_awkward_workspace_keeps_every_test_and_a_second_init_changes_nothing() {
     run(&scratch, &["init", "--dry-run"]).expect_code(0).expect_text("+verdicts.workspace = true");
     run(&scratch, &["init", "--dry-run", "-p", "init-old", "--git", "file:///v"])
         .expect_text("+verdicts = { git = \"file:///v\" }");
+    let keeping = run(&scratch, &["init", "--dry-run", "--keep-doctests"]);
+    assert!(!keeping.expect_code(0).stdout.contains("Miri"), "{keeping}");
     assert_eq!(snapshot(scratch.root()), original);
 
     let first = run(&scratch, &["init"]);
     first.expect_code(0).expect_text("init-app --test gated: converted, with the same 1 test");
     assert!(!first.stdout.contains("stays"), "{first}");
+    first.expect_text("with `--doc` in ci/miri.sh; or");
+    // There, `cargo install` would warn that it matches no package.
+    assert!(!read(&scratch, "Cargo.toml").contains("profile"));
     let converted = snapshot(scratch.root());
     for name in ["old/Cargo.toml", "old/src/lib.rs"] {
         let text = converted[&scratch.path(name)].as_ref().unwrap();
@@ -126,7 +133,7 @@ fn an_awkward_workspace_keeps_every_test_and_a_second_init_changes_nothing() {
 
     // One package first, which leaves the workspace's settings to the others.
     run(&scratch, &["init", "--undo", "-p", "init-app"]).expect_code(0);
-    assert!(read(&scratch, "Cargo.toml").contains("verdicts-core.debug = false"));
+    assert!(read(&scratch, ".cargo/config.toml").contains("verdicts-core.debug = false"));
     let undone = run(&scratch, &["init", "--undo"]);
     assert!(!undone.expect_code(0).stdout.contains("note:"), "{undone}");
     assert!(!read(&scratch, "Cargo.lock").contains("verdicts"));

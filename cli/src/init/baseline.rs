@@ -133,12 +133,10 @@ impl<'a> Baseline<'a> {
 
     fn problems(&self, decisions: &Decisions) -> Result<BTreeMap<usize, Problem>> {
         let mut problems = BTreeMap::new();
-        for (setting, before) in &self.builds {
-            let is_listed = |it: &BuiltTarget| matches!(it.tests, Tests::Listed(_));
-            if !before.values().any(is_listed) {
-                continue;
-            }
-            setting.announce("After the edits");
+        let is_listed = |it: &BuiltTarget| matches!(it.tests, Tests::Listed(_));
+        let builds: Vec<_> = self.builds.iter().filter(|it| it.1.values().any(is_listed)).collect();
+        for (step, (setting, before)) in (1..).zip(&builds) {
+            setting.announce(&format!("After the edits, {step} of {}", builds.len()));
             for (index, after) in setting.build(self.project, decisions)? {
                 let Some(problem) =
                     self.problem(index, decisions.get(&index), &before[&index], &after)

@@ -13,8 +13,10 @@ mod lockfile;
 mod obstacles;
 mod origin;
 mod plan;
+mod profile;
 mod repair;
 mod roots;
+mod sandboxes;
 mod summary;
 mod undo;
 
@@ -114,8 +116,10 @@ fn set_up(mut project: Project, arguments: &Arguments) -> Result<String> {
     if decisions.is_empty() {
         bail!("there is no test target here");
     }
+    // Read now, since a later plan would find the file as an earlier one left it.
+    let profile = profile::add(&project.root).into_iter().collect();
     if arguments.dry_run {
-        let plan = Plan::new(project, origin, &decisions)?;
+        let plan = Plan::new(project, origin, &profile, &decisions)?;
         let summary = summary::render(project, origin, &decisions, &plan, None);
         return Ok(summary::join(&files.diff(project, &plan.texts)?, &summary));
     }
@@ -124,11 +128,12 @@ fn set_up(mut project: Project, arguments: &Arguments) -> Result<String> {
     let baseline = Baseline::take(project, &arguments.scope, &decisions)?;
     baseline.leave_unlisted(&mut decisions);
     let plan = loop {
-        let plan = Plan::new(project, origin, &decisions)?;
+        let plan = Plan::new(project, origin, &profile, &decisions)?;
         files.write(&plan.texts)?;
         if plan.texts.is_empty() || baseline.confirm(&mut decisions)? {
             break plan;
         }
+        eprintln!("Some targets need other edits, or must stay on libtest: comparing again");
     };
     let mut summary = summary::render(project, origin, &decisions, &plan, Some(&baseline));
     if plan.texts.is_empty() {

@@ -32,7 +32,12 @@ struct Planner<'a> {
 }
 
 impl Plan {
-    pub fn new(project: &Project, origin: &Origin, decisions: &Decisions) -> Result<Self> {
+    pub fn new(
+        project: &Project,
+        origin: &Origin,
+        profile: &Texts,
+        decisions: &Decisions,
+    ) -> Result<Self> {
         let (sources, manifests) = (project.sources.clone(), project.manifests.clone());
         let mut planner = Planner { project, origin, sources, manifests, notes: Vec::new() };
         for (&index, decision) in decisions {
@@ -51,16 +56,15 @@ impl Plan {
                 _ => {}
             }
         }
-        if project.targets.iter().all(|it| !it.depends_on_verdicts())
-            && decisions.values().any(|it| matches!(it, Decision::Converted(_)))
-        {
-            let workspace = planner.manifests.entry(project.root.join("Cargo.toml"));
-            workspace.and_modify(Manifest::omit_debug_information);
-        }
         let Planner { sources, manifests, mut notes, .. } = planner;
         let mut texts: Texts = project.changed_sources(sources).collect();
         notes.extend(format::keep_formatted(project, &mut texts)?);
         texts.extend(project.changed_manifests(manifests));
+        if project.targets.iter().all(|it| !it.depends_on_verdicts())
+            && decisions.values().any(|it| matches!(it, Decision::Converted(_)))
+        {
+            texts.extend(profile.clone());
+        }
         Ok(Self { texts, notes })
     }
 }

@@ -12,8 +12,6 @@ use toml_edit::{ArrayOfTables, DocumentMut, InlineTable, Item, Table, TableLike,
 use crate::text;
 
 const NAME: &str = "verdicts";
-/// Our packages that are linked into test binaries.
-const LINKED: [&str; 4] = [NAME, "verdicts-core", "verdicts-drivers", "verdicts-runner"];
 const MARK: &str = " # only helpers, found by `cargo verdicts init`";
 
 /// The kinds of target, by the table that describes them.
@@ -146,28 +144,6 @@ impl Manifest {
 
     pub fn add_shared_dependency(&mut self, source: Value) {
         add(&mut self.0["workspace"]["dependencies"], source);
-    }
-
-    /// In a workspace's root. Most of a test binary's size would be our debug information.
-    pub fn omit_debug_information(&mut self) {
-        let (mut table, mut is_inline) = (self.0.as_item_mut(), false);
-        for key in ["profile", "dev", "package"] {
-            if table.get(key).is_none() {
-                let mut new = Table::new();
-                new.set_implicit(true);
-                new.set_dotted(table.as_table().is_some_and(Table::is_dotted));
-                table[key] = if is_inline { InlineTable::new().into() } else { new.into() };
-            }
-            table = &mut table[key];
-            is_inline = table.is_value();
-        }
-        for name in LINKED {
-            if table.get(name).is_none() {
-                let mut settings = InlineTable::from_iter([("debug", false)]);
-                settings.set_dotted(true);
-                set(table, name, settings.into());
-            }
-        }
     }
 
     /// With no source, it is the workspace's.

@@ -2,7 +2,7 @@
 
 use toml_edit::{Item, TableLike};
 
-use super::{LINKED, Manifest, NAME, Section, position};
+use super::{Manifest, NAME, Section, position};
 
 impl Manifest {
     /// Removes keys of a target, and its table if cargo would discover what is left.
@@ -58,16 +58,11 @@ impl Manifest {
         inherits(self.0.as_item())
     }
 
-    /// In a workspace's root: the profile's settings, and the shared dependency if asked.
-    pub fn remove_workspace_settings(&mut self, with_dependency: bool) {
-        for name in LINKED {
-            remove(self.0.as_item_mut(), &["profile", "dev", "package", name, "debug"]);
-        }
+    /// In a workspace's root.
+    pub fn remove_shared_dependency(&mut self) {
         // `init` never makes this table, so it stays even if it is empty.
         let shared = self.0.get_mut("workspace").and_then(Item::as_table_like_mut);
-        if let Some(shared) = shared.and_then(|it| it.get_mut("dependencies"))
-            && with_dependency
-        {
+        if let Some(shared) = shared.and_then(|it| it.get_mut("dependencies")) {
             remove(shared, &[NAME]);
         }
     }

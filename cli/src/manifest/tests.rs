@@ -86,28 +86,6 @@ fn an_inherited_dependency_is_spelled_like_its_neighbours() {
 }
 
 #[test]
-fn the_profile_is_set_and_unset_in_any_spelling() {
-    let cases = [
-        "[package]\n",
-        "[profile.release]\nlto = true\n",
-        "[profile.dev]\nopt-level = 1\n\n[features]\n",
-        "[profile.dev.package.\"*\"]\nopt-level = 1\n",
-        "[profile.dev.package]\na.opt-level = 1 # a\n",
-        "profile.dev.opt-level = 1\n",
-        "[profile]\ndev = {opt-level=1}\n",
-    ];
-    for before in cases {
-        let mut manifest = Manifest::parse(before).unwrap();
-        manifest.omit_debug_information();
-        let mut manifest = Manifest::parse(&manifest.to_string()).unwrap();
-        let setting = &manifest.0["profile"]["dev"]["package"]["verdicts-core"]["debug"];
-        assert_eq!(setting.as_bool(), Some(false), "{manifest}");
-        manifest.remove_workspace_settings(true);
-        assert_eq!(manifest.to_string(), before);
-    }
-}
-
-#[test]
 fn a_table_goes_with_its_last_key_only_if_cargo_finds_the_target_without_it() {
     let undone = |text: &str, is_2015| {
         let mut manifest = Manifest::parse(&converted(text, Section::Test, is_2015)).unwrap();

@@ -14,7 +14,7 @@ use anyhow::{Result, bail};
 
 use super::decisions::{DOCTEST_HOST, DOCTEST_HOST_TEXT, new_requirements};
 use super::files::{Files, Texts};
-use super::roots;
+use super::{profile, roots};
 use crate::manifest::Section;
 use crate::project::{Project, Target};
 use crate::text;
@@ -129,9 +129,11 @@ fn remove_set_up(project: &Project, is_wanted: impl Fn(&Target) -> bool) -> Resu
     }
     let is_still_used = project.targets.iter().any(|it| !is_wanted(it) && it.depends_on_verdicts());
     if !is_still_used && project.targets.iter().any(Target::depends_on_verdicts) {
-        let is_inherited = manifests.values().any(|it| it.inherits_dependency());
-        let workspace = manifests.entry(project.root.join("Cargo.toml"));
-        workspace.and_modify(|it| it.remove_workspace_settings(!is_inherited));
+        texts.extend(profile::remove(&project.root));
+        if !manifests.values().any(|it| it.inherits_dependency()) {
+            let workspace = manifests.entry(project.root.join("Cargo.toml"));
+            workspace.and_modify(|it| it.remove_shared_dependency());
+        }
     }
     for (path, text) in project.changed_sources(files).chain(project.changed_manifests(manifests)) {
         texts.entry(path).or_insert(text);
