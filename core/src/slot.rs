@@ -2,13 +2,13 @@
 
 use std::cell::Cell;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicU32, AtomicUsize};
 use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use crate::hooks;
 use crate::locking::lock;
-use crate::sys::{self, Thread};
+use crate::sys::{self, AtomicU64, Thread};
 
 /// The low bits of a slot's state. Above them is the count of the tests that it has begun.
 const RUNNING: u64 = 1;

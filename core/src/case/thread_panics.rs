@@ -1,13 +1,13 @@
 //! Reports panics on threads other than a test's own, which end only that thread or task.
 
 use std::backtrace::Backtrace;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::libtest_options;
 use crate::message::{Message, Origin, send_for};
 use crate::model::{Failure, ThreadPanic};
 use crate::slot::{self, Owner, PerSlot, Slot};
+use crate::sys::AtomicU64;
 
 /// For each slot, the count of its last test that expected such panics.
 static EXPECTED_BY: PerSlot<AtomicU64> = PerSlot::new();

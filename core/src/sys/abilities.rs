@@ -12,6 +12,16 @@ pub const IS_INTERPRETED: bool = cfg!(miri);
 /// Whether a panic can be caught.
 pub const UNWINDS: bool = cfg!(panic = "unwind");
 
+/// Whether two processes can share an [`AtomicU64`].
+pub const SHARES_ATOMICS: bool = cfg!(target_has_atomic = "64");
+
+#[cfg(target_has_atomic = "64")]
+#[allow(clippy::disallowed_types)]
+pub type AtomicU64 = std::sync::atomic::AtomicU64;
+/// As on 32-bit PowerPC and MIPS. Its locks hold only within one process.
+#[cfg(not(target_has_atomic = "64"))]
+pub type AtomicU64 = portable_atomic::AtomicU64;
+
 /// Why tests cannot be run in workers.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Obstacle {

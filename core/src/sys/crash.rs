@@ -2,9 +2,9 @@
 
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicI32};
 
-use super::platform;
+use super::{AtomicU64, platform};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Crash {

@@ -1,8 +1,9 @@
 //! Waiting for a word of shared memory, where the system cannot do that between processes.
 
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
+
+use super::AtomicU64;
 
 const SHORTEST_SLEEP: Duration = Duration::from_micros(50);
 const LONGEST_SLEEP: Duration = Duration::from_millis(10);

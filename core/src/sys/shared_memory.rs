@@ -1,10 +1,9 @@
 //! Memory that two processes share, as atomic words and as rings.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
 
-use super::SharedMemory;
+use super::{AtomicU64, SharedMemory};
 
 /// A ring's two counters, each on a cache line of its own.
 const COUNTERS: usize = 16;

@@ -4,8 +4,8 @@
 //! here waits without limit for a buffer, since a test may hang or crash while it holds one.
 
 use std::io::Write;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -14,7 +14,7 @@ use crate::excerpt;
 use crate::hooks::{self, StdHooks};
 use crate::locking::lock;
 use crate::slot::{self, PerSlot, Slot};
-use crate::sys::{self, PrintBuffer};
+use crate::sys::{self, AtomicU64, PrintBuffer};
 
 const TRIM_TIMEOUT: Duration = Duration::from_millis(1);
 const READ_TIMEOUT: Duration = Duration::from_millis(200);

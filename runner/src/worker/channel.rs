@@ -4,12 +4,11 @@
 //! frames that every passing test sends are plain words; all else is a [`Notice`].
 
 use std::io;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use super::protocol::Notice;
-use crate::sys::{self, Crash, Exit, Flags, Ring, SharedMemory};
+use crate::sys::{self, AtomicU64, Crash, Exit, Flags, Ring, SharedMemory};
 use crate::wire::Wire;
 
 /// The flags of the whole process. Each side writes to a cache line of its own.

@@ -1,8 +1,8 @@
 //! A worker's end of one channel, which any of its threads may report through.
 
 use std::cell::Cell;
+use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
@@ -14,7 +14,7 @@ use crate::locking::lock;
 use crate::message::{Message, Phase};
 use crate::model::{Attempt, Ending};
 use crate::slot::{self, Slot};
-use crate::sys::{self, Ring};
+use crate::sys::{self, AtomicU64, Ring};
 use crate::wire::Wire;
 
 /// What has happened since [`Port::take_traces`], as bits.

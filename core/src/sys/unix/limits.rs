@@ -4,7 +4,7 @@ use std::sync::RwLock;
 use std::thread;
 
 use super::{blank, child};
-use crate::sys::Obstacle;
+use crate::sys::{Obstacle, SHARES_ATOMICS};
 
 /// Enough for the supervisor and a few workers.
 const FEWEST_DESCRIPTORS: libc::rlim_t = 24;
@@ -25,7 +25,9 @@ macro_rules! limit {
 /// `slots` gives how many tests would run at once.
 pub fn obstacle(slots: &dyn Fn() -> usize) -> Option<Obstacle> {
     // Before the trial, whose threads would be counted for a moment after their end.
-    if !child::can_start_own() {
+    if !SHARES_ATOMICS {
+        Some(Obstacle::Platform)
+    } else if !child::can_start_own() {
         Some(Obstacle::Runner)
     } else if limit!(RLIMIT_NOFILE) < FEWEST_DESCRIPTORS {
         Some(Obstacle::OpenFiles)

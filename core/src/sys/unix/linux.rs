@@ -4,12 +4,11 @@ use std::fs;
 use std::io;
 use std::os::fd::{FromRawFd, OwnedFd, RawFd};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use super::check;
 use super::signals::{self, Action};
-use crate::sys::Started;
+use crate::sys::{AtomicU64, Started};
 
 /// Still names this process's code after the file has been replaced.
 pub const OWN_EXECUTABLE: Option<&str> = Some("/proc/self/exe");

@@ -16,6 +16,9 @@ pub struct SharedMemory {
 
 impl SharedMemory {
     pub fn new(words: usize) -> io::Result<Self> {
+        if !crate::sys::SHARES_ATOMICS {
+            return Err(io::Error::other("this processor has no 64-bit atomics"));
+        }
         let file = File::from(os::anonymous_file()?);
         file.set_len((words.max(1) * size_of::<u64>()) as u64)?;
         let mut memory = Self::map(&file)?;
