@@ -14,10 +14,7 @@ static SIGNAL: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
 
 /// From now on, the signals that ask a program to end are only noted.
 pub fn defer() -> Result<()> {
-    let signals = signal_hook::consts::TERM_SIGNALS.iter();
-    #[cfg(unix)]
-    let signals = signals.chain(&[signal_hook::consts::SIGHUP]);
-    for &signal in signals {
+    for &signal in signal_hook::consts::TERM_SIGNALS.iter().chain(crate::sys::HANG_UP) {
         signal_hook::flag::register_usize(signal, Arc::clone(&SIGNAL), signal as usize)?;
     }
     Ok(())

@@ -8,6 +8,7 @@
 #[path = "private.rs"]
 pub mod __private;
 
+pub mod cargo;
 pub mod case;
 pub mod compare;
 pub mod diff;
@@ -19,10 +20,9 @@ pub mod files;
 pub mod fingerprint;
 pub mod glob;
 pub mod hooks;
-pub mod launch;
 pub mod leak;
+pub mod libtest_list;
 pub mod locking;
-pub mod manifest;
 pub mod message;
 pub mod model;
 pub mod registry;

@@ -1,10 +1,9 @@
 //! How another framework's program is started: its path, arguments, directory and variables.
 
-use std::io::Write;
 use std::path::{self, Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use super::program::{Running, Stream};
+use super::program::{Running, Stream, print, setup_failed};
 use crate::excerpt::Excerpt;
 use crate::model::{Ending, Failure};
 
@@ -49,12 +48,12 @@ impl Launcher {
         let suffix_helps = self.path.extension().is_none() && with_suffix.is_file();
         (if suffix_helps { Ok(()) } else { self.path.metadata().map(drop) })
             .and_then(|()| path::absolute(&self.path))
-            .map_err(|error| cannot(format!("cannot find {}: {error}", self.path.display())))
+            .map_err(|error| setup_failed(format!("cannot find {}: {error}", self.path.display())))
     }
 
     /// A framework that finds nothing was most likely pointed at the wrong place.
     pub fn no_tests(&self) -> Ending {
-        cannot(format!("no tests were found in {}", self.path.display()))
+        setup_failed(format!("no tests were found in {}", self.path.display()))
     }
 
     /// Starts the path itself, with the user's arguments.
@@ -85,10 +84,6 @@ impl Launcher {
     }
 }
 
-pub fn cannot(message: String) -> Ending {
-    Ending::SetupFailed(Failure::new(message))
-}
-
 /// How many of these words, from the first, are sure to fit on a command line.
 pub fn fitting(words: &[&str]) -> usize {
     const POINTER_OR_QUOTES: usize = 9;
@@ -98,12 +93,6 @@ pub fn fitting(words: &[&str]) -> usize {
         room > 0
     };
     words.iter().take_while(fits).count()
-}
-
-/// Adds to the current test's output.
-pub fn print(bytes: &[u8]) {
-    let mut stdout = std::io::stdout().lock();
-    let _ = stdout.write_all(bytes).and_then(|()| stdout.flush());
 }
 
 /// Passes on the stdout of a program that lists its tests, and must succeed.
@@ -118,7 +107,9 @@ pub fn read_listing(command: &mut Command, on_line: &mut dyn FnMut(&str)) -> Res
         lines += 1;
         lines < MOST_LISTED
     });
-    let ended = if whole { running.end() } else { Err(Failure::new("the list has no end")) };
+    let too_long =
+        || format!("the list is over {MOST_LISTED} lines or {} MiB", LONGEST_LISTING >> 20);
+    let ended = if whole { running.end() } else { Err(Failure::new(too_long())) };
     ended.map_err(|mut failure| {
         print(complaints.take().as_bytes());
         failure.message.insert_str(0, "cannot list the tests: ");

@@ -20,7 +20,7 @@ mod python;
 mod tap;
 mod transcript;
 
-pub use doctests::{Doctests, Launch};
+pub use doctests::Doctests;
 pub use generated::Generated;
 pub use googletest::GoogleTest;
 pub use libtest::Libtest;

@@ -7,10 +7,9 @@ use std::io::BufRead;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use super::launcher::print;
-use super::program::{Received, Running};
 use crate::driver::{Node, Recorder};
 use crate::model::{Ending, Failure};
+use crate::program::{Received, Running, print};
 use crate::sorting;
 
 /// A longer line comes in pieces.

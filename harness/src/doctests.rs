@@ -1,8 +1,9 @@
 //! Joins the runner with the driver of doctests, which it does not know.
 
+use verdicts_core::cargo::Launch;
 use verdicts_core::model::Source;
 use verdicts_core::wire::Wire;
-use verdicts_drivers::{Doctests, Launch};
+use verdicts_drivers::Doctests;
 use verdicts_runner::entry::discovery::Discovery;
 use verdicts_runner::entry::list_request::Due;
 use verdicts_runner::entry::{DoctestDriver, Told};
@@ -27,13 +28,14 @@ fn mount(
 ) -> BuiltInDriver {
     let SelectionOptions { filters, under, include, .. } = &options.selection;
     let are_named = filters.iter().chain(under).chain(include).any(|it| it.starts_with("doctests"));
-    let target_dir = environment.state_dir.as_ref().and_then(|folder| folder.parent());
     let doctests = Doctests {
         manifest_dir: main.manifest_dir.into(),
         features: main.features.iter().map(|&feature| feature.into()).collect(),
         triple: main.triple.map(Into::into),
         artifact: environment.executable.path().into(),
-        folders: target_dir.map(|folder| (folder.into(), environment.profile.clone())),
+        folders: environment
+            .target_dir()
+            .map(|folder| (folder.into(), environment.profile.clone())),
         cache: environment.scratch_dir().join("doctests"),
         threads: options.running.threads,
         launch: told.and_then(|(mut bytes, _)| Launch::take(&mut bytes)),

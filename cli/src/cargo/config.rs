@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use toml_edit::{DocumentMut, Item, TableLike, Value};
+use verdicts_core::cargo::tools::config_files;
 
 /// Deeper than this, files include each other in a circle.
 const DEEPEST_INCLUDE: usize = 32;
@@ -40,15 +41,8 @@ impl Config {
                 config.layers.push(Layer { document, base: here.clone(), from_command_line: true });
             }
         }
-        let home = env::var_os("CARGO_HOME").map(|home| here.join(home));
-        let home = home.or_else(|| Some(env::home_dir()?.join(".cargo")));
-        let mut folders: Vec<_> = here.ancestors().map(|folder| folder.join(".cargo")).collect();
-        folders.extend(home.filter(|home| !folders.contains(home)));
-        for folder in folders {
-            let names = ["config", "config.toml"].map(|name| folder.join(name));
-            if let Some(path) = names.iter().find(|path| path.is_file()) {
-                config.add_file(path, false, 0)?;
-            }
+        for path in config_files(&here, env::var_os("CARGO_HOME").as_ref()) {
+            config.add_file(&path, false, 0)?;
         }
         Ok(config)
     }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use cargo_metadata::Metadata;
+use verdicts_core::cargo::layout;
 
 use super::Build;
 
@@ -35,7 +36,8 @@ pub fn library_path(
     let within = metadata.build_directory.as_ref().and_then(|it| profile_dir.strip_prefix(it).ok());
     let finished = within.map(|within| metadata.target_directory.as_std_path().join(within));
     folders.push(finished.unwrap_or_else(|| profile_dir.into()));
-    let own = file.parent().filter(|_| unit_root(file).is_some());
+    // In the newer layout, each unit has a folder of its own.
+    let own = file.parent().filter(|it| it.starts_with(profile_dir.join("build")));
     folders.extend([own.map_or_else(|| profile_dir.join("deps"), Into::into), standard.into()]);
     match env::var_os(name).filter(|path| !path.is_empty()) {
         Some(inherited) => folders.extend(env::split_paths(&inherited)),
@@ -49,15 +51,7 @@ pub fn library_path(
     Ok((name, env::join_paths(folders).with_context(|| format!("cannot set {name}"))?))
 }
 
-/// Such as `target/debug`.
+/// Such as `target/debug`, where cargo also puts a copy of each finished library.
 pub fn profile_dir(file: &Path) -> &Path {
-    let folder = file.parent().unwrap_or(file);
-    let is_shared = folder.ends_with("deps") || folder.ends_with("examples");
-    unit_root(file).or(folder.parent().filter(|_| is_shared)).unwrap_or(folder)
-}
-
-/// In cargo's new layout a file is in `build/PACKAGE/HASH/out`. This is the folder above those.
-fn unit_root(file: &Path) -> Option<&Path> {
-    let build = file.ancestors().nth(4).filter(|it| it.ends_with("build"))?;
-    build.parent().filter(|_| file.parent().is_some_and(|it| it.ends_with("out")))
+    layout::profile_dir(file).or(file.parent()).unwrap_or(file)
 }

@@ -6,12 +6,12 @@ pub mod platform;
 mod variables;
 pub mod workspace;
 
-use std::env;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result};
 use cargo_metadata::{Artifact, BuildScript, CompilerMessage, Message, Metadata};
+use verdicts_core::cargo::tools;
 
 use crate::interrupt;
 pub use config::Config;
@@ -32,7 +32,7 @@ impl Cargo {
 
     /// `cargo SUBCOMMAND`, ready for more arguments.
     pub fn command(&self, subcommand: &str) -> Command {
-        let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+        let mut command = tools::cargo();
         command.arg(subcommand).stdin(Stdio::null());
         if let Some(path) = &self.manifest_path {
             command.arg("--manifest-path").arg(path);

@@ -6,6 +6,7 @@ use std::process::{Command, Output};
 
 use anyhow::{Context, Result, bail};
 use cargo_metadata::cargo_platform::{Cfg, Platform as Condition};
+use verdicts_core::cargo::tools::locate;
 use verdicts_core::sys::is_executable;
 
 use super::config::Config;
@@ -78,16 +79,9 @@ impl Probe {
 }
 
 fn rustc(config: &Config, target: Option<&str>) -> Command {
-    // As cargo does, this goes around rustup's proxy, which takes longer than the answer.
-    let beside_cargo = || {
-        let name = format!("rustc{}", env::consts::EXE_SUFFIX);
-        let path = PathBuf::from(env::var_os("CARGO")?).with_file_name(name);
-        (env::var_os("RUSTUP_TOOLCHAIN").is_some() && path.is_file()).then_some(path)
-    };
     let program = (env::var_os("RUSTC").map(PathBuf::from))
-        .or_else(|| config.build("rustc").pop().map(PathBuf::from))
-        .or_else(beside_cargo);
-    let mut command = Command::new(program.unwrap_or_else(|| "rustc".into()));
+        .or_else(|| config.build("rustc").pop().map(PathBuf::from));
+    let mut command = Command::new(program.unwrap_or_else(|| locate("rustc")));
     command.args(target.iter().filter(|it| **it != HOST).flat_map(|it| ["--target", it]));
     command
 }

@@ -7,12 +7,12 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::env;
 use std::ffi::{OsStr, OsString};
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::{Context, Result, ensure};
 use cargo_metadata::Artifact;
+use verdicts_core::cargo::DepInfo;
 use verdicts_core::glob::matches_node as matches_glob;
 use verdicts_core::wire::Wire;
 use verdicts_runner::entry::list_request::Stamp;
@@ -115,10 +115,10 @@ impl<'a> Keys<'a> {
         // Doctests are compiled from these, and an edit to one may leave the executable as it was.
         let root = self.context.workspace.metadata.workspace_root.as_std_path();
         let dep_info = dep_info(&unit.artifact);
-        if PLACES.iter().any(|name| dep_info.contains(&format!("# env-dep:{name}"))) {
+        if dep_info.variables.iter().any(|(name, _)| PLACES.iter().any(|it| name.starts_with(it))) {
             (unit.package_dir.clone(), unit.artifact.clone()).put(&mut bytes);
         }
-        for source in sources_in(&dep_info) {
+        for source in dep_info.files {
             self.files.tree(&without_dots(&root.join(source)))?.digest.put(&mut bytes);
         }
 
@@ -228,16 +228,10 @@ fn stable_form(file: &Path) -> PathBuf {
 }
 
 /// rustc's account of the files and variables that it read for an artifact.
-fn dep_info(artifact: &Path) -> String {
+fn dep_info(artifact: &Path) -> DepInfo {
     let stem = artifact.file_stem().unwrap_or_default().to_string_lossy();
-    let read = |stem: &str| fs::read_to_string(artifact.with_file_name(format!("{stem}.d"))).ok();
+    let read = |stem: &str| DepInfo::read(&artifact.with_file_name(format!("{stem}.d")));
     read(&stem).or_else(|| read(stem.strip_prefix("lib")?)).unwrap_or_default()
-}
-
-/// Each has a rule of its own, with nothing after the colon, and is named from the workspace's root.
-fn sources_in(dep_info: &str) -> Vec<String> {
-    let files = dep_info.lines().filter(|line| !line.starts_with('#'));
-    files.filter_map(|line| Some(line.strip_suffix(':')?.replace("\\ ", " "))).collect()
 }
 
 /// A value with each of these folders replaced by its label.

@@ -9,11 +9,11 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Output;
 
+use verdicts_core::cargo::Launch;
 use verdicts_core::event::{FAILURE_CODE, Summary};
 use verdicts_core::model::{Attempt, Ending, Failure, Policy, Source, Target, TargetKind, Test};
 use verdicts_core::sys::Executable;
 use verdicts_core::wire::Wire;
-use verdicts_drivers::Launch;
 use verdicts_runner::entry::catalog::LISTING;
 use verdicts_runner::entry::discovery;
 use verdicts_runner::entry::environment::{self, PARENT};

@@ -4,7 +4,9 @@
 #[cfg_attr(not(unix), path = "portable.rs")]
 mod os;
 
-pub use os::{Group, Keyboard, change_time, identity, is_executable, note_suspension, suspend};
+pub use os::{
+    Group, HANG_UP, Keyboard, change_time, identity, is_executable, note_suspension, suspend,
+};
 
 /// What a program must have in common with this one to share memory with it, as rustc prints it.
 pub fn own_cfgs() -> [String; 3] {

@@ -7,6 +7,8 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
+pub const HANG_UP: &[i32] = &[];
+
 pub fn change_time(_: &Metadata) -> Option<Duration> {
     None
 }

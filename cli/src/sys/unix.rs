@@ -12,6 +12,9 @@ use std::time::Duration;
 use rustix::process::{self, Pid, Signal};
 use rustix::termios::{self, LocalModes, OptionalActions, SpecialCodeIndex, Termios};
 
+/// The signal that a closed terminal sends, where there is one.
+pub const HANG_UP: &[i32] = &[signal_hook::consts::SIGHUP];
+
 /// When the file last changed, since the epoch. Unlike the time of modification, it cannot be set.
 pub fn change_time(file: &Metadata) -> Option<Duration> {
     Some(Duration::new(file.ctime().try_into().ok()?, file.ctime_nsec().try_into().ok()?))

@@ -105,6 +105,19 @@ pub enum TargetKind {
 }
 wire!(enum TargetKind { 0 => Lib, 1 => Bin, 2 => Test, 3 => Bench, 4 => Example });
 
+impl TargetKind {
+    /// Cargo's word for it, which also names its table in a manifest.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Lib => "lib",
+            Self::Bin => "bin",
+            Self::Test => "test",
+            Self::Bench => "bench",
+            Self::Example => "example",
+        }
+    }
+}
+
 /// A test binary, as cargo knows it.
 #[derive(Clone, Debug, PartialEq)]
 #[doc(hidden)]
@@ -123,9 +136,7 @@ impl Target {
         match self.kind {
             TargetKind::Lib => package.clone(),
             TargetKind::Test => format!("{package}::{name}"),
-            TargetKind::Bin => format!("{package}::bin/{name}"),
-            TargetKind::Bench => format!("{package}::bench/{name}"),
-            TargetKind::Example => format!("{package}::example/{name}"),
+            kind => format!("{package}::{}/{name}", kind.name()),
         }
     }
 

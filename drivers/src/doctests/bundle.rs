@@ -6,7 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::cache::{self, Compiler, Job};
+use super::cache::{self, Compilation, Compiler};
 use super::extract::Doctest;
 use crate::fingerprint::fingerprint;
 use crate::model::Ending;
@@ -121,7 +121,7 @@ impl Bundle {
     }
 }
 
-fn job<'a>(folder: &'a Path, member: &Doctest) -> Job<'a> {
+fn job<'a>(folder: &'a Path, member: &Doctest) -> Compilation<'a> {
     let mut arguments = vec![
         folder.join("src").join("main.rs").display().to_string(),
         format!("--edition={}", member.edition),
@@ -133,7 +133,7 @@ fn job<'a>(folder: &'a Path, member: &Doctest) -> Job<'a> {
         arguments.push("-Cstrip=debuginfo".into());
         arguments.push("-Ccodegen-units=4".into());
     }
-    Job { folder, arguments, variables: &[], input: None, links: !member.no_run }
+    Compilation { folder, arguments, variables: &[], input: None, links: !member.no_run }
 }
 
 fn main(root: &str, modules: &[String]) -> String {

@@ -6,11 +6,13 @@ use std::path::{Path, PathBuf};
 use std::process::Output;
 use std::time::{Duration, SystemTime};
 
-use super::setup_failed;
 use super::tools::{self, Invocation};
+use crate::cargo::DepInfo;
+use crate::cargo::tools::locate;
 use crate::file_lock::{Access, FileLock};
 use crate::fingerprint::fingerprint;
 use crate::model::Ending;
+use crate::program::setup_failed;
 use crate::wire::{Wire, wire};
 
 /// Rustdoc's name for the crate of a doctest.
@@ -73,7 +75,7 @@ pub struct Compiler {
 }
 
 /// One crate to compile.
-pub struct Job<'a> {
+pub struct Compilation<'a> {
     pub folder: &'a Path,
     pub arguments: Vec<String>,
     pub variables: &'a [(&'a str, &'a str)],
@@ -98,12 +100,12 @@ impl Compiler {
     }
 
     /// The caller holds the folder's lock. Until [`Self::keep`], the folder counts as empty.
-    pub fn compile(&self, job: &Job) -> Result<Output, Ending> {
+    pub fn compile(&self, job: &Compilation) -> Result<Output, Ending> {
         let _ = fs::remove_file(job.folder.join("stamp"));
         // There may be more than a command line can hold.
         let flags = job.folder.join("flags");
         write(&flags, self.flags.join("\n").as_bytes())?;
-        let mut rustc = self.invocation.command(&tools::locate("rustc"));
+        let mut rustc = self.invocation.command(&locate("rustc"));
         rustc.args(&job.arguments).arg(format!("@{}", flags.display()));
         rustc.args(["--crate-type=bin", "--crate-name", CRATE, "--out-dir"]).arg(job.folder);
         rustc.arg(if job.links { "--emit=dep-info,link" } else { "--emit=dep-info,metadata" });
@@ -113,19 +115,14 @@ impl Compiler {
     /// Stamps the successful compilation that began at `began`.
     pub fn keep(&self, folder: &Path, key: u64, began: SystemTime) -> Result<(), Ending> {
         let listing = folder.join(CRATE).with_extension("d");
-        let Ok(text) = fs::read_to_string(&listing) else { return Ok(()) };
+        let Some(dep_info) = DepInfo::read(&listing) else { return Ok(()) };
         let _ = fs::remove_file(listing);
         let mut stamp = Stamp { sum: 0, files: Vec::new(), variables: Vec::new() };
         // It decides whether `#![feature]` compiles.
         stamp.variables.push("RUSTC_BOOTSTRAP".into());
-        for line in text.lines() {
-            if let Some(variable) = line.strip_prefix("# env-dep:") {
-                stamp.variables.extend(variable.split('=').next().map(String::from));
-            } else if let Some(file) = line.strip_suffix(':') {
-                let file = self.invocation.directory.join(file.replace("\\ ", " "));
-                stamp.files.extend((!file.starts_with(folder)).then_some(file));
-            }
-        }
+        stamp.variables.extend(dep_info.variables.into_iter().map(|(name, _)| name));
+        let files = dep_info.files.iter().map(|file| self.invocation.directory.join(file));
+        stamp.files.extend(files.filter(|file| !file.starts_with(folder)));
         let edited = |file: &PathBuf| file.metadata().and_then(|file| file.modified());
         let now = SystemTime::now();
         if stamp.files.iter().any(|file| edited(file).is_ok_and(|at| began < at && at <= now)) {

@@ -4,14 +4,16 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use super::Doctests;
 use super::cache;
 use super::tools::{self, Invocation};
-use super::{Doctests, setup_failed};
+use crate::cargo::tools::{from_first_error, locate};
+use crate::cargo::{Launch, manifest};
+use crate::excerpt;
 use crate::fingerprint::fingerprint;
-use crate::launch::Launch;
 use crate::model::{Ending, Failure};
+use crate::program::setup_failed;
 use crate::sys::EXE_SUFFIX;
-use crate::{excerpt, manifest};
 
 const STAND_IN: &str = include_str!("stand_in.rs");
 const NEEDS: &str = "doctests need the package's sources and cargo";
@@ -104,7 +106,7 @@ fn ask(
     cargo.env("RUSTDOC", stand_in(&doctests.cache, launch)?);
     let output = tools::output(cargo.env_remove("CARGO_TERM_VERBOSE"), None)?;
     if !output.status.success() {
-        let mut complaint = tools::from_first_error(&String::from_utf8_lossy(&output.stderr));
+        let mut complaint = from_first_error(&String::from_utf8_lossy(&output.stderr));
         let is_unbuilt = ["error: could not compile", "error: failed to run custom build"]
             .iter()
             .any(|text| complaint.contains(text));
@@ -148,7 +150,7 @@ fn stand_in(cache: &Path, launch: &Launch) -> Result<PathBuf, Ending> {
     for linker in
         [None].into_iter().chain(tools::configured(launch, "linker").into_iter().map(Some))
     {
-        let mut rustc = Command::new(tools::locate("rustc"));
+        let mut rustc = Command::new(locate("rustc"));
         rustc.args(["-", "--edition=2021", "-Cstrip=symbols", "-o"]).arg(&draft);
         rustc.args(linker.map(|linker| format!("-Clinker={}", linker.display())));
         let output = tools::output(rustc.current_dir(&launch.directory), Some(STAND_IN))?;

@@ -18,9 +18,9 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::path::PathBuf;
 
+use crate::cargo::Launch;
 use crate::driver::{Batching, Driver, Node, Recorder};
-pub use crate::launch::Launch;
-use crate::model::{Annotations, Ending, Failure};
+use crate::model::{Annotations, Ending};
 use crate::wire::wire;
 use fallback::Fallback;
 use plan::{Method, Plan};
@@ -126,8 +126,4 @@ fn numbered(name: &str, counts: &mut HashMap<String, usize>) -> String {
         1 => name.into(),
         count => format!("{name} #{count}"),
     }
-}
-
-fn setup_failed(message: String) -> Ending {
-    Ending::SetupFailed(Failure::new(message))
 }

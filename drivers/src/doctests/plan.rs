@@ -10,10 +10,11 @@ use super::extract::{self, Doctest};
 use super::fallback::Names;
 use super::flags::Flags;
 use super::tools::Invocation;
-use super::{Doctests, cargo, setup_failed};
+use super::{Doctests, cargo};
+use crate::cargo::Launch;
 use crate::fingerprint::fingerprint;
-use crate::launch::Launch;
 use crate::model::Ending;
+use crate::program::setup_failed;
 use crate::wire::wire;
 
 pub struct Plan {

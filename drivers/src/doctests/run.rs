@@ -1,23 +1,22 @@
 //! Builds what one doctest needs, runs it, and judges it as rustdoc would.
 
 use std::cell::OnceCell;
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 use std::time::{Duration, Instant, SystemTime};
 
 use super::bundle::{Bundle, CHOICE};
-use super::cache::{self, Compiler, Job};
+use super::cache::{self, Compilation, Compiler};
 use super::extract::Doctest;
 use super::plan::Extracted;
-use super::setup_failed;
-use super::tools::{Invocation, from_first_error};
+use super::tools::{Invocation, required};
+use crate::cargo::tools::from_first_error;
 use crate::driver::{Driver, Node, Recorder};
 use crate::excerpt::Excerpt;
 use crate::fingerprint::fingerprint;
 use crate::libtest_output::failure_in;
 use crate::model::{Cause, Ending, Failure};
-use crate::program::{Received, Running};
+use crate::program::{Received, Running, print, setup_failed};
 use crate::sys::{self, Exit};
 
 const PANIC_CODE: i32 = 101;
@@ -88,7 +87,7 @@ impl Runner {
             return Ok(ending);
         }
         if held.is_none() {
-            show(b"\nnote: it failed among the other doctests, and now runs by itself\n");
+            print(b"\nnote: it failed among the other doctests, and now runs by itself\n");
         }
         let alone = self.test_alone(doctest, recorder)?;
         if alone != Ending::Passed {
@@ -98,8 +97,8 @@ impl Runner {
         for _ in 0..CONFIRMATIONS {
             recorder.untimed(&mut || ());
             if run(Showing::Never)?.0 == Ending::Passed {
-                show(held.unwrap_or_default().as_bytes());
-                show(b"\nnote: it passed when it was run again\n");
+                print(held.unwrap_or_default().as_bytes());
+                print(b"\nnote: it passed when it was run again\n");
                 return Ok(ending);
             }
         }
@@ -212,7 +211,7 @@ impl Runner {
             ("UNSTABLE_RUSTDOC_TEST_PATH", &*doctest.file),
             ("UNSTABLE_RUSTDOC_TEST_LINE", &offset.to_string()),
         ];
-        let output = self.compiler.compile(&Job {
+        let output = self.compiler.compile(&Compilation {
             folder,
             arguments,
             variables,
@@ -245,10 +244,7 @@ impl Runner {
             .args(words)
             .current_dir(&flags.run_directory)
             .envs(module.map(|name| (CHOICE, name)));
-        let mut running = Running::start_merged(command).map_err(|ending| match ending {
-            Ending::Missing(reason) => setup_failed(reason),
-            ending => ending,
-        })?;
+        let mut running = Running::start_merged(command).map_err(required)?;
         let (mut kept, mut held, began) = (Excerpt::new(KEPT_OUTPUT), Vec::new(), Instant::now());
         let relocate =
             |bytes: &[u8]| relocate(&String::from_utf8_lossy(bytes), doctest, folder, module);
@@ -257,7 +253,7 @@ impl Runner {
                 Received::Output(_, bytes) => {
                     kept.push(&String::from_utf8_lossy(&bytes));
                     match showing {
-                        Showing::AtOnce => show(&bytes),
+                        Showing::AtOnce => print(&bytes),
                         Showing::IfPassed => held.extend(bytes),
                         Showing::Never => {}
                     }
@@ -268,7 +264,7 @@ impl Runner {
             let is_overdue =
                 !held.is_empty() && (held.len() > KEPT_OUTPUT || began.elapsed() > HOLD);
             if showing == Showing::IfPassed && is_overdue {
-                show(relocate(&std::mem::take(&mut held)).as_bytes());
+                print(relocate(&std::mem::take(&mut held)).as_bytes());
                 showing = Showing::AtOnce;
             }
         }
@@ -276,7 +272,7 @@ impl Runner {
         let ending = judge(doctest, status, &relocate(kept.take().as_bytes()));
         let held = relocate(&held);
         if ending == Ending::Passed {
-            show(held.as_bytes());
+            print(held.as_bytes());
         }
         Ok((ending, (showing == Showing::IfPassed).then_some(held)))
     }
@@ -330,12 +326,4 @@ fn relocate(text: &str, doctest: &Doctest, folder: &Path, module: Option<&str>) 
             &format!("{}:{}{rest}", doctest.file, (doctest.code_line + line).saturating_sub(2));
     }
     result
-}
-
-/// Prints as the current test.
-fn show(bytes: &[u8]) {
-    if !bytes.is_empty() {
-        let mut stdout = io::stdout().lock();
-        let _ = stdout.write_all(bytes).and_then(|()| stdout.flush());
-    }
 }

@@ -1,14 +1,14 @@
-//! Finds rustdoc and rustc, and runs them as cargo would have run rustdoc.
+//! Runs rustdoc and rustc as cargo would have run rustdoc.
 
 use std::env;
 use std::fs;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
-use super::setup_failed;
-use crate::launch::Launch;
+use crate::cargo::Launch;
+use crate::cargo::tools::{config_files, locate};
 use crate::model::Ending;
+use crate::program::{self, setup_failed};
 use crate::wire::wire;
 
 /// How cargo calls rustdoc for one library.
@@ -73,35 +73,20 @@ impl Invocation {
     }
 }
 
-/// As cargo does, this goes around rustup's proxy, which takes longer than a small compilation.
-pub fn locate(tool: &str) -> PathBuf {
-    let name = format!("{tool}{}", crate::sys::EXE_SUFFIX);
-    env::var_os("CARGO")
-        .map(|cargo| Path::new(&cargo).with_file_name(name))
-        .filter(|path| env::var_os("RUSTUP_TOOLCHAIN").is_some() && path.is_file())
-        .unwrap_or_else(|| tool.into())
-}
-
-/// Runs a tool to its end. One that is absent is a failure: doctests must not pass unrun.
 pub fn output(command: &mut Command, input: Option<&str>) -> Result<Output, Ending> {
-    if input.is_some() {
-        command.stdin(Stdio::piped());
-    }
-    let started = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-    let ended = started.and_then(|mut child| {
-        // rustc reads all of its input before it prints anything, or else exits.
-        if let (Some(mut stdin), Some(input)) = (child.stdin.take(), input) {
-            let _ = stdin.write_all(input.as_bytes());
-        }
-        child.wait_with_output()
-    });
-    let program = command.get_program().display();
-    ended.map_err(|error| {
-        setup_failed(format!("doctests need `{program}`, which cannot be run: {error}"))
-    })
+    program::output(command, input).map_err(required)
 }
 
-/// The programs that cargo's configuration gives for keys that end in `key`, nearest first.
+/// Turns a program's being MISSING into a failure: doctests must not pass unrun.
+pub fn required(ending: Ending) -> Ending {
+    match ending {
+        Ending::Missing(reason) => setup_failed(reason),
+        ending => ending,
+    }
+}
+
+/// The programs that cargo's configuration gives for keys that end in `key`, nearest first. It
+/// only scans lines, since a TOML parser would add seconds to every user's build.
 pub fn configured(launch: &Launch, key: &str) -> Vec<PathBuf> {
     let mut found = Vec::new();
     let mut read = |text: &str, base: &Path| {
@@ -131,21 +116,11 @@ pub fn configured(launch: &Launch, key: &str) -> Vec<PathBuf> {
             read(&format!("{key}='{}'", value.display()), &launch.directory);
         }
     }
-    let home = launch.variable("CARGO_HOME").map(PathBuf::from);
-    let folders = launch.directory.ancestors().map(|folder| folder.join(".cargo"));
-    for folder in folders.chain(home.or_else(|| Some(env::home_dir()?.join(".cargo")))) {
-        files.extend([folder.join("config"), folder.join("config.toml")]);
-    }
+    files.extend(config_files(&launch.directory, launch.variable("CARGO_HOME")));
     for file in files {
         if let (Ok(text), Some(base)) = (fs::read_to_string(&file), file.ancestors().nth(2)) {
             read(&text, base);
         }
     }
     found
-}
-
-/// Drops the warnings that come before the first error.
-pub fn from_first_error(diagnostics: &str) -> String {
-    let start = diagnostics.find("\nerror").filter(|_| !diagnostics.starts_with("error"));
-    diagnostics[start.unwrap_or(0)..].trim().into()
 }

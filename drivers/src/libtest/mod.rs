@@ -5,7 +5,6 @@
 
 mod mimic;
 mod process;
-mod progress;
 mod reporter;
 mod run;
 mod selection;
@@ -16,10 +15,11 @@ use std::process::Command;
 use std::sync::OnceLock;
 
 use super::launcher::{Launcher, fitting, launcher_methods, read_listing};
-use super::libtest_output::{Reader, Status, listed_name};
+use super::libtest_output::{Reader, Status};
 use super::transcript::{Transcript, end_all, in_listed_order};
 use crate::case;
 use crate::driver::{Batching, Driver, Node, Recorder};
+use crate::libtest_list;
 use crate::model::{Annotations, Ending};
 use run::Execution;
 
@@ -75,7 +75,7 @@ impl Libtest {
     /// The names, and whether libtest's count came after them.
     fn list(&self, arguments: &[&str]) -> Result<(Vec<String>, bool), Ending> {
         let (mut names, mut counted) = (Vec::new(), false);
-        read_listing(&mut self.command(arguments)?, &mut |line| match listed_name(line)
+        read_listing(&mut self.command(arguments)?, &mut |line| match libtest_list::name(line)
             .or_else(|| line.strip_suffix(": bench"))
         {
             Some(name) => names.push(name.to_owned()),

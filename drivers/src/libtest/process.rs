@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::progress::Progress;
+use crate::libtest_output::progress::Progress;
 use crate::model::{Cause, Failure};
 use crate::program::{Received, Running};
 

@@ -4,8 +4,8 @@
 use std::time::{Duration, Instant};
 
 use crate::driver::Recorder;
-use crate::launcher::print;
 use crate::model::{Ending, Failure};
+use crate::program::print;
 
 const KEEP_ALIVE: Duration = Duration::from_millis(250);
 

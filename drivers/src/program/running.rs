@@ -43,7 +43,7 @@ impl Running {
         let ends =
             io::pipe().and_then(|(reader, writer)| Ok((reader, writer.try_clone()?, writer)));
         let (reader, stdout, stderr) =
-            ends.map_err(|error| start_error::setup_failure(&command, &error))?;
+            ends.map_err(|error| start_error::cannot_run(&command, &error))?;
         Self::with_pipes(command.stdout(stdout).stderr(stderr), Some(reader))
     }
 

@@ -17,10 +17,10 @@ const LONGEST_SHEBANG: u64 = 512;
 pub fn ending(command: &Command, error: &io::Error) -> Ending {
     let (program, directory) = (Path::new(command.get_program()), command.get_current_dir());
     if let Some(directory) = directory.filter(|directory| !directory.is_dir()) {
-        return setup_failure(command, &format!("{} is not a directory", directory.display()));
+        return cannot_run(command, &format!("{} is not a directory", directory.display()));
     }
     if error.kind() != ErrorKind::NotFound {
-        return setup_failure(command, error);
+        return cannot_run(command, error);
     }
     let name = program.to_string_lossy();
     let cause = if !is_bare(program) {
@@ -34,12 +34,16 @@ pub fn ending(command: &Command, error: &io::Error) -> Ending {
     } else {
         return Ending::Missing(format!("`{name}` is not installed"));
     };
-    setup_failure(command, &cause)
+    cannot_run(command, &cause)
 }
 
-pub fn setup_failure(command: &Command, cause: &dyn fmt::Display) -> Ending {
+pub fn cannot_run(command: &Command, cause: &dyn fmt::Display) -> Ending {
     let name = command.get_program().display();
-    Ending::SetupFailed(Failure::new(format!("could not run `{name}`: {cause}")))
+    setup_failed(format!("could not run `{name}`: {cause}"))
+}
+
+pub fn setup_failed(message: String) -> Ending {
+    Ending::SetupFailed(Failure::new(message))
 }
 
 /// Whether the system looks for it on the `PATH`.

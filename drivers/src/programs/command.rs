@@ -4,9 +4,8 @@ use std::ffi::{OsStr, OsString};
 use std::fmt::Write;
 use std::process::{Command, Stdio};
 
-use crate::launcher::print;
 use crate::model::{Cause, Ending, Failure};
-use crate::program::{Received, Running};
+use crate::program::{Received, Running, print};
 use crate::sys;
 
 /// On each stream. Output is compared whole, so all of it must be held.

@@ -13,10 +13,11 @@ use std::ffi::OsStr;
 use std::path::Path;
 
 use super::folder::{EXTRA, Folder, annotated, file_of, folder_methods};
-use super::launcher::{Launcher, cannot, launcher_methods};
+use super::launcher::{Launcher, launcher_methods};
 use crate::case;
 use crate::driver::{Driver, Node, Recorder};
 use crate::model::{Annotations, Ending, Failure};
+use crate::program::setup_failed;
 use command::Template;
 use directives::{Marked, Syntax};
 use source::Source;
@@ -154,7 +155,7 @@ impl Programs {
         } else {
             return Ok(());
         };
-        Err(cannot(format!("this `Programs` cannot run: {problem}")))
+        Err(setup_failed(format!("this `Programs` cannot run: {problem}")))
     }
 }
 

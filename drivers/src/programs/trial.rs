@@ -11,8 +11,8 @@ use super::siblings::{self, STREAMS};
 use super::source::Source;
 use super::summary::{self, Miss};
 use crate::case::Context;
-use crate::launcher::{cannot, print};
 use crate::model::{Ending, Failure};
+use crate::program::{print, setup_failed};
 use crate::sorting;
 use crate::sys::EXE_SUFFIX;
 use crate::{diff, files};
@@ -158,7 +158,8 @@ impl Trial<'_> {
             command.args(flags);
         }
         if let Some(path) = source.siblings.stdin.as_ref().filter(|_| is_run) {
-            let unreadable = |error| cannot(format!("cannot read {}: {error}", path.display()));
+            let unreadable =
+                |error| setup_failed(format!("cannot read {}: {error}", path.display()));
             command.stdin(File::open(path).map_err(unreadable)?);
         }
         command::execute(&mut command)
@@ -240,7 +241,7 @@ impl Trial<'_> {
             match expected {
                 Ok(expected) if expected == actual || expected == near() => {}
                 _ if self.cx.regenerates() => self.cx.at_end(move || rewrite(&path, &actual)),
-                Err(problem) => return Err((Miss::Other, cannot(problem))),
+                Err(problem) => return Err((Miss::Other, setup_failed(problem))),
                 Ok(expected) => {
                     let (name, diff) = (
                         path.file_name().unwrap_or_default().display(),

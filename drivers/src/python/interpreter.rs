@@ -10,9 +10,9 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use crate::driver::{Node, Recorder};
-use crate::launcher::{Launcher, cannot, read_listing};
+use crate::launcher::{Launcher, read_listing};
 use crate::model::{Annotations, Ending, Failure};
-use crate::program::{Running, is_bare};
+use crate::program::{Running, is_bare, setup_failed};
 use crate::transcript::{Transcript, end_all, in_listed_order};
 
 /// The scripts come in variables, which keeps them out of lists of processes.
@@ -75,7 +75,7 @@ impl Python<'_> {
                     missing = Some(Ending::Missing(fields.text()));
                 }
                 // An interpreter that is named by its path was meant to have the framework.
-                _ => missing = Some(cannot(fields.text())),
+                _ => missing = Some(setup_failed(fields.text())),
             }
         })?;
         let empty = || (leaves.is_empty() && only.is_empty()).then(|| self.launcher.no_tests());

@@ -12,16 +12,16 @@ use std::path::{self, Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use super::folder::{Folder, file_of, folder_methods};
-use super::launcher::{Launcher, launcher_methods, print};
-use super::program::{Lines, Received, Running, Stream, head_of};
+use super::launcher::{Launcher, launcher_methods};
 use crate::driver::{Driver, Node, Recorder};
 use crate::model::{Annotations, Ending, Failure};
+use crate::program::{Lines, Received, Running, Stream, head_of, print};
 use crate::sys;
 use document::Reported;
 use line::Directive;
 use reader::{Conclusion, Reader};
 
-/// A program is taken to have no end once it prints this much with no test point that counts.
+/// A program is stopped once it prints this much with no test point that counts.
 const MOST_IDLE_BYTES: usize = 256 << 20;
 const MOST_IDLE_LINES: usize = 1_000_000;
 
@@ -162,7 +162,10 @@ fn follow(mut program: Running, recorder: &mut Recorder) -> Ending {
     lines.finish(&mut |line| reader.read(line, &mut report));
     let conclusion = reader.finish(&mut report);
     let exit = match endless {
-        true => Err(Failure::new("the program was stopped, since its output has no end")),
+        true => Err(Failure::new(format!(
+            "the program was stopped after {MOST_IDLE_LINES} lines or {} MiB with no test point",
+            MOST_IDLE_BYTES >> 20
+        ))),
         false => program.end(),
     };
     match (conclusion, exit) {

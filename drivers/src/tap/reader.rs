@@ -12,7 +12,7 @@ const MORE_FAILURES: usize = 1000;
 const NOTES_OF_ONE: usize = 16 << 10;
 /// For all names, reasons and diagnostics together.
 const TEXT_OF_ALL: usize = 8 << 20;
-/// With no plan to go by, a program that gives this many points is taken to have no end.
+/// With no plan to go by, a program that gives this many points is stopped.
 const MOST_UNPLANNED: u64 = 1_000_000;
 
 /// What the output amounts to, apart from its points.
@@ -211,7 +211,7 @@ impl Reader {
         self.documents[depth].announced = None;
         self.points += 1;
         if self.documents[depth].plan.is_none() && self.documents[depth].count > MOST_UNPLANNED {
-            self.halt = Some(format!("the output has no end: {MOST_UNPLANNED} points and no plan"));
+            self.halt = Some(format!("stopped after {MOST_UNPLANNED} points with no plan"));
         }
 
         let flaw = subtest.as_mut().and_then(Document::final_flaw);

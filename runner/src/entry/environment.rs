@@ -6,7 +6,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
 
 use super::Main;
-use crate::manifest;
+use crate::cargo::{layout, manifest};
 use crate::options;
 use crate::sys::{self, Executable};
 
@@ -66,6 +66,11 @@ impl Environment {
 
     pub fn is_nested(&self) -> bool {
         matches!(self.starter, Starter::OwnTest | Starter::OtherTest)
+    }
+
+    /// Cargo's, if the binary is where cargo built it.
+    pub fn target_dir(&self) -> Option<&Path> {
+        self.state_dir.as_deref()?.parent()
     }
 
     /// Where temporary folders, attachments and locks go.
@@ -149,7 +154,7 @@ pub fn forget_options() {
 
 /// [`Environment::state_dir`] and [`Environment::profile`], for something that cargo built.
 pub fn folders_of(artifact: &Path, triple: Option<&str>) -> (Option<PathBuf>, String) {
-    let (target_dir, profile) = build_folders(artifact, triple).unzip();
+    let (target_dir, profile) = layout::target_dir(artifact, triple).unzip();
     (target_dir.map(|dir| dir.join("verdicts")), profile.unwrap_or_else(|| "default".into()))
 }
 
@@ -184,25 +189,6 @@ fn is_nextest_binary(main: &Main) -> bool {
         && env::var_os(PARENT).is_none()
 }
 
-/// Cargo's target directory, and the path within it of this build's folder.
-fn build_folders(executable: &Path, triple: Option<&str>) -> Option<(PathBuf, String)> {
-    let is_named = |folder: &Path, names: &[&str]| {
-        folder.file_name().is_some_and(|name| names.iter().any(|wanted| name == *wanted))
-    };
-    let mut folders = executable.ancestors().skip(1);
-    let build = match folders.next()? {
-        folder if is_named(folder, &["deps", "examples"]) => folder.parent()?,
-        // Newer versions of cargo give each unit a folder under `build`.
-        _ => folders.take(3).find(|folder| is_named(folder, &["build"]))?.parent()?,
-    };
-    let mut target = build.parent()?;
-    if is_named(target, triple.as_slice()) {
-        target = target.parent()?;
-    }
-    let profile = build.strip_prefix(target).ok()?.to_string_lossy().replace(['/', '\\'], "-");
-    Some((target.into(), profile))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -215,18 +201,5 @@ mod tests {
         }
         assert_eq!(read("cargo test -vv"), Some(false));
         assert_eq!(read("cargo test -pquux q -- -q"), None);
-    }
-
-    #[test]
-    fn the_target_directory_is_found_from_the_executable() {
-        let find = |path, triple| build_folders(Path::new(path), triple);
-        let found = |target: &str, profile: &str| Some((target.into(), profile.into()));
-        assert_eq!(find("/w/target/debug/deps/t-1", None), found("/w/target", "debug"));
-        assert_eq!(
-            find("/w/out/x-y/release/examples/t-1", Some("x-y")),
-            found("/w/out", "x-y-release")
-        );
-        assert_eq!(find("/w/target/debug/build/p/1/out/t-1", None), found("/w/target", "debug"));
-        assert_eq!(find("/usr/local/bin/t", None), None);
     }
 }

@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 
 use super::discovery::Discovery;
 use super::list_request::Due;
+use crate::cargo::manifest;
 use crate::hooks::StdHooks;
 use crate::leak::keep_reachable;
 use crate::model::{Target, TargetKind};
 use crate::registry::Build;
 use crate::select::Filter;
+use crate::sys;
 use crate::worker::protocol::{BuiltInDriver, Open};
-use crate::{manifest, sys};
 
 /// The driver of doctests. This crate does not depend on it, and only a binary whose `main!` asks
 /// for doctests links it.
@@ -74,8 +75,8 @@ impl Main {
         let crate_name = self.module.split("::").next().unwrap_or_default();
         let package = self.package.unwrap_or(crate_name).to_owned();
         let [usual, other] = match (self.bin_name, self.has_tmpdir) {
-            (Some(_), _) => [("bin", TargetKind::Bin), ("example", TargetKind::Example)],
-            (None, true) => [("test", TargetKind::Test), ("bench", TargetKind::Bench)],
+            (Some(_), _) => [TargetKind::Bin, TargetKind::Example],
+            (None, true) => [TargetKind::Test, TargetKind::Bench],
             (None, false) => {
                 return Target { package, kind: TargetKind::Lib, name: crate_name.into() };
             }
@@ -86,12 +87,12 @@ impl Main {
         let likeliest_first = if in_other_folder { [other, usual] } else { [usual, other] };
 
         let manifest = manifest();
-        let declared = likeliest_first.iter().find_map(|(table, kind)| {
-            Some((*kind, manifest::names(&manifest, table).find(is_ours)?))
-        });
+        let declared = likeliest_first
+            .iter()
+            .find_map(|kind| Some((*kind, manifest::names(&manifest, kind.name()).find(is_ours)?)));
         let (kind, name) = declared.unwrap_or_else(|| {
             let name = self.bin_name.or(path.iter().copied().find(is_ours));
-            (likeliest_first[0].1, name.unwrap_or(crate_name))
+            (likeliest_first[0], name.unwrap_or(crate_name))
         });
         Target { package, kind, name: name.into() }
     }

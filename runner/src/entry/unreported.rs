@@ -1,21 +1,22 @@
 //! The targets that cargo runs beside this one, and that add nothing to the `--xml` file.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use nojson::{RawJson, RawJsonValue};
 
 use super::environment::Environment;
+use crate::cargo::tools::stdout;
+use crate::cargo::{CommandLine, Launch, manifest};
 use crate::entry::Main;
 use crate::files::read_text;
-use crate::launch::{CommandLine, Launch};
-use crate::manifest;
+use crate::libtest_list;
 use crate::model::{Ending, Failure, Target, TargetKind};
 use crate::report::Gap;
 
 const ADVICE: &str = "Convert it, or use `cargo verdicts run`, which reports every target";
 
-struct Candidate {
+struct WorkspaceTarget {
     target: Target,
     manifest: PathBuf,
     source: PathBuf,
@@ -28,8 +29,7 @@ struct Candidate {
 }
 
 pub fn find(main: &Main, environment: &Environment) -> Result<Vec<Gap>, String> {
-    let target_dir = environment.state_dir.as_deref().and_then(Path::parent);
-    let launch = Launch::recover(main.manifest_dir, target_dir);
+    let launch = Launch::recover(main.manifest_dir, environment.target_dir());
     let line = launch.command_line();
     let is_cargos = line.is_test_run() && !line.is_nextest();
     let wants_doctests = is_cargos && line.targets.is_empty() && line.runs_doctests();
@@ -48,7 +48,7 @@ pub fn find(main: &Main, environment: &Environment) -> Result<Vec<Gap>, String> 
 
     let (mut gaps, built) = (Vec::new(), is_cargos.then(|| test_binaries(&launch)).flatten());
     for candidate in candidates {
-        let Candidate { target, manifest, source, .. } = &candidate;
+        let WorkspaceTarget { target, manifest, source, .. } = &candidate;
         let mut add = |name, ending| gaps.push(Gap { target: target.clone(), name, ending });
         let Some(built) = &built else {
             if !candidate.is_converted {
@@ -86,11 +86,6 @@ fn may_select(line: &CommandLine, target: &Target) -> bool {
         && (line.targets.is_empty() || line.targets.iter().any(may_choose))
 }
 
-fn stdout(command: &mut Command) -> Option<String> {
-    let output = command.stdin(Stdio::null()).output().ok()?;
-    String::from_utf8(output.stdout).ok().filter(|_| output.status.success())
-}
-
 type Json<'a> = RawJsonValue<'a, 'a>;
 
 fn member<'a>(object: Json<'a>, key: &str) -> Option<Json<'a>> {
@@ -109,7 +104,7 @@ fn elements<'a>(object: Json<'a>, key: &str) -> impl Iterator<Item = Json<'a>> +
     member(object, key).and_then(|array| array.to_array().ok()).into_iter().flatten()
 }
 
-fn workspace_targets(main: &Main, launch: &Launch) -> Result<Vec<Candidate>, String> {
+fn workspace_targets(main: &Main, launch: &Launch) -> Result<Vec<WorkspaceTarget>, String> {
     let mut command = launch.cargo();
     command.args(["metadata", "--no-deps", "--offline", "--format-version=1", "--manifest-path"]);
     let output = stdout(command.arg(main.manifest_dir.join("Cargo.toml"))).unwrap_or_default();
@@ -124,20 +119,20 @@ fn workspace_targets(main: &Main, launch: &Launch) -> Result<Vec<Candidate>, Str
     Ok(candidates)
 }
 
-fn candidate(package: &str, path: &Path, manifest: &str, target: Json) -> Option<Candidate> {
+fn candidate(package: &str, path: &Path, manifest: &str, target: Json) -> Option<WorkspaceTarget> {
     let (name, source) = (text(target, "name")?, PathBuf::from(text(target, "src_path")?));
-    let (table, kind) = match &*elements(target, "kind").next()?.to_unquoted_string_str().ok()? {
+    let kind = match &*elements(target, "kind").next()?.to_unquoted_string_str().ok()? {
         "custom-build" => return None,
-        "bin" => ("bin", TargetKind::Bin),
-        "test" => ("test", TargetKind::Test),
-        "bench" => ("bench", TargetKind::Bench),
-        "example" => ("example", TargetKind::Example),
-        _ => ("lib", TargetKind::Lib),
+        "bin" => TargetKind::Bin,
+        "test" => TargetKind::Test,
+        "bench" => TargetKind::Bench,
+        "example" => TargetKind::Example,
+        _ => TargetKind::Lib,
     };
-    let has_stock_harness = manifest::has_stock_harness(manifest, table, &name);
+    let has_stock_harness = manifest::has_stock_harness(manifest, kind.name(), &name);
     let code = if has_stock_harness { String::new() } else { read_text(&source).ok()? };
     let is_converted = ["verdicts::main!", "crate verdicts"].iter().any(|it| code.contains(it));
-    Some(Candidate {
+    Some(WorkspaceTarget {
         target: Target { package: package.into(), kind, name },
         manifest: path.into(),
         is_default: is_true(target, "test"),
@@ -148,7 +143,7 @@ fn candidate(package: &str, path: &Path, manifest: &str, target: Json) -> Option
     })
 }
 
-struct Binary {
+struct TestBinary {
     manifest: PathBuf,
     source: PathBuf,
     name: String,
@@ -156,7 +151,7 @@ struct Binary {
 }
 
 /// What the running `cargo test` has built, which a second one finds fresh.
-fn test_binaries(launch: &Launch) -> Option<Vec<Binary>> {
+fn test_binaries(launch: &Launch) -> Option<Vec<TestBinary>> {
     let (mut command, mut words) =
         (launch.cargo(), launch.arguments.iter().take_while(|word| *word != "--"));
     while let Some(word) = words.next() {
@@ -169,14 +164,14 @@ fn test_binaries(launch: &Launch) -> Option<Vec<Binary>> {
     let binary = |line: &str| {
         let event = RawJson::parse(line).ok()?;
         let (event, target) = (event.value(), member(event.value(), "target")?);
-        is_true(member(event, "profile")?, "test").then_some(Binary {
+        is_true(member(event, "profile")?, "test").then_some(TestBinary {
             manifest: text(event, "manifest_path")?.into(),
             source: text(target, "src_path")?.into(),
             name: text(target, "name")?,
             executable: text(event, "executable")?.into(),
         })
     };
-    let events = stdout(command.args(["--no-run", "--message-format=json"]))?;
+    let events = stdout(command.args(["--no-run", "--message-format=json"])).ok()?;
     Some(events.lines().filter(|it| !it.ends_with(NOT_A_PROGRAM)).filter_map(binary).collect())
 }
 
@@ -184,7 +179,7 @@ fn test_binaries(launch: &Launch) -> Option<Vec<Binary>> {
 const NOT_A_PROGRAM: &str = r#""executable":null,"fresh":true}"#;
 
 /// Only libtest is asked: another `main` might take any argument as its cue to run.
-fn may_have_tests(candidate: &Candidate, binary: &Binary) -> bool {
-    let list = || stdout(Command::new(&binary.executable).args(["--list", "--format=terse"]));
+fn may_have_tests(candidate: &WorkspaceTarget, binary: &TestBinary) -> bool {
+    let list = || stdout(Command::new(&binary.executable).args(libtest_list::FLAGS)).ok();
     !candidate.has_stock_harness || list().is_none_or(|names| !names.is_empty())
 }

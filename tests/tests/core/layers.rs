@@ -66,8 +66,8 @@ fn no_module_imports_one_that_comes_after_it() {
 
 #[test]
 fn only_the_platform_layer_is_unsafe_or_knows_the_platform() {
-    for (path, code) in library_sources() {
-        if !path.starts_with(root().join("core/src/sys")) {
+    for (path, code) in library_sources().into_iter().chain(sources(&root().join("cli/src"))) {
+        if !["core/src/sys", "cli/src/sys"].iter().any(|it| path.starts_with(root().join(it))) {
             for marker in [
                 "unsafe ",
                 "cfg(unix",

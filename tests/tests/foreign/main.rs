@@ -111,7 +111,7 @@ fn a_list_with_no_end_fails() {
     let folder = tempfile::tempdir().unwrap();
     script(&folder.path().join("endless"), "exec yes");
     let run = Mounted::new("cpp", folder.path().join("endless")).run(&[]);
-    expect_message(run.expect_code(101), "cpp", "the list has no end");
+    expect_message(run.expect_code(101), "cpp", "the list is over 1048576 lines or 128 MiB");
 }
 
 #[cfg(unix)]

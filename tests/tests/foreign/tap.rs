@@ -78,7 +78,11 @@ fn a_program_that_reports_less_than_it_promised_fails() {
 #[test]
 fn endless_output_fails_without_a_time_limit() {
     let run = run_scripts(&[("lines", "exec yes")], &[]);
-    expect_message(run.expect_code(101), "tap::lines", "no end");
+    expect_message(
+        run.expect_code(101),
+        "tap::lines",
+        "stopped after 1000000 lines or 256 MiB with no test point",
+    );
 }
 
 #[test]

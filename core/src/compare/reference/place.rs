@@ -4,7 +4,7 @@
 
 use std::path::PathBuf;
 
-use crate::model::{Target, TargetKind};
+use crate::model::Target;
 
 const LONGEST_PART: usize = 48;
 /// Deeper nesting is folded into one folder, to stay within what Windows allows a path.
@@ -12,13 +12,7 @@ const LONGEST_FOLDER: usize = 110;
 
 /// The path from the package's root. No two differ only in case.
 pub fn of(target: &Target, test: &str, subtest: Option<&str>, name: &str) -> PathBuf {
-    let kind = match target.kind {
-        TargetKind::Lib => "lib",
-        TargetKind::Bin => "bin",
-        TargetKind::Test => "test",
-        TargetKind::Bench => "bench",
-        TargetKind::Example => "example",
-    };
+    let kind = target.kind.name();
     let target = if kind == "lib" { kind.into() } else { format!("{kind}-{}", target.name) };
 
     let mut folders: Vec<_> = test.split("::").map(|name| part(name, false)).collect();

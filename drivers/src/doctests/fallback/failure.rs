@@ -1,10 +1,9 @@
 //! Reads the cause and the message of a failure from what rustdoc prints about a doctest.
 
-use std::io::Write;
-
 use super::{from_first_error, place};
 use crate::libtest_output::{Status, failure_in};
 use crate::model::{Cause, Ending, Failure};
+use crate::program::print;
 
 /// Prints a failed doctest's output, as the current test's, and gives the ending.
 pub fn conclude(name: &str, status: Status) -> Ending {
@@ -12,8 +11,7 @@ pub fn conclude(name: &str, status: Status) -> Ending {
         Status::Passed => Ending::Passed,
         Status::Ignored(reason) => Ending::Skipped(reason),
         Status::Failed(output) => {
-            let mut stdout = std::io::stdout().lock();
-            let _ = writeln!(stdout, "{output}").and_then(|()| stdout.flush());
+            print(format!("{output}\n").as_bytes());
             diagnose(name, &output)
         }
     }

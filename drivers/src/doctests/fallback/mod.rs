@@ -7,12 +7,13 @@ mod matcher;
 use std::collections::{HashMap, HashSet};
 use std::thread;
 
-use super::tools::Invocation;
-use super::tools::from_first_error;
-use super::{is_ignored, numbered, setup_failed};
+use super::tools::{Invocation, required};
+use super::{is_ignored, numbered};
+use crate::cargo::tools::from_first_error;
 use crate::driver::{Batching, Driver, Node, Recorder};
 use crate::excerpt::Excerpt;
-use crate::libtest_output::{Reader, Reported, listed_name};
+use crate::libtest_list;
+use crate::libtest_output::{Reader, Reported};
 use crate::model::{Cause, Ending, Failure};
 use crate::program::{self, Stream};
 use crate::wire::wire;
@@ -166,7 +167,9 @@ fn list(invocation: &Invocation, only_ignored: bool) -> Result<Vec<String>, Endi
     let mut names = Vec::new();
     test(invocation, &arguments, &mut |line| {
         // Procedural macros print here too.
-        names.extend(listed_name(line).filter(|name| place(name).is_some()).map(String::from));
+        names.extend(
+            libtest_list::name(line).filter(|name| place(name).is_some()).map(String::from),
+        );
     })?;
     Ok(names)
 }
@@ -205,8 +208,7 @@ fn test(
             failure.message = format!("{}\n{complaint}", failure.message).trim_end().into();
             Err(Ending::Failed(failure))
         }
-        Err(Ending::Missing(reason)) => Err(setup_failed(reason)),
-        Err(ending) => Err(ending),
+        Err(ending) => Err(required(ending)),
     }
 }
 

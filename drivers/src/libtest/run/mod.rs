@@ -6,12 +6,12 @@ use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use super::process::{End, Limits, watch};
-use super::progress::{Progress, Status, Test};
 use super::reporter::{Reporter, TestResult};
 use super::{IGNORED, Libtest, selection};
 use crate::case::{self, LibtestOptions};
 use crate::driver::{Node, Recorder};
 use crate::libtest_output::failure_of;
+use crate::libtest_output::progress::{Progress, Status, Test};
 use crate::model::{self, Cause, Ending, Failure};
 use crate::program::Running;
 

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use super::super::process::{End, Limits, watch};
-use super::super::progress::{Status, Test};
 use super::super::reporter::TestResult;
 use super::{Execution, SHORTEST_LIMIT};
+use crate::libtest_output::progress::{Status, Test};
 use crate::model::{Cause, Ending, Failure};
 
 /// Without `--timeout`, a test that runs alone gets this many times as long as it had run.

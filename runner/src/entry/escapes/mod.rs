@@ -15,9 +15,9 @@ use std::path::Path;
 use std::{env, fs};
 
 use self::rebuild::Compiler;
-use self::sources::DepInfo;
 use self::suspects::Search;
 use super::environment::{Environment, Starter};
+use crate::cargo::DepInfo;
 use crate::entry::Main;
 use crate::fingerprint::fingerprint;
 use crate::model::{Attempt, Ending, Failure};

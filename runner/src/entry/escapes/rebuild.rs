@@ -2,11 +2,13 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{self, Command, Stdio};
+use std::process::{self, Command};
 
-use super::sources::DepInfo;
 use super::{Escape, Escaped};
+use crate::cargo::DepInfo;
+use crate::cargo::tools::{Printed, stdout};
 use crate::entry::Main;
+use crate::libtest_list;
 use crate::sys::EXE_SUFFIX;
 
 /// Options that say what is written, and where.
@@ -65,7 +67,7 @@ impl Compiler {
         let binary = folder.join(format!("tests{EXE_SUFFIX}"));
         let compile = |mode| self.compile(mode, dep_info, &binary, stem);
         let escaped = match compile("--test") {
-            Ok(_) => output(Command::new(&binary).args(["--list", "--format=terse"]))
+            Ok(_) => stdout(Command::new(&binary).args(libtest_list::FLAGS))
                 .map(|listing| listing.lines().filter_map(listed).collect()),
             // An error in the code that only `--test` keeps is in a test that escaped.
             Err(Some(errors)) if errors.contains(" --> ") => compile("--emit=metadata").map(|_| {
@@ -103,7 +105,7 @@ impl Compiler {
                 None => rustc.env_remove(name),
             };
         }
-        output(
+        stdout(
             rustc.envs(self.variables.iter().copied()).env("CARGO_MANIFEST_DIR", self.manifest_dir),
         )
     }
@@ -130,22 +132,7 @@ pub fn relocated(command: &str, old_out_dir: &Path, out_dir: &Path) -> Vec<Strin
 }
 
 fn listed(line: &str) -> Option<Escaped> {
-    match line.rsplit_once(": ")? {
-        (name, "test") => Some(Escaped { name: name.into(), kind: Escape::Test }),
-        (name, "benchmark") => Some(Escaped { name: name.into(), kind: Escape::Benchmark }),
-        _ => None,
-    }
-}
-
-/// A command's stdout, or else what went wrong. That is `None` if a signal ended it.
-type Printed = Result<String, Option<String>>;
-
-fn output(command: &mut Command) -> Printed {
-    let program = command.get_program().display().to_string();
-    let output = command.stdin(Stdio::null()).output();
-    let output = output.map_err(|error| format!("cannot start {program}: {error}"))?;
-    if output.status.success() {
-        return Ok(String::from_utf8_lossy(&output.stdout).into());
-    }
-    Err(output.status.code().map(|_| String::from_utf8_lossy(&output.stderr).trim_end().into()))
+    let (name, is_benchmark) = libtest_list::entry(line)?;
+    let kind = if is_benchmark { Escape::Benchmark } else { Escape::Test };
+    Some(Escaped { name: name.into(), kind })
 }

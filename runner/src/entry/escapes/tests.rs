@@ -1,5 +1,4 @@
 use super::lexer::tokens;
-use super::sources::DepInfo;
 use super::suspects::{Search, in_exported_macro};
 
 /// Whether each suspect is local.
@@ -74,15 +73,6 @@ fn comments_and_literals_hide_what_is_inside_them_and_nothing_else() {
         // A file that is being written may end anywhere.
         text.get(..random.usize(..text.len())).map(tokens);
     }
-}
-
-#[test]
-fn dep_info_gives_files_and_variables() {
-    let text = "t.d: a\\ b.rs C:\\c.rs\n\na\\ b.rs:\nC:\\c.rs:\n\n\
-        # env-dep:A=x\\ny\\\\n:\n# env-dep:B\n";
-    let variables = vec![("A".into(), Some("x\ny\\n:".into())), ("B".into(), None)];
-    let files = vec!["a b.rs".into(), r"C:\c.rs".into()];
-    assert_eq!(DepInfo::parse(text), DepInfo { files, variables });
 }
 
 #[test]

@@ -3,16 +3,14 @@
 //! Cargo reads its configuration from the directory it starts in, and reruns a build script when
 //! a variable that the script watches has changed. It changes both before it starts a test.
 
-mod command_line;
-
 use std::env;
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use super::{CommandLine, tools};
 use crate::sys;
-pub use command_line::CommandLine;
 
 /// What cargo and nextest set for a test.
 const SET_FOR_TESTS: [&str; 4] = ["CARGO_PKG_", "CARGO_MANIFEST_", "CARGO_BIN_EXE_", "NEXTEST"];
@@ -64,7 +62,7 @@ impl Launch {
 
     /// Cargo, where and as the user started it, with no argument yet.
     pub fn cargo(&self) -> Command {
-        let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+        let mut command = tools::cargo();
         command.current_dir(&self.directory).stdin(Stdio::null());
         command.env_clear().envs(self.variables.iter().cloned());
         command
@@ -76,9 +74,8 @@ impl Launch {
             let Some(at) = self.arguments.iter().position(|word| word == line.subcommand()) else {
                 return;
             };
-            let list = || self.cargo().args(["--color=never", "--list"]).output().ok();
+            let list = || tools::stdout(self.cargo().args(["--color=never", "--list"])).ok();
             let Some(list) = (!line.is_test_run()).then(list).flatten() else { return };
-            let list = String::from_utf8_lossy(&list.stdout);
             let Some(meaning) = list.lines().find_map(|entry| {
                 let rest = entry.trim_start().strip_prefix(line.subcommand())?.strip_prefix(' ')?;
                 rest.trim_start().strip_prefix("alias: ")

@@ -8,9 +8,9 @@
 use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
+use super::lines::{CLOSING, DOTS, SHOULD_PANIC, counts, header, output_heading, result_word};
 use crate::excerpt::Excerpt;
-use crate::launcher::print;
-use crate::libtest_output::{DOTS, SHOULD_PANIC, counts, header, result_word};
+use crate::program::print;
 use crate::transcript::as_text;
 
 /// A longer line is read in pieces, which leave room for the start of an announcement.
@@ -378,7 +378,7 @@ impl<'a> Progress<'a> {
     }
 
     fn read_summary(&mut self, piece: &str, is_heading: bool) {
-        let name = piece.strip_prefix("---- ").and_then(|it| it.strip_suffix(" stdout ----\n"));
+        let name = piece.strip_suffix('\n').and_then(output_heading);
         let opened = name.and_then(|name| self.indices.get(name).copied());
         let is_new = |&index: &usize| {
             self.tests[index].captured.is_empty() && self.blocks.last() != Some(&index)
@@ -438,7 +438,7 @@ impl<'a> Progress<'a> {
 }
 
 fn is_closing(piece: &str) -> bool {
-    piece.starts_with("test result: ") || counts(piece).is_some()
+    piece.starts_with(CLOSING) || counts(piece).is_some()
 }
 
 #[cfg(test)]

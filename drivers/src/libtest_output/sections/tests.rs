@@ -98,9 +98,3 @@ fn a_pass_after_a_perfectly_forged_closing_is_doubtful() {
     let doubts: Vec<_> = results.iter().map(|result| (&*result.name, result.doubtful)).collect();
     assert_eq!((&doubts[..], complete), (&[("a", false), ("b", true), ("c", true)][..], false));
 }
-
-#[test]
-fn a_list_gives_names_and_not_its_count() {
-    let lines = ["a: test: test", "b: benchmark", "", "1 test, 1 benchmark"];
-    assert_eq!(lines.into_iter().filter_map(listed_name).collect::<Vec<_>>(), ["a: test", "b"]);
-}
