@@ -33,7 +33,7 @@ pub fn run(Arguments { scope }: Arguments) -> Result<ExitCode> {
     let at_risk = |it: &&Target| it.chosen && !it.uses_libtest() && (it.is_set_up || has_tests(it));
     let targets: Vec<_> = project.targets.iter().filter(at_risk).collect();
     let left_out = left_out(&project);
-    if let Some(command) = mending_command(&scope, &left_out) {
+    if let Some(command) = init_command(&scope, &left_out) {
         left_out.iter().for_each(|(_, problem)| println!("{problem}"));
         bail!(
             "Cargo.toml is behind the test files. To mend it, run\n\n    {command}\n\n\
@@ -80,7 +80,7 @@ fn left_out(project: &Project) -> Vec<(&Target, String)> {
     new.map(|target| (target, format!("{target}: still on libtest"))).chain(missing).collect()
 }
 
-fn mending_command(scope: &Scope, problems: &[(&Target, String)]) -> Option<String> {
+fn init_command(scope: &Scope, problems: &[(&Target, String)]) -> Option<String> {
     let packages: BTreeSet<_> = problems.iter().map(|(it, _)| it.package.name.as_str()).collect();
     let manifest = scope
         .manifest_path

@@ -24,8 +24,8 @@ pub enum Stderr {
     Kept,
 }
 
-/// A running process, killed if dropped. It writes to files, which unlike pipes need no reader,
-/// and hold nobody up if it leaves a daemon behind.
+/// A running process, killed if dropped. It writes to files, which unlike pipes need no reader, and
+/// do not block us if it leaves a daemon behind.
 pub struct Job {
     child: Child,
     stdout: File,

@@ -20,6 +20,7 @@ pub mod files;
 pub mod fingerprint;
 pub mod glob;
 pub mod hooks;
+pub mod json;
 pub mod leak;
 pub mod libtest_list;
 pub mod locking;

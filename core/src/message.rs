@@ -1,4 +1,4 @@
-//! What running test code tells the supervisor, and the way out of the process for it.
+//! The messages that running test code sends to the supervisor.
 
 use std::sync::OnceLock;
 
@@ -37,7 +37,7 @@ pub enum Message {
     Started(u32),
     /// Its annotations, with conditions evaluated. They replace the listed ones.
     Evaluated(Box<Annotations>),
-    /// Annotations that came to light as it ran. They go on top of the others.
+    /// Annotations that were found as it ran. They override the others.
     Annotated(Box<Annotations>),
     /// A test with setups, teardowns or conditions moves on. One without them is all `Body`.
     Entered(Phase),
@@ -92,14 +92,14 @@ pub fn deliver_to(outbox: Outbox) {
     OUTBOX.get_or_init(|| outbox);
 }
 
-/// Sends for this thread's test. A thread that has none speaks for one of those that are running.
+/// Sends for this thread's test. A thread that has none sends for one of the running tests.
 pub fn send(message: Message) {
     if let Some(slot) = slot::current().or_else(|| slot::candidates().pop()) {
         send_for(slot, message);
     }
 }
 
-/// Outside a run there is nobody to tell.
+/// Outside a run, messages are dropped.
 pub fn send_for(slot: &Slot, message: Message) {
     if let Some(outbox) = OUTBOX.get() {
         outbox(slot, message);

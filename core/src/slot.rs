@@ -1,4 +1,4 @@
-//! The tests that are running in this process, one in each slot, and whose each thread is.
+//! The tests that are running in this process, one in each slot, and which test owns each thread.
 
 use std::cell::Cell;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -33,7 +33,7 @@ struct Slots {
 
 static SLOTS: OnceLock<Slots> = OnceLock::new();
 
-/// Whom a thread works for.
+/// The test that a thread belongs to.
 #[derive(Clone, Copy, Debug)]
 pub struct Owner {
     pub slot: &'static Slot,

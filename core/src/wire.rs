@@ -19,6 +19,17 @@ pub trait Wire: Sized {
     fn take(input: &mut &[u8]) -> Option<Self>;
 }
 
+pub fn to_bytes(value: &impl Wire) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    value.put(&mut bytes);
+    bytes
+}
+
+/// The value in a file; `None` if the file is absent or was cut short.
+pub fn load<T: Wire>(file: &std::path::Path) -> Option<T> {
+    T::take(&mut &std::fs::read(file).ok()?[..])
+}
+
 macro_rules! integers {
     ($($integer:ty),*) => {$(
         impl Wire for $integer {

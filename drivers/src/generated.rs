@@ -120,7 +120,7 @@ impl Generated {
     fn delegate(&self, node: &Node) -> Option<(&Item, &dyn Driver, Option<Node>)> {
         let entry = &self.entries[self.find(node)?];
         let Content::Mount(driver) = &entry.content else { return None };
-        Some((entry, &**driver, entry.inward(node)))
+        Some((entry, &**driver, entry.to_inner(node)))
     }
 
     /// The leaves at, above or below `only`; all of them if it is empty.
@@ -163,11 +163,11 @@ impl Item {
         name.strip_prefix(&self.name)?.strip_prefix("::")
     }
 
-    fn inward(&self, node: &Node) -> Option<Node> {
+    fn to_inner(&self, node: &Node) -> Option<Node> {
         Some(Node { name: self.below(&node.name)?.to_owned().into(), ..node.clone() })
     }
 
-    fn outward(&self, node: Node) -> Node {
+    fn to_outer(&self, node: Node) -> Node {
         Node { name: format!("{}::{}", self.name, node.name).into(), ..node }
     }
 
@@ -187,7 +187,7 @@ impl Item {
             Ok(leaves) => {
                 let adopt = |(node, mut annotations): (Node, Annotations)| {
                     annotations.inherit(&own);
-                    (self.outward(node), annotations)
+                    (self.to_outer(node), annotations)
                 };
                 return Ok(leaves.into_iter().map(adopt).collect());
             }
@@ -214,7 +214,7 @@ impl Driver for Generated {
     fn children(&self, node: &Node) -> Result<Vec<Node>, Ending> {
         let Some((entry, driver, inner)) = self.delegate(node) else { return Ok(Vec::new()) };
         let children = inner.map_or_else(|| driver.roots(), |inner| driver.children(&inner))?;
-        Ok(children.into_iter().map(|child| entry.outward(child)).collect())
+        Ok(children.into_iter().map(|child| entry.to_outer(child)).collect())
     }
 
     fn annotations(&self, node: &Node) -> Annotations {
@@ -253,7 +253,7 @@ impl Driver for Generated {
             match &entry.content {
                 Content::Test(body) => return case::run_closure(node, recorder, body),
                 Content::Mount(driver) => {
-                    if let Some(inner) = entry.inward(node) {
+                    if let Some(inner) = entry.to_inner(node) {
                         return recorder.within(&entry.name, &[], &mut |it| driver.run(&inner, it));
                     }
                 }
@@ -279,7 +279,7 @@ impl Driver for Generated {
                 && let Some((entry, driver, Some(_))) = self.delegate(node)
             {
                 let (positions, inner): (Vec<_>, Vec<_>) = (position..nodes.len())
-                    .filter_map(|at| Some((at, entry.inward(&nodes[at])?)))
+                    .filter_map(|at| Some((at, entry.to_inner(&nodes[at])?)))
                     .unzip();
                 positions.iter().for_each(|&at| taken[at] = true);
                 recorder.scope.inner.push(entry.annotations());

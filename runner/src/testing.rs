@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::history::{Known, Reason, RunKey, Store};
+use crate::history::{ExistingTests, Reason, RunKey, Store};
 use crate::model::{Attempt, Ending, Outcome, Target, TargetKind, Test, Verdict};
 use crate::options::{self, Options, Sources};
 
@@ -57,5 +57,5 @@ pub fn record_run(
         });
         recording.add(&Test::named(name), &verdict_of(outcome, millis), reason);
     }
-    recording.save(Known { native: &|| existing.to_vec(), mounted: &[], unlisted: &[] })
+    recording.save(ExistingTests { native: &|| existing.to_vec(), mounted: &[], unlisted: &[] })
 }

@@ -18,12 +18,12 @@ pub struct Platform {
     pub triple: Option<String>,
     /// Where the standard library is, for tests that link it dynamically.
     pub library_dir: PathBuf,
-    pub runner: Option<Runner>,
+    pub runner: Option<TargetRunner>,
 }
 
 /// The program through which cargo would start a test binary.
 #[derive(Clone, Debug)]
-pub struct Runner {
+pub struct TargetRunner {
     pub program: PathBuf,
     pub arguments: Vec<String>,
     /// Whether the platform's binaries could share memory and descriptors with this process.
@@ -68,7 +68,7 @@ impl Probe {
         let runner = runner.map(|(program, arguments)| {
             let program = find(&program)
                 .with_context(|| format!("cannot find the runner `{}`", program.display()))?;
-            anyhow::Ok(Runner { program, arguments, is_compatible: is_like_own(&cfgs) })
+            anyhow::Ok(TargetRunner { program, arguments, is_compatible: is_like_own(&cfgs) })
         });
         Ok(Platform {
             triple: self.asked.map(|_| triple),

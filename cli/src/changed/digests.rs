@@ -7,7 +7,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
-use verdicts_core::wire::{Wire, wire};
+use verdicts_core::wire::{Wire, to_bytes, wire};
 
 use super::mentions::Mentions;
 use super::store;
@@ -18,9 +18,7 @@ pub struct Digest(u64, u64);
 
 impl Digest {
     pub fn of(value: &impl Wire) -> Self {
-        let mut bytes = Vec::new();
-        value.put(&mut bytes);
-        blake3::hash(&bytes).into()
+        blake3::hash(&to_bytes(value)).into()
     }
 
     pub fn of_text(text: &str) -> Self {

@@ -40,7 +40,7 @@ pub struct Files<'a> {
     /// The folders of the workspace's packages, which may lie within each other.
     packages: HashSet<&'a Path>,
     /// Fails once the run must stop.
-    go_on: &'a dyn Fn() -> Result<()>,
+    check_stop: &'a dyn Fn() -> Result<()>,
     trees: HashMap<(PathBuf, bool), Rc<Tree>>,
     /// Every file that was looked at.
     pub seen: HashMap<OsString, Digest>,
@@ -51,9 +51,9 @@ impl<'a> Files<'a> {
         digests: &'a mut Digests,
         outputs: &'a HashSet<PathBuf>,
         packages: HashSet<&'a Path>,
-        go_on: &'a dyn Fn() -> Result<()>,
+        check_stop: &'a dyn Fn() -> Result<()>,
     ) -> Self {
-        Self { digests, outputs, packages, go_on, trees: HashMap::new(), seen: HashMap::new() }
+        Self { digests, outputs, packages, check_stop, trees: HashMap::new(), seen: HashMap::new() }
     }
 
     /// All that is at a path.
@@ -149,7 +149,7 @@ impl<'a> Files<'a> {
     }
 
     fn add_file(&mut self, path: &Path, root: &Path, walk: &mut Walk) -> Result<()> {
-        (self.go_on)()?;
+        (self.check_stop)()?;
         let content = self.digests.content(path);
         content.digest.put(&mut walk.listing);
         self.seen.insert(path.into(), content.digest);

@@ -43,10 +43,10 @@ struct Inputs<'a> {
 }
 
 impl Inputs<'_> {
-    fn look<'a>(&'a mut self, go_on: &'a dyn Fn() -> Result<()>) -> Keys<'a> {
+    fn look<'a>(&'a mut self, check_stop: &'a dyn Fn() -> Result<()>) -> Keys<'a> {
         let packages = self.context.workspace.metadata.packages.iter();
         let packages = packages.map(|it| folder_of(it.manifest_path.as_ref())).collect();
-        let files = Files::new(&mut self.digests, &self.outputs, packages, go_on);
+        let files = Files::new(&mut self.digests, &self.outputs, packages, check_stop);
         Keys::new(self.context, &self.settings, &self.graph, files)
     }
 }
@@ -91,8 +91,8 @@ impl<'a> Changes<'a> {
         let mut inputs =
             Inputs { context, settings, graph, outputs, digests: Digests::load(&state_dir) };
 
-        let go_on = || session.go_on().map_err(|code| Error::new(Stopped(code)));
-        let mut keys = inputs.look(&go_on);
+        let check_stop = || session.check_stop().map_err(|code| Error::new(Stopped(code)));
+        let mut keys = inputs.look(&check_stop);
         let (mut pending, mut unchanged, mut doubts) = (Vec::new(), Vec::new(), BTreeSet::new());
         for unit in std::mem::take(units) {
             match (keys.of(&unit), Record::of(&unit, options.history.directory.as_deref())) {

@@ -5,7 +5,7 @@ use std::io;
 use std::path::Path;
 
 use verdicts_core::files;
-use verdicts_core::wire::Wire;
+use verdicts_core::wire::{Wire, to_bytes};
 
 /// Goes up with any change to what the files hold, or to what a digest covers.
 const FORMAT: &str = "verdicts --changed 1";
@@ -22,8 +22,7 @@ pub fn load<T: Wire>(path: &Path) -> Option<T> {
 
 /// It does not wait for the disk, since the checksum shows what a power cut did.
 pub fn save(path: &Path, value: &impl Wire) -> io::Result<()> {
-    let mut contents = Vec::new();
-    value.put(&mut contents);
+    let contents = to_bytes(value);
     files::replace(path, &[&checksum(&contents)[..], &contents].concat(), false)
 }
 

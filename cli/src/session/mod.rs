@@ -13,7 +13,7 @@ use verdicts_core::cargo::Launch;
 use verdicts_core::event::{FAILURE_CODE, Summary};
 use verdicts_core::model::{Attempt, Ending, Failure, Policy, Source, Target, TargetKind, Test};
 use verdicts_core::sys::Executable;
-use verdicts_core::wire::Wire;
+use verdicts_core::wire::{Wire, to_bytes};
 use verdicts_runner::entry::catalog::LISTING;
 use verdicts_runner::entry::discovery;
 use verdicts_runner::entry::environment::{self, PARENT};
@@ -23,7 +23,7 @@ use verdicts_runner::report::{self, Observer, Reports};
 use verdicts_runner::select::Selection;
 use verdicts_runner::supervisor::{self, Binary, RunMode, Selected, Supervisor};
 
-use crate::cargo::platform::Runner;
+use crate::cargo::platform::TargetRunner;
 pub use stand_in::serve_if_asked;
 use stand_in::{Foreign, StandIn};
 pub use stopped::Stopped;
@@ -58,7 +58,7 @@ pub struct Unit {
     pub variables: Vec<(OsString, OsString)>,
     pub features: Vec<String>,
     pub triple: Option<String>,
-    pub runner: Option<Runner>,
+    pub runner: Option<TargetRunner>,
 }
 
 impl Unit {
@@ -83,7 +83,7 @@ pub struct Unbuilt {
     pub place: Option<(String, u32)>,
 }
 
-/// The process that tells which of a unit's tests to run. It needs the unit's surroundings.
+/// The process that lists a unit's selected tests. It needs the unit's folder and variables.
 pub struct ListCommand {
     pub program: PathBuf,
     pub arguments: Vec<String>,
@@ -117,7 +117,7 @@ pub fn parse_options(
 }
 
 impl Session {
-    /// From here on, interrupts are noticed only by [`Self::go_on`] and by the run.
+    /// From here on, interrupts are noticed only by [`Self::check_stop`] and by the run.
     ///
     /// `arguments` are the harness's, and `cargo_options` the build's. `configured` are variables
     /// that every test binary will have, and that this process lacks.
@@ -165,12 +165,12 @@ impl Session {
     }
 
     /// Sleeps until a child process may have ended, or a signal has come.
-    pub fn doze(&mut self) {
-        self.supervisor.doze();
+    pub fn wait_for_signal(&mut self) {
+        self.supervisor.wait_for_signal();
     }
 
     /// Fails with an exit code if the run must stop.
-    pub fn go_on(&self) -> Result<(), i32> {
+    pub fn check_stop(&self) -> Result<(), i32> {
         let stop = self.supervisor.stop();
         if stop.is_none() {
             Ok(())
@@ -207,14 +207,12 @@ impl Session {
     pub fn list_command(&self, unit: &Unit) -> ListCommand {
         let mut input = Vec::new();
         Stamp::put_own(&mut input);
-        let mut launch = Vec::new();
-        Launch {
+        let launch = to_bytes(&Launch {
             directory: env::current_dir().unwrap_or_default(),
             variables: env::vars_os().collect(),
             arguments: [&["test".into()], &self.run.command[COMMAND.len()..]].concat(),
             run: Some(self.id.clone()),
-        }
-        .put(&mut launch);
+        });
         let request = ListRequest {
             target: unit.target.clone(),
             arguments: self.arguments.clone(),
@@ -330,7 +328,7 @@ impl Session {
         });
         let (_, (binary, selected)) = &mut self.parts[index];
         // History would take its other tests for removed.
-        binary.memory = None;
+        binary.pending_history = None;
         let key = binary.decided.len() as u32;
         binary.decided.push(attempt);
         selected.tests.push(Test { source: Source::Harness, key, ..Test::named(name) });
@@ -347,7 +345,7 @@ impl Session {
             handling: Vec::new(),
             decided: Vec::new(),
             run_setups: Vec::new(),
-            memory: None,
+            pending_history: None,
             has_constructors: false,
         }
     }

@@ -21,10 +21,10 @@ impl std::error::Error for Stopped {}
 
 impl Waiter for Session {
     fn check(&mut self) -> Result<()> {
-        Ok(self.go_on().map_err(Stopped)?)
+        Ok(self.check_stop().map_err(Stopped)?)
     }
 
     fn pause(&mut self) {
-        self.doze();
+        self.wait_for_signal();
     }
 }

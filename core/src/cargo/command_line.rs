@@ -3,7 +3,7 @@
 use lexopt::Arg::{Long, Short, Value};
 
 /// An option that shapes the build, in its long spelling.
-struct Known {
+struct BuildOption {
     name: &'static str,
     letter: Option<char>,
     takes_value: bool,
@@ -16,11 +16,11 @@ const fn known(
     letter: Option<char>,
     takes_value: bool,
     chooses: bool,
-) -> Known {
-    Known { name, letter, takes_value, chooses }
+) -> BuildOption {
+    BuildOption { name, letter, takes_value, chooses }
 }
 
-const SHAPING: [Known; 20] = [
+const SHAPING: [BuildOption; 20] = [
     known("--workspace", None, false, true),
     known("--all", None, false, true),
     known("--package", Some('p'), true, true),
@@ -104,7 +104,7 @@ impl CommandLine {
             };
             let takes_value = known.is_none_or(|known| known.takes_value);
             let value = takes_value.then(|| parser.value().unwrap_or_default());
-            if let Some(Known { name, chooses, .. }) = known {
+            if let Some(BuildOption { name, chooses, .. }) = known {
                 let option = match (value, name.starts_with("--")) {
                     (None, _) => name.to_string(),
                     (Some(value), true) => format!("{name}={}", value.display()),
@@ -159,7 +159,7 @@ impl CommandLine {
     }
 }
 
-fn find(is_wanted: &dyn Fn(&Known) -> bool) -> Option<&'static Known> {
+fn find(is_wanted: &dyn Fn(&BuildOption) -> bool) -> Option<&'static BuildOption> {
     SHAPING.iter().find(|known| is_wanted(known))
 }
 

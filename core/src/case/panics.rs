@@ -15,7 +15,8 @@ use crate::sys;
 type Hook = Box<dyn Fn(&PanicHookInfo) + Send + Sync>;
 pub type Payload = Box<dyn Any + Send>;
 
-/// The payload with which `skip!` and its kin unwind. It is no panic, and no hook sees it.
+/// The payload with which `skip!`, `missing!` and `fail!` unwind. It is no panic, and no hook sees
+/// it.
 pub struct Stop(pub Ending);
 
 thread_local! {

@@ -68,7 +68,7 @@ pub fn run_closure(node: &Node, recorder: &mut Recorder, body: &Closure) {
         send(Message::Entered(Phase::Setup));
     }
     let main_thread = *main_thread;
-    let is_xfail = settings::get().known_wrong.contains(&name);
+    let is_xfail = settings::get().expected_failures.contains(&name);
     let case =
         Case { name: &name, levels, main_thread, is_xfail, has_phases, expected_panic: None, body };
     recorder.conclude(case.run());
@@ -189,7 +189,7 @@ fn timed(body: &mut dyn FnMut() -> Ending) -> Attempt {
 fn on_this_thread(run: &dyn Fn() -> Attempt) -> Attempt {
     slot::enter_test(slot::owner());
     let attempt = panics::catch(run).unwrap_or_else(Attempt::new);
-    // Such a child would go on to be a second worker.
+    // A child that the test forked must exit here, or it would become a second worker.
     if sys::is_raw_fork() {
         Message::Finished(attempt.clone()).end_stray_fork();
     }

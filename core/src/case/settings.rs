@@ -16,7 +16,7 @@ pub struct Settings {
     pub display: bool,
     pub regenerate: bool,
     /// Under `regenerate`, the mounted tests that are `xfail`. A native test knows that itself.
-    pub known_wrong: Vec<String>,
+    pub expected_failures: Vec<String>,
     pub user_options: Vec<(String, String)>,
     /// `target/verdicts`.
     pub state_dir: PathBuf,
@@ -29,7 +29,7 @@ pub struct Settings {
 }
 wire!(struct Settings {
     run, main_thread, display, regenerate, user_options, state_dir, target, manifest_dir,
-    run_values, known_wrong, libtest,
+    run_values, expected_failures, libtest,
 });
 
 /// The options that a libtest binary, or its driver, must apply: the supervisor sees its tests

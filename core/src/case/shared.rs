@@ -60,7 +60,7 @@ fn export(index: usize, texts: &str) {
     }
 }
 
-/// Pushes the values of prepared levels: per-worker ones on loan, and copies of per-run ones.
+/// Pushes the values of prepared levels: per-worker ones borrowed, and copies of per-run ones.
 pub fn lend(indices: &[usize], fixtures: &mut Fixtures) -> Result<(), Ending> {
     for &index in only_shared(indices) {
         if level(index).per == Per::Worker {

@@ -123,7 +123,7 @@ pub fn open_subtest() -> Option<String> {
     OPEN.with_borrow(|open| open.last().map(|subtest| subtest.name.clone()))
 }
 
-/// TestState every subtest that this thread is inside.
+/// Marks every subtest that this thread is inside as tolerated.
 pub fn tolerate_subtests(reason: &str) {
     // A thread-local's destructor may call this after ours has run.
     let _ = OPEN.try_with(|open| {

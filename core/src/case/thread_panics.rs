@@ -25,7 +25,7 @@ pub fn is_in_task() -> bool {
     if tokio::task::try_id().is_some() {
         return true;
     }
-    // Naming the frames takes tens of milliseconds, which only this flag is worth.
+    // Symbolising the frames takes tens of milliseconds, so it is done only under this flag.
     libtest_options().is_some_and(|options| options.policy.denies_thread_panics)
         && !slot::current().is_some_and(is_expected_in)
         && Backtrace::force_capture().to_string().contains("tokio::runtime::task::")

@@ -10,7 +10,7 @@ use super::cache::{self, Compilation, Compiler};
 use super::extract::Doctest;
 use crate::fingerprint::fingerprint;
 use crate::model::Ending;
-use crate::wire::wire;
+use crate::wire::{load, wire};
 
 /// Names the module to run. It stays set, so a doctest that starts its own program meets itself.
 pub const CHOICE: &str = "VERDICTS_DOCTEST";
@@ -61,7 +61,7 @@ pub fn group(doctests: &[Doctest]) -> Vec<Bundle> {
 impl Bundle {
     /// The modules that its build lacks, if that build is fresh.
     pub fn left_out(&self, compiler: &Compiler, folder: &Path) -> Option<Vec<String>> {
-        compiler.is_fresh(folder, self.key).then(|| cache::load(&folder.join("left-out")))?
+        compiler.is_fresh(folder, self.key).then(|| load(&folder.join("left-out")))?
     }
 
     /// Builds it without the modules that cannot be in it, and gives their names. `builds_alone`
@@ -74,7 +74,7 @@ impl Bundle {
         builds_alone: &dyn Fn(&Doctest) -> bool,
     ) -> Result<Vec<String>, Ending> {
         let (sources, began) = (folder.join("src"), SystemTime::now());
-        let earlier: Vec<String> = cache::load(&folder.join("left-out")).unwrap_or_default();
+        let earlier: Vec<String> = load(&folder.join("left-out")).unwrap_or_default();
         let (mut modules, mut left_out, mut root) = (Vec::new(), Vec::new(), String::new());
         let _ = fs::remove_dir_all(&sources);
         fs::create_dir(&sources).map_err(|error| cache::unwritable(&sources, error))?;

@@ -13,7 +13,7 @@ use crate::file_lock::{Access, FileLock};
 use crate::fingerprint::fingerprint;
 use crate::model::Ending;
 use crate::program::setup_failed;
-use crate::wire::{Wire, wire};
+use crate::wire::{Wire, load, to_bytes, wire};
 
 /// Rustdoc's name for the crate of a doctest.
 pub const CRATE: &str = "rust_out";
@@ -32,15 +32,8 @@ pub fn lock_if_free(folder: &Path) -> Result<Option<FileLock>, Ending> {
     }
 }
 
-/// `None` also for a file that was cut short.
-pub fn load<T: Wire>(file: &Path) -> Option<T> {
-    T::take(&mut &fs::read(file).ok()?[..])
-}
-
 pub fn store<T: Wire>(file: &Path, value: &T) -> Result<(), Ending> {
-    let mut bytes = Vec::new();
-    value.put(&mut bytes);
-    write(file, &bytes)
+    write(file, &to_bytes(value))
 }
 
 pub fn write(file: &Path, bytes: &[u8]) -> Result<(), Ending> {

@@ -14,6 +14,7 @@ use crate::fingerprint::fingerprint;
 use crate::model::{Ending, Failure};
 use crate::program::setup_failed;
 use crate::sys::EXE_SUFFIX;
+use crate::wire::load;
 
 const STAND_IN: &str = include_str!("stand_in.rs");
 const NEEDS: &str = "doctests need the package's sources and cargo";
@@ -42,7 +43,7 @@ pub fn invocation(doctests: &Doctests, launch: &Launch) -> Result<Option<Invocat
 /// packages of a run, so their test binaries share it.
 fn repeat_build(doctests: &Doctests, launch: &Launch) -> Result<Vec<Invocation>, Ending> {
     let (file, _lock) = (doctests.cache.join("invocations"), cache::lock(&doctests.cache)?);
-    if let Some((run @ Some(_), invocations)) = cache::load::<(Option<String>, _)>(&file)
+    if let Some((run @ Some(_), invocations)) = load::<(Option<String>, _)>(&file)
         && run == launch.run
     {
         return Ok(invocations);

@@ -4,11 +4,12 @@
 
 use std::collections::HashMap;
 
-use nojson::{JsonParseError, RawJson, RawJsonValue};
+use nojson::RawJson;
 
 use super::numbered;
 use super::tools::{self, Invocation, Version};
 use crate::fingerprint::fingerprint;
+use crate::json::{Json, member, string, text};
 use crate::wire::wire;
 
 const FORMAT: &str = "{\"format_version\":2,";
@@ -93,7 +94,7 @@ fn read(output: &str, edition: &str, ask_rustc: AskRustc) -> Option<Vec<Doctest>
     Some(doctests)
 }
 
-fn read_doctest(value: RawJsonValue, edition: &str, ask_rustc: AskRustc) -> Option<Doctest> {
+fn read_doctest(value: Json, edition: &str, ask_rustc: AskRustc) -> Option<Doctest> {
     let attributes = member(value, "doctest_attributes")?;
     let is = |name| member(attributes, name)?.as_boolean_str().ok().map(|text| text == "true");
     let line: u32 = member(value, "line")?.as_integer_str().ok()?.parse().ok()?;
@@ -152,20 +153,8 @@ fn is_surely_a_doctest(fence: &str, codes: &[String]) -> bool {
         && after.iter().all(|word| is_code(word) || word.starts_with("edition"))
 }
 
-fn member<'t, 'r>(value: RawJsonValue<'t, 'r>, name: &str) -> Option<RawJsonValue<'t, 'r>> {
-    value.to_member(name).ok()?.optional()
-}
-
-fn text(value: RawJsonValue, name: &str) -> Option<String> {
-    unquoted(member(value, name)?).ok()
-}
-
-fn texts(value: RawJsonValue, name: &str) -> Option<Vec<String>> {
-    member(value, name)?.to_array().ok()?.map(|item| unquoted(item).ok()).collect()
-}
-
-fn unquoted(value: RawJsonValue) -> Result<String, JsonParseError> {
-    value.to_unquoted_string_str().map(Into::into)
+fn texts(value: Json, name: &str) -> Option<Vec<String>> {
+    member(value, name)?.to_array().ok()?.map(string).collect()
 }
 
 #[cfg(test)]

@@ -24,7 +24,7 @@ use crate::model::{Annotations, Ending};
 use crate::wire::wire;
 use fallback::Fallback;
 use plan::{Method, Plan};
-use run::Runner;
+use run::Executor;
 
 /// The doctests of one build of a library.
 #[derive(Clone)]
@@ -73,7 +73,7 @@ impl Suite {
             let Plan { invocation, method, .. } = plan(&self.doctests)?;
             Ok(match method {
                 Method::Own(extracted) => {
-                    Box::new(Runner::new(plan::folder(&self.doctests), invocation, extracted))
+                    Box::new(Executor::new(plan::folder(&self.doctests), invocation, extracted))
                 }
                 Method::Rustdoc(names) => {
                     Box::new(Fallback { invocation, names, threads: self.doctests.threads })

@@ -15,7 +15,7 @@ use crate::cargo::Launch;
 use crate::fingerprint::fingerprint;
 use crate::model::Ending;
 use crate::program::setup_failed;
-use crate::wire::wire;
+use crate::wire::{load, wire};
 
 pub struct Plan {
     /// The run that it was made for. Under nextest, each test lists the doctests again.
@@ -58,7 +58,7 @@ impl Plan {
         let (launch, folder) = (doctests.launch.clone().unwrap_or_else(recover), folder(doctests));
         let lock = cache::lock(&folder)?;
         let file = folder.join("plan");
-        if launch.run.is_some() && cache::load(&file) == Some(launch.run.clone()) {
+        if launch.run.is_some() && load(&file) == Some(launch.run.clone()) {
             drop(lock);
             return Self::read(doctests);
         }
@@ -80,8 +80,8 @@ impl Plan {
     pub fn read(doctests: &Doctests) -> Result<Self, Ending> {
         let file = folder(doctests).join("plan");
         // Only a plan that another run is writing is worth a wait.
-        let locked = || cache::lock(&folder(doctests)).ok().and_then(|_lock| cache::load(&file));
-        let plan = cache::load(&file).or_else(locked);
+        let locked = || cache::lock(&folder(doctests)).ok().and_then(|_lock| load(&file));
+        let plan = load(&file).or_else(locked);
         plan.ok_or_else(|| setup_failed(format!("{} was removed during the run", file.display())))
     }
 }

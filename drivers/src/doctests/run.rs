@@ -27,7 +27,7 @@ const HOLD: Duration = Duration::from_millis(40);
 /// How often one that passed alone must fail again in its bundle, for the bundle to be blamed.
 const CONFIRMATIONS: usize = 3;
 
-pub struct Runner {
+pub struct Executor {
     folder: PathBuf,
     compiler: Compiler,
     plan: Extracted,
@@ -43,7 +43,7 @@ enum Showing {
     Never,
 }
 
-impl Driver for Runner {
+impl Driver for Executor {
     fn roots(&self) -> Result<Vec<Node>, Ending> {
         let node = |(index, doctest): (usize, &Doctest)| {
             let key = (index as u32) << 1 | u32::from(doctest.ignore);
@@ -65,7 +65,7 @@ impl Driver for Runner {
     }
 }
 
-impl Runner {
+impl Executor {
     pub fn new(folder: PathBuf, invocation: Invocation, plan: Extracted) -> Self {
         let compiler =
             Compiler { invocation, flags: plan.flags.rustc.clone(), inputs: plan.inputs };

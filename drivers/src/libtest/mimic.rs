@@ -3,6 +3,7 @@
 
 use nojson::RawJson;
 
+use crate::json::text;
 use crate::libtest_output::failure_in;
 use crate::model::{Ending, Failure};
 use crate::transcript::Transcript;
@@ -22,10 +23,7 @@ pub fn follow(transcript: &mut Transcript, tests: &[(usize, &str)]) -> Result<us
     while let Some(line) = transcript.line() {
         let Some(at) = line.rfind(OPENING) else { continue };
         let Ok(json) = RawJson::parse(&line[at..]) else { continue };
-        let field = |name| {
-            let value = json.value().to_member(name).ok()?.required().ok()?;
-            value.to_unquoted_string_str().ok()
-        };
+        let field = |name| text(json.value(), name);
         let (name, event) = (field("name"), field("event").unwrap_or_default());
         let is_about = |index: usize| {
             let listed = tests.get(index).map(|test| test.1);

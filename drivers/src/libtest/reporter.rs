@@ -70,8 +70,8 @@ impl<'a> Reporter<'a> {
         self.recorder.finish(Ending::Failed(failure));
     }
 
-    /// Under a limit the supervisor kills a worker that is silent for long, and results can be
-    /// longer in coming. A pass outside any test is a sign of life, and nothing more.
+    /// Under a limit the supervisor kills a worker that is silent for long, and results can take
+    /// longer. A pass outside any test serves as a heartbeat, and is otherwise ignored.
     pub fn keep_alive(&mut self) {
         if self.open.is_none() && self.kept_alive.elapsed() > self.longest_silence {
             self.kept_alive = Instant::now();

@@ -43,11 +43,11 @@ impl Siblings {
 pub fn read(path: &Path) -> Result<String, String> {
     let text = files::read_text(path)
         .map_err(|error| format!("cannot read {}: {error}", path.display()))?;
-    Ok(tidy(&text))
+    Ok(normalized(&text))
 }
 
 /// With no byte-order mark, and every line ended in the same way.
-pub fn tidy(text: &str) -> String {
+pub fn normalized(text: &str) -> String {
     let mut tidied = String::with_capacity(text.len() + 1);
     for line in without_bom(text).lines() {
         tidied.push_str(line.trim_end_matches('\r'));

@@ -208,12 +208,12 @@ impl Trial<'_> {
     }
 
     fn clean(&self, output: &str, folder: &Path) -> String {
-        let mut text = siblings::tidy(output);
+        let mut text = siblings::normalized(output);
         if let Some(out) = &self.out {
             text = siblings::abbreviate(&text, out, "$OUT");
         }
         text = siblings::abbreviate(&text, folder, "$DIR");
-        siblings::tidy(&self.suite.normalizers.iter().fold(text, |text, step| step(&text)))
+        siblings::normalized(&self.suite.normalizers.iter().fold(text, |text, step| step(&text)))
     }
 
     fn compare_siblings(&self, output: &[String; 2]) -> Result<(), Shortfall> {

@@ -50,13 +50,13 @@ pub struct Document {
 }
 
 impl Document {
-    pub fn find_flaw(&mut self, flaw: String) {
+    pub fn add_error(&mut self, flaw: String) {
         self.flaw.get_or_insert(flaw);
     }
 
     pub fn set_plan(&mut self, count: u64, skip_reason: &str) {
         if self.plan.is_some() {
-            return self.find_flaw("there is more than one plan".into());
+            return self.add_error("there is more than one plan".into());
         }
         (self.plan, self.skip_reason, self.plan_is_last) =
             (Some(count), skip_reason.into(), self.count > 0);
@@ -70,9 +70,9 @@ impl Document {
             return number;
         }
         if self.plan_is_last {
-            self.find_flaw("the plan is neither before nor after all the points".into());
+            self.add_error("the plan is neither before nor after all the points".into());
         } else if let Some(plan) = self.plan.filter(|&plan| number > plan) {
-            self.find_flaw(format!("point {number} is outside the plan 1..{plan}"));
+            self.add_error(format!("point {number} is outside the plan 1..{plan}"));
         } else if number == self.complete + 1 {
             self.complete += 1;
             while !self.ahead.is_empty() && self.ahead.remove(&(self.complete + 1)) {
@@ -82,7 +82,7 @@ impl Document {
             || number <= self.complete
             || !self.ahead.insert(number)
         {
-            self.find_flaw(format!("point {count} is numbered {number}, out of sequence"));
+            self.add_error(format!("point {count} is numbered {number}, out of sequence"));
         }
         number
     }
@@ -105,7 +105,7 @@ impl Document {
     }
 
     /// What is wrong with it, now that it has ended.
-    pub fn final_flaw(&mut self) -> Option<String> {
+    pub fn final_error(&mut self) -> Option<String> {
         let Self { count, complete, .. } = *self;
         self.flaw.take().or_else(|| match self.plan {
             None if count == 0 => Some("there is no plan, and no test point".into()),

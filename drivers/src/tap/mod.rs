@@ -153,7 +153,7 @@ fn follow(mut program: Running, recorder: &mut Recorder) -> Ending {
             });
         }
         idle_bytes += bytes.len();
-        if reader.points > points && !reader.is_hopeless() {
+        if reader.points > points && !reader.is_broken() {
             (idle_bytes, idle_lines) = (0, 0);
         } else if idle_bytes > MOST_IDLE_BYTES || idle_lines > MOST_IDLE_LINES {
             break true;

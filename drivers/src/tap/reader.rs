@@ -62,7 +62,7 @@ impl Default for Reader {
 
 impl Reader {
     /// Whether the output is broken, whatever may follow.
-    pub fn is_hopeless(&self) -> bool {
+    pub fn is_broken(&self) -> bool {
         self.halt.is_some() || self.documents[0].flaw.is_some()
     }
 
@@ -125,7 +125,7 @@ impl Reader {
         self.reach(0, report);
         self.close_below(0, report);
         let whole = &mut self.documents[0];
-        match self.halt.or_else(|| Some(format!("bad TAP: {}", whole.final_flaw()?))) {
+        match self.halt.or_else(|| Some(format!("bad TAP: {}", whole.final_error()?))) {
             Some(reason) => Conclusion::Broken(reason),
             None if self.lost_failure => Conclusion::Broken("too many points failed".into()),
             None if whole.count == 0 => Conclusion::Skipped(std::mem::take(&mut whole.skip_reason)),
@@ -154,7 +154,7 @@ impl Reader {
     fn leave_yaml_open(&mut self) {
         self.in_yaml = false;
         if self.version >= 13 {
-            self.documents[0].find_flaw("a YAML block has no closing `...`".into());
+            self.documents[0].add_error("a YAML block has no closing `...`".into());
         }
     }
 
@@ -191,7 +191,7 @@ impl Reader {
             let point =
                 point.unwrap_or(Point { ok: true, number: None, description, directive: None });
             let inner = &mut self.documents[outer + 1];
-            let flaw = inner.final_flaw().unwrap_or_else(|| "no point closes it".into());
+            let flaw = inner.final_error().unwrap_or_else(|| "no point closes it".into());
             inner.flaw = Some(flaw);
             self.take(point, outer, report);
             self.release(report);
@@ -214,7 +214,7 @@ impl Reader {
             self.halt = Some(format!("stopped after {MOST_UNPLANNED} points with no plan"));
         }
 
-        let flaw = subtest.as_mut().and_then(Document::final_flaw);
+        let flaw = subtest.as_mut().and_then(Document::final_error);
         let failure = flaw.map(|flaw| format!("bad TAP in the subtest: {flaw}"));
         let failure = failure.or_else(|| (!ok).then(|| "not ok".into()));
         let mut result = Reported { name: String::new(), failure, directive };

@@ -1,4 +1,5 @@
-//! `--diagnose`: finds out why a test failed, by running it again with more or less company.
+//! `--diagnose`: finds out why a test failed, by running it again with different sets of other
+//! tests.
 
 mod search;
 
@@ -183,11 +184,11 @@ struct Trials<'a> {
     began: Instant,
     binaries: Vec<Binary>,
     ran: Vec<&'a Test>,
-    /// That in `ran` of the test in question.
+    /// The index in `ran` of the test being diagnosed.
     place: usize,
     report: Diagnosis,
     failure: Option<Verdict>,
-    /// Its result, if it declines to run.
+    /// Its result, if it is skipped or missing.
     skip_reason: Option<Verdict>,
 }
 

@@ -10,7 +10,7 @@ const MOST_AT_ONCE: usize = 16;
 /// Failures that confirm a set of culprits, and the runs that may be spent on getting them.
 const CONFIRMATIONS: usize = 4;
 const CONFIRMING_RUNS: usize = 20;
-/// How often a race gets to show itself, before it is known to be there.
+/// How many runs are spent looking for a race that has not yet been seen.
 const RACE_TRIES: usize = 8;
 
 /// Tests are numbered in the order that they began in the failed run.
@@ -156,8 +156,8 @@ impl Search<'_> {
     /// Some of `rest` that it fails with, and of which none can be spared. `None` if it stops
     /// failing even with them all.
     ///
-    /// The shortest start of the list that it fails with ends in a culprit. So each takes one
-    /// binary search, and a test that undoes another's harm does not mislead it.
+    /// The shortest prefix of the list that it fails with ends in a culprit. So each culprit takes
+    /// one binary search, and a test that undoes another's harm does not mislead it.
     fn narrow(
         &mut self,
         mut rest: &[usize],

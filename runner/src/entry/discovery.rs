@@ -12,7 +12,7 @@ use crate::history::{Past, RunKey, Store};
 use crate::model::{Attempt, Ending, Outcome, Source, Target, Test};
 use crate::options::{Action, Ignored, Isolation, Options};
 use crate::select::{self, Selection};
-use crate::supervisor::{self, Binary, Memory, NativeNames, Program, Selected, Supervisor};
+use crate::supervisor::{self, Binary, NativeNames, PendingHistory, Program, Selected, Supervisor};
 use crate::sys::{Executable, Obstacle};
 use crate::worker::Runner;
 use crate::worker::protocol::{BuiltInDriver, Conditions, Listing, Role, WorkerConfig};
@@ -30,7 +30,7 @@ pub struct Discovery<'a> {
     pub native: bool,
     /// Whether its tests will share a pool with those of other binaries.
     pub pooled: bool,
-    /// What [`Self::select`] found that the user should hear of.
+    /// The warnings of [`Self::select`].
     pub warnings: Vec<String>,
     obstacle: Option<Obstacle>,
     /// Made when first needed: running one test, or listing, seldom needs one.
@@ -67,7 +67,7 @@ impl<'a> Discovery<'a> {
         environment.set_insta_run_id(main);
         let obstacle = sys::obstacle(&|| supervisor::workers(&options.running));
         if obstacle == Some(Obstacle::Processes) {
-            // What few threads there are, tests may need.
+            // The user may start few threads, and tests may need them.
             options.running.threads.get_or_insert(1);
         }
         let built_in_drivers = Vec::new();
@@ -151,7 +151,7 @@ impl<'a> Discovery<'a> {
             && !self.options.history.no_record
             && !self.options.running.bench_only
             && !unlisted.contains(&LISTING);
-        let memory = store.as_ref().filter(|_| records).map(|store| Memory {
+        let pending_history = store.as_ref().filter(|_| records).map(|store| PendingHistory {
             recording: store.recording(RunKey {
                 id: (self.environment.starter == Starter::Nextest)
                     .then(|| self.environment.run_id())
@@ -173,7 +173,7 @@ impl<'a> Discovery<'a> {
         if self.options.running.regenerate {
             let is_xfail =
                 |it: &&Test| it.source != Source::Native && it.annotations.xfail.is_some();
-            program.config.settings.known_wrong =
+            program.config.settings.expected_failures =
                 tests.iter().filter(is_xfail).map(|test| test.name.into()).collect();
         }
         let expected = if past.is_empty() { Vec::new() } else { past.expected(&tests) };
@@ -188,7 +188,7 @@ impl<'a> Discovery<'a> {
             program,
             handling,
             decided,
-            memory,
+            pending_history,
             has_constructors: self.native && sys::startup::has_own_constructors(),
         };
         Ok((
@@ -354,7 +354,7 @@ pub fn program(options: &Options, target: &Target, executable: &Executable) -> P
         main_thread: running.main_thread,
         display: running.display,
         regenerate: running.regenerate,
-        known_wrong: Vec::new(),
+        expected_failures: Vec::new(),
         user_options: running.user_options.clone(),
         state_dir: PathBuf::new(),
         target: target.clone(),

@@ -1,4 +1,4 @@
-//! Where this binary finds itself: who started it, and which folders are its own.
+//! This binary's environment: what started it, and which folders are its own.
 
 use std::env;
 use std::ffi::OsStr;

@@ -27,9 +27,9 @@ pub const FENCE: &[u8] = b"\0verdicts answer\0";
 const PROTOCOL: u32 = 2;
 /// A checksum of the types that are sent, which a test keeps true. It follows the [`Stamp`], and
 /// tells apart builds between releases, whose protocols have one number.
-const LAYOUT: u32 = 2129702417;
+const LAYOUT: u32 = 861448281;
 
-/// Who wrote a question or an answer.
+/// The release and protocol that wrote a request or a response.
 pub struct Stamp {
     pub protocol: u32,
     pub release: String,
@@ -41,7 +41,7 @@ impl Stamp {
         Self { protocol: PROTOCOL, release: env!("CARGO_PKG_VERSION").into() }
     }
 
-    /// Starts a question or an answer.
+    /// Starts a request or a response.
     pub fn put_own(out: &mut Vec<u8>) {
         (Self::own(), LAYOUT).put(out);
     }
@@ -90,8 +90,8 @@ pub fn is_asked(arguments: &[OsString]) -> bool {
     matches!(arguments, [role] if role == std::hint::black_box(ROLE))
 }
 
-/// Under a target runner, the asker's process id follows the question. A binary that the runner
-/// starts as a process of its own could not be the asker's worker.
+/// Under a target runner, the CLI's process id follows the request. A binary that the runner starts
+/// as a process of its own could not be the CLI's worker.
 pub fn require_parent(mut rest: &[u8]) -> Result<(), String> {
     match String::take(&mut rest) {
         Some(asker) if !crate::sys::Link::is_addressee(&asker) => {
@@ -101,7 +101,7 @@ pub fn require_parent(mut rest: &[u8]) -> Result<(), String> {
     }
 }
 
-/// Is given the question, and whatever followed it.
+/// Is given the request, and whatever followed it.
 pub type Responder<'a> = &'a mut dyn FnMut(ListRequest, &[u8]) -> Result<ListResponse, String>;
 
 /// Returns the exit code.

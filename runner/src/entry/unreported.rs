@@ -3,13 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use nojson::{RawJson, RawJsonValue};
+use nojson::RawJson;
 
 use super::environment::Environment;
 use crate::cargo::tools::stdout;
 use crate::cargo::{CommandLine, Launch, manifest};
 use crate::entry::Main;
 use crate::files::read_text;
+use crate::json::{Json, member, string, text};
 use crate::libtest_list;
 use crate::model::{Ending, Failure, Target, TargetKind};
 use crate::report::Gap;
@@ -86,16 +87,6 @@ fn may_select(line: &CommandLine, target: &Target) -> bool {
         && (line.targets.is_empty() || line.targets.iter().any(may_choose))
 }
 
-type Json<'a> = RawJsonValue<'a, 'a>;
-
-fn member<'a>(object: Json<'a>, key: &str) -> Option<Json<'a>> {
-    object.to_member(key).ok()?.required().ok()
-}
-
-fn text(object: Json, key: &str) -> Option<String> {
-    Some(member(object, key)?.to_unquoted_string_str().ok()?.into())
-}
-
 fn is_true(object: Json, key: &str) -> bool {
     member(object, key).is_some_and(|value| value.as_raw_str() == "true")
 }
@@ -121,7 +112,7 @@ fn workspace_targets(main: &Main, launch: &Launch) -> Result<Vec<WorkspaceTarget
 
 fn candidate(package: &str, path: &Path, manifest: &str, target: Json) -> Option<WorkspaceTarget> {
     let (name, source) = (text(target, "name")?, PathBuf::from(text(target, "src_path")?));
-    let kind = match &*elements(target, "kind").next()?.to_unquoted_string_str().ok()? {
+    let kind = match &*string(elements(target, "kind").next()?)? {
         "custom-build" => return None,
         "bin" => TargetKind::Bin,
         "test" => TargetKind::Test,

@@ -20,7 +20,7 @@ pub fn test_key(target: &Target, name: &str) -> u64 {
     mix(fingerprint(&target.id()), fingerprint(name))
 }
 
-/// When a test's first try ran, counted in the supervisor's looks at its workers.
+/// When a test's first try ran, counted in the supervisor's polls of its workers.
 #[derive(Clone, Copy, Default)]
 pub struct Span {
     pub test: u64,
@@ -31,7 +31,8 @@ pub struct Span {
 wire!(struct Span { test, began, ended, failed });
 
 impl Span {
-    /// Whether the two may have run at once. Workers are looked at in turn, so one may be a look late.
+    /// Whether the two may have run at once. Workers are polled in turn, so a time may be one poll
+    /// late.
     pub fn overlaps(&self, other: &Self) -> bool {
         self.began <= other.ended.saturating_add(1) && other.began <= self.ended.saturating_add(1)
     }

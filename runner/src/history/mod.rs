@@ -37,5 +37,5 @@ pub use failures::{FailedRun, Span, test_key};
 pub use matrix::{Cell, History, Line, Slowdown};
 pub use past::Past;
 pub use reason::Reason;
-pub use recording::{Known, Recording, RunKey};
+pub use recording::{ExistingTests, Recording, RunKey};
 pub use store::Store;

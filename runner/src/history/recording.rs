@@ -20,7 +20,7 @@ const JOURNAL_SHARE: usize = 8;
 const SMALLEST_FULL_JOURNAL: usize = 16 << 10;
 /// About what a result takes in the journal.
 const RESULT_BYTES: usize = 32;
-/// Only a fold removes unused rosters, so this many bring one on.
+/// Only a fold removes unused rosters, so this many trigger one.
 const MOST_NEW_ROSTERS: usize = 16;
 
 /// Which run results belong to.
@@ -33,7 +33,7 @@ pub struct RunKey {
 }
 
 /// The tests that exist, selected or not, by which UNAVAILABLE is told from filtered out.
-pub struct Known<'a> {
+pub struct ExistingTests<'a> {
     /// The names of all native tests. Called only when the build is new to the store.
     pub native: &'a dyn Fn() -> Vec<&'static str>,
     /// The names of all tests of the mounted suites that were listed.
@@ -99,7 +99,7 @@ impl Recording {
     }
 
     /// Writes what was added. History never fails a run, so trouble is only a note for the user.
-    pub fn save(mut self, known: Known<'_>) -> Option<String> {
+    pub fn save(mut self, known: ExistingTests<'_>) -> Option<String> {
         if self.part.results.is_empty() {
             return None;
         }
@@ -113,7 +113,7 @@ impl Recording {
     }
 
     /// Returns whether the store was damaged.
-    fn write(&self, mut part: Part, known: Option<Known<'_>>) -> Result<bool, Problem> {
+    fn write(&self, mut part: Part, known: Option<ExistingTests<'_>>) -> Result<bool, Problem> {
         let Store { folder, target, profile, seen_damaged } = &self.store;
         let (mut journal, started_afresh) = Journal::open_to_write(folder, target, profile)?;
         if let Some(known) = known {
@@ -135,7 +135,7 @@ impl Recording {
         Ok(damaged)
     }
 
-    fn existing(&self, known: Known<'_>, head: &mut Head) -> Result<Existing, Problem> {
+    fn existing(&self, known: ExistingTests<'_>, head: &mut Head) -> Result<Existing, Problem> {
         if head.roster == 0 || head.build != self.build {
             head.roster = self.roster(&(known.native)(), head)?;
             head.build = self.build;
@@ -147,8 +147,8 @@ impl Recording {
         Ok(Existing { rosters, unlisted: known.unlisted.iter().map(|&it| it.into()).collect() })
     }
 
-    /// Makes sure of a roster of these names, and returns its number, which any order of the same
-    /// names shares.
+    /// Writes a roster of these names unless it exists, and returns its number. Their order does
+    /// not matter.
     fn roster(&self, names: &[&str], head: &mut Head) -> Result<u64, Problem> {
         let mut keys = vec![0; names.len()].into_boxed_slice();
         let (mut sum, mut at) = (0u64, 0);

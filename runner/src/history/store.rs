@@ -1,4 +1,4 @@
-//! Where one target's history is, and the ways into it.
+//! Locates one target's history, and opens it for reading or recording.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

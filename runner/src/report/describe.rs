@@ -43,7 +43,7 @@ impl Names {
     }
 }
 
-/// Whether there is nothing to say but that it passed.
+/// Whether it passed, with nothing else to report.
 pub fn is_plain_pass(verdict: &Verdict) -> bool {
     matches!(verdict.outcome, Outcome::Pass) && !verdict.fails_run()
 }
@@ -61,7 +61,7 @@ pub fn is_denied(verdict: &Verdict) -> bool {
 
 /// Whether it passed only when retried, unannounced. A retry has a process to itself, so the
 /// cause may well be another test.
-pub fn is_cured_by_retry(test: &Test, verdict: &Verdict) -> bool {
+pub fn passed_on_retry(test: &Test, verdict: &Verdict) -> bool {
     matches!(verdict.outcome, Outcome::FlakyPass)
         && test.annotations.flaky.is_none()
         && !verdict.earlier.is_empty()
@@ -139,7 +139,7 @@ impl Rerun {
     }
 
     pub fn command(&self, test: &Test, verdict: &Verdict) -> String {
-        if is_cured_by_retry(test, verdict) {
+        if passed_on_retry(test, verdict) {
             return self.start(&[test], verdict)
                 + self.isolation()
                 + " --diagnose "

@@ -24,9 +24,9 @@ pub struct Count {
 
 /// Other tests with which the one in question fails.
 pub struct Culprits<'a> {
-    /// They and it, in the order that they start.
+    /// Those tests and the diagnosed one, in the order that they start.
     pub tests: Vec<&'a Test>,
-    /// With one, it runs after them.
+    /// With one thread, it runs after them.
     pub threads: usize,
     /// `None` if the search was cut short, so that fewer may do.
     pub count: Option<Count>,

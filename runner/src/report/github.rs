@@ -59,7 +59,7 @@ fn property(text: &str) -> String {
 
 /// Respells, in a way that is valid in `format`, what the runner would take for a command: `::`
 /// at the start of a line, blanks aside, and `##[` anywhere.
-pub fn defuse(text: &str, format: Format) -> String {
+pub fn escape_commands(text: &str, format: Format) -> String {
     let (colon, bracket) = match format {
         Format::Pretty | Format::Terse => ("\\:", "##\\["),
         Format::Json | Format::Tap => ("\\u003a", "##\\u005b"),

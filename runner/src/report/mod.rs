@@ -66,7 +66,7 @@ pub fn needs_workspace_root(options: &Options) -> bool {
 }
 
 /// All that reports take from the process around them.
-struct Surroundings {
+struct ProcessInfo {
     stdout: Box<dyn Write + Send>,
     stderr: Box<dyn Write + Send>,
     style: Style,
@@ -118,7 +118,7 @@ impl Reports {
     pub fn open(options: &Options, run: RunInfo) -> Result<Self, String> {
         let from_nextest =
             |name| env::var(name).ok().filter(|_| run.under_nextest)?.parse::<u32>().ok();
-        let surroundings = Surroundings {
+        let surroundings = ProcessInfo {
             stdout: Box::new(io::stdout()),
             stderr: Box::new(io::stderr()),
             style: Style::of_stdout(options.reports.color, &run.workspace_root),
@@ -138,7 +138,7 @@ impl Reports {
     pub fn none() -> Self {
         let mut options = Options::default();
         options.reports.format = Format::Tap;
-        let surroundings = Surroundings {
+        let surroundings = ProcessInfo {
             stdout: Box::new(io::sink()),
             stderr: Box::new(io::sink()),
             style: Style::default(),
@@ -151,7 +151,7 @@ impl Reports {
         Self::open_in(&options, &RunInfo::default(), surroundings).expect("it opens no file")
     }
 
-    fn open_in(options: &Options, run: &RunInfo, around: Surroundings) -> Result<Self, String> {
+    fn open_in(options: &Options, run: &RunInfo, around: ProcessInfo) -> Result<Self, String> {
         let (chosen, names, style) = (&options.reports, Names::new(run), around.style);
         let logfile = chosen.logfile.as_ref().map(|path| Logfile::create(path, names.clone()));
         let logfile = logfile.transpose()?;
@@ -315,14 +315,16 @@ impl Reports {
     fn tell(&mut self, lines: &str) {
         match self.main {
             Main::Terminal(_) => self.buffer.push_str(lines),
-            _ if self.on_github => self.stderr.write(&github::defuse(lines, Format::Pretty)),
+            _ if self.on_github => {
+                self.stderr.write(&github::escape_commands(lines, Format::Pretty))
+            }
             _ => self.stderr.write(lines),
         }
     }
 
     fn write_buffer(&mut self) {
         if self.on_github {
-            self.buffer = github::defuse(&self.buffer, self.format);
+            self.buffer = github::escape_commands(&self.buffer, self.format);
         }
         if let Some(progress) = &self.progress {
             let bar = progress.line(&self.style, sys::terminal_width().unwrap_or(80));

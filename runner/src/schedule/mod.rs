@@ -44,7 +44,7 @@ struct Queue {
 }
 
 #[derive(Default)]
-struct Binary {
+struct BinaryState {
     /// The queue of its shared worker, and whether that still takes work. There is never more than
     /// one, since two could not see each other's locks.
     shared: Option<(usize, bool)>,
@@ -61,7 +61,7 @@ struct Group {
     /// The groups of its name, itself included. They differ in `max`, and are counted together.
     kin: Vec<usize>,
     running: usize,
-    /// Other runs leave it no room.
+    /// Other runs hold all of its permits.
     is_contested: bool,
     /// No more of its jobs may start.
     occupied: bool,
@@ -71,7 +71,7 @@ struct Group {
 
 pub struct Schedule {
     queues: Vec<Queue>,
-    binaries: Vec<Binary>,
+    binaries: Vec<BinaryState>,
     groups: Vec<Group>,
     workers: usize,
     shared_workers: usize,
@@ -109,7 +109,7 @@ impl Schedule {
         }
         let mut schedule = Self {
             queues: queues.into_iter().map(queue).collect(),
-            binaries: (0..binaries).map(|_| Binary::default()).collect(),
+            binaries: (0..binaries).map(|_| BinaryState::default()).collect(),
             groups: all,
             workers,
             shared_workers: 0,
@@ -184,7 +184,7 @@ impl Schedule {
         rival.map_or(ranks.len(), |rival| ranks.partition_point(|&rank| rank < rival))
     }
 
-    /// A worker that was sent to claim has begun to.
+    /// A worker that was told to claim tests has started claiming.
     pub fn arrive(&mut self, work: &mut Work) {
         if let Work::Claim { queue, arrived: arrived @ false, .. } = work {
             *arrived = true;
@@ -232,19 +232,19 @@ impl Schedule {
         self.submit(job);
     }
 
-    /// Those outside this run leave no room in the group.
+    /// Other runs hold all of the group's permits.
     pub fn occupy(&mut self, group: usize) {
         self.groups[group].is_contested = true;
         self.recount(group);
     }
 
-    pub fn vacate(&mut self, group: usize) {
+    pub fn release_group(&mut self, group: usize) {
         self.groups[group].is_contested = false;
         self.recount(group);
     }
 
-    /// Finds which groups of this one's name have room, and gives each of those a turn. A job's
-    /// start passes the turn on, since several places may have come free at once.
+    /// Wakes one waiting job in each group of this name that is below its `max`. That job wakes the
+    /// next as it starts, since several permits may have been released at once.
     fn recount(&mut self, group: usize) {
         let kin = self.groups[group].kin.clone();
         let (mut running, mut most) = (0, usize::MAX);
@@ -345,13 +345,13 @@ impl Schedule {
         }
     }
 
-    /// Has the jobs on top of a heap wait for their groups, down to the first that need not.
+    /// Moves blocked jobs from the top of a heap to their groups' waiting lists.
     fn set_aside_blocked(&mut self, queue: usize, class_index: usize) {
         while let Some(job) = self.queues[queue].ready[class_index].peek()
             && let Some(&busy) = job.groups.iter().find(|&&group| self.groups[group].occupied)
             && let Some(job) = self.queues[queue].ready[class_index].pop()
         {
-            // It may have been woken for another of its groups, whose turn must pass on.
+            // It may have been woken for another of its groups, whose next job must now be woken.
             for &group in &job.groups {
                 if !self.groups[group].occupied {
                     self.wake(group);

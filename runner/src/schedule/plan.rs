@@ -104,7 +104,7 @@ impl Planner<'_> {
                     || !annotations.serial.is_empty()
                     || needs_quiet(test)
                     || (shares && annotations.main_thread)
-                    // Even its pass may fail the run.
+                    // An unexpected pass may fail the run too.
                     || self.fail_fast);
             if native && !(single || fresh || constrained) {
                 plan.queues[queue].ranks.push(rank);

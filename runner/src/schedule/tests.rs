@@ -229,7 +229,7 @@ fn a_group_that_someone_outside_holds_delays_only_its_own_tests() {
     assert_eq!(schedule.next(), Some(Work::Run(job(1, vec![]))));
     assert_eq!(schedule.next(), None);
     assert!(!schedule.is_drained(0));
-    schedule.vacate(0);
+    schedule.release_group(0);
     assert_eq!(schedule.next(), Some(Work::Run(job(0, vec![0]))));
     assert!(schedule.is_drained(0));
 }

@@ -17,7 +17,7 @@ pub enum Placement {
 }
 
 impl Placement {
-    /// Where a test goes that must not meet what it left behind here.
+    /// Where to retry a test, so that it does not see the state that its last try left.
     pub fn afresh(self) -> Self {
         match self {
             Placement::Shared | Placement::Alone => Placement::Alone,

@@ -119,11 +119,11 @@ impl Selection {
         let context = RuleContext::new(&tests, target, past);
         let mut kept = Vec::with_capacity(tests.len());
         for test in &tests {
-            let objection = self.objection(test, &context);
+            let rejected_by = self.rejected_by(test, &context);
             if let Some(explain) = &mut explain {
-                explain(test, objection.is_none(), &self.reason(test, objection, &context));
+                explain(test, rejected_by.is_none(), &self.reason(test, rejected_by, &context));
             }
-            kept.push(objection.is_none());
+            kept.push(rejected_by.is_none());
         }
         let mut kept = kept.into_iter();
         tests.retain(|_| matches!(kept.next(), Some(true)));
@@ -131,7 +131,7 @@ impl Selection {
     }
 
     /// The first rule that drops the test.
-    fn objection(&self, test: &Test, context: &RuleContext<'_>) -> Option<&(&'static str, Rule)> {
+    fn rejected_by(&self, test: &Test, context: &RuleContext<'_>) -> Option<&(&'static str, Rule)> {
         // A suite that failed to list may hold any test, so no filter can rule it out. Nor can a
         // shard: it may have failed on this machine alone, whose share would then be lost.
         let mut rest = if let Source::Harness = test.source { &[] } else { self.rules.as_slice() };
@@ -147,11 +147,11 @@ impl Selection {
     fn reason(
         &self,
         test: &Test,
-        objection: Option<&(&str, Rule)>,
+        rejected_by: Option<&(&str, Rule)>,
         context: &RuleContext<'_>,
     ) -> String {
         let tell = |(flag, rule): &(&str, Rule)| format!("{flag}: {}", rule.finding(test, context));
-        match objection {
+        match rejected_by {
             Some(rule) => tell(rule),
             None if self.rules.is_empty() => "no filter".into(),
             None if test.source == Source::Harness => {

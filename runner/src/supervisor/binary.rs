@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::driver::Batching;
-use crate::history::{Known, Recording, Store};
+use crate::history::{ExistingTests, Recording, Store};
 use crate::model::{Attempt, Ending, Policy, Source, Test};
 use crate::options::RunOptions;
 use crate::schedule::Handling;
@@ -47,23 +47,23 @@ pub struct Binary {
     /// The per-run setups that its selected tests need, outermost first.
     pub run_setups: Vec<RunSetup>,
     /// `None` if the run leaves no history.
-    pub memory: Option<Memory>,
+    pub pending_history: Option<PendingHistory>,
     /// Whether it has constructors that have yet to run.
     pub has_constructors: bool,
 }
 wire!(struct Binary {
-    program, policy, shares, single, lock_dir, handling, decided, run_setups, memory,
+    program, policy, shares, single, lock_dir, handling, decided, run_setups, pending_history,
     has_constructors,
 });
 
 /// Where a binary's results are recorded, and which of its tests exist.
-pub struct Memory {
+pub struct PendingHistory {
     pub recording: Recording,
     pub native: NativeNames,
     pub mounted: Vec<&'static str>,
     pub unlisted: Vec<&'static str>,
 }
-wire!(struct Memory { recording, native, mounted, unlisted });
+wire!(struct PendingHistory { recording, native, mounted, unlisted });
 
 /// Gives the names of a binary's native tests, which history seldom needs.
 pub struct NativeNames(pub Box<dyn Fn() -> Vec<&'static str> + Send + Sync>);
@@ -79,11 +79,11 @@ impl Wire for NativeNames {
     }
 }
 
-impl Memory {
+impl PendingHistory {
     /// Returns a note for the user, if there was trouble.
     pub fn save(self) -> Option<String> {
         let Self { recording, native, mounted, unlisted } = self;
-        recording.save(Known { native: &native.0, mounted: &mounted, unlisted: &unlisted })
+        recording.save(ExistingTests { native: &native.0, mounted: &mounted, unlisted: &unlisted })
     }
 }
 

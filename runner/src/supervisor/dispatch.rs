@@ -1,4 +1,4 @@
-//! The schedule, held to the locks that other runs see too.
+//! Joins the schedule with the file locks that are shared between runs.
 
 use std::time::{Duration, Instant};
 
@@ -48,7 +48,7 @@ impl Dispatch {
         self.contested.retain(|&group| {
             let free = named(&self.groups, &[group]).iter().all(|it| self.locks.is_free(it));
             if free {
-                self.schedule.vacate(group);
+                self.schedule.release_group(group);
             }
             !free
         });
@@ -82,7 +82,7 @@ impl Dispatch {
         {
             return self.schedule.submit(rest);
         }
-        // They may have come back for being slow, so any worker should be able to take each.
+        // They may have been returned because the batch was slow, so they are offered one by one.
         for rank in std::mem::take(&mut rest.tests) {
             self.schedule.submit(Job { tests: vec![rank], ..rest.clone() });
         }
@@ -104,7 +104,7 @@ impl Dispatch {
             *since = Instant::now() + 6 * WAIT_WORTH_MENTIONING;
             let note =
                 "waiting for another test run, because of a serial group or an exclusive test";
-            results.tell(&Event::Note(note));
+            results.emit(&Event::Note(note));
         }
     }
 }
@@ -115,7 +115,7 @@ impl Drop for Dispatch {
     }
 }
 
-/// Those of these groups that other runs know too.
+/// The named groups among these, which need a file lock.
 fn named<'a>(all: &'a [Option<Group>], groups: &[usize]) -> Vec<&'a Group> {
     groups.iter().filter_map(|&group| all[group].as_ref()).collect()
 }

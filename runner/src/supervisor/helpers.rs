@@ -18,12 +18,12 @@ const SHORTEST_LIMIT: Duration = Duration::from_secs(10);
 
 struct Helper {
     process: Option<Process>,
-    /// It has done what it was told, and waits.
+    /// It has finished its command, and is idle.
     is_idle: bool,
     is_dismissed: bool,
-    /// When it must be done, and how long it was given.
+    /// Its deadline, and the timeout that gave it.
     deadline: Option<(Instant, Duration)>,
-    /// What to say if it is still busy at this time. No report has begun that could say it.
+    /// A notice to print if it is still busy at this time, since no report is open yet.
     reminder: Option<(Instant, String)>,
     notices: Vec<Notice>,
     /// Why the process is gone, unless it left when dismissed.
@@ -169,7 +169,7 @@ impl Supervised for Awaited<'_> {
     }
 }
 
-/// Waits for them to do as they were told, and then to exit.
+/// Waits for them to finish their commands, and then to exit.
 fn finish(supervisor: &mut Supervisor, helpers: &mut [Helper]) {
     supervisor.supervise(&mut Awaited { helpers, survive_stop: false });
     helpers.iter_mut().for_each(|helper| helper.dismiss(SHORTEST_LIMIT, supervisor.now()));
@@ -202,7 +202,7 @@ pub fn list(
     mounts: &[Test],
     conditions: Conditions,
 ) -> Vec<Result<Listing, Attempt>> {
-    // The constructors of two processes at once could trip over each other.
+    // One at a time, since the constructors of two processes could conflict.
     let at_once = if sys::startup::has_own_constructors() { 1 } else { 8 };
     // Whatever a driver prints must stay out of a listing that other programs read.
     let program = Program { capture: true, attached: false, ..program.clone() };
@@ -210,7 +210,7 @@ pub fn list(
     for mounts in mounts.chunks(at_once) {
         let start = |test: &Test| {
             let Source::Suite(mount) = test.source else { unreachable!("only suites are listed") };
-            // Listing doctests builds the library, which takes as long as it takes.
+            // Listing doctests builds the library, so it has no time limit.
             let limit = Limits::of(test.annotations, policy).wall;
             let limit = limit.filter(|_| test.source != Source::DOCTESTS);
             let command = Command::List { mount, only: test.case.into(), conditions };

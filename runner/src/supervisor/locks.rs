@@ -1,10 +1,10 @@
 //! File locks that make `serial` and `exclusive` hold between binaries, and under nextest.
 //!
-//! Every run shares the *room* while it runs ordinary tests, and an exclusive test needs it
-//! alone. Whoever waits for that holds the *gate*, so that no more come in meanwhile.
-//! A group has a file, which a test holds alone; or, with a `max`, shares while it holds one of
-//! that many numbered files, the *places*.
-//! A folder that cannot be written, or a file system without locks, leaves each run to itself.
+//! Each run holds the run lock: shared for ordinary tests, and exclusive for an `exclusive` one. A
+//! run that waits for exclusive access holds the entry lock, so that it is not starved. Each group
+//! has a lock too. With a `max` it is shared, and a test also takes one of that many numbered
+//! permits. If the folder cannot be written, or the file system has no locks, runs do not wait for
+//! each other.
 
 use std::collections::HashMap;
 use std::io::ErrorKind;
@@ -15,8 +15,8 @@ use crate::file_lock::{Access, FileLock};
 use crate::fingerprint::fingerprint;
 use crate::{slot, sys};
 
-const GATE: &str = "gate";
-const ROOM: &str = "room";
+const ENTRY_LOCK: &str = "gate";
+const RUN_LOCK: &str = "room";
 
 /// A name, and how many may run at once.
 pub type Group = (String, usize);
@@ -32,7 +32,7 @@ pub struct Locks {
 /// What keeps a test from starting.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Busy {
-    Room,
+    RunLock,
     /// The group at this position of those asked for.
     Group(usize),
 }
@@ -42,18 +42,18 @@ impl Locks {
         Self { directory, held: HashMap::new(), access: None, is_nested: None }
     }
 
-    /// Takes the room and all of `groups`, or none of the groups. Never waits.
+    /// Takes the run lock and all of `groups`, or none of the groups. Never waits.
     pub fn enter(&mut self, exclusive: bool, groups: &[&Group]) -> Result<(), Busy> {
         let wanted = if exclusive { Access::Exclusive } else { Access::Shared };
         if self.access != Some(wanted) {
             self.access = None;
-            self.held.remove(ROOM);
-            let entered = self.take(GATE, wanted) && self.take(ROOM, wanted);
+            self.held.remove(RUN_LOCK);
+            let entered = self.take(ENTRY_LOCK, wanted) && self.take(RUN_LOCK, wanted);
             if entered || !exclusive {
-                self.held.remove(GATE);
+                self.held.remove(ENTRY_LOCK);
             }
             if !entered {
-                return Err(Busy::Room);
+                return Err(Busy::RunLock);
             }
             self.access = Some(wanted);
         }
@@ -68,9 +68,9 @@ impl Locks {
 
     fn enter_group(&mut self, (name, max): &Group) -> bool {
         let file = file_name(name);
-        let has_places = self.last_place(&file).is_some();
-        // This run holds it already, and in a way that leaves no room.
-        if self.held.contains_key(&file) && (*max == 1 || !has_places) {
+        let has_permits = self.last_permit(&file).is_some();
+        // This run already holds the group exclusively, or holds it and now needs it exclusively.
+        if self.held.contains_key(&file) && (*max == 1 || !has_permits) {
             return false;
         }
         if *max == 1 {
@@ -78,16 +78,16 @@ impl Locks {
         }
         let entered = self.take(&file, Access::Shared)
             && (0..*max).any(|number| {
-                let place = format!("{file}-{number:010}");
-                !self.held.contains_key(&place) && self.take(&place, Access::Exclusive)
+                let permit = format!("{file}-{number:010}");
+                !self.held.contains_key(&permit) && self.take(&permit, Access::Exclusive)
             });
-        if !entered && !has_places {
+        if !entered && !has_permits {
             self.held.remove(&file);
         }
         entered
     }
 
-    fn last_place(&self, file: &str) -> Option<String> {
+    fn last_permit(&self, file: &str) -> Option<String> {
         self.held.keys().filter(|it| it.len() > file.len() && it.starts_with(file)).max().cloned()
     }
 
@@ -99,14 +99,14 @@ impl Locks {
         free
     }
 
-    /// Which of its places a run gives up makes no difference to how many it holds.
+    /// Permits are interchangeable, so this releases whichever is last.
     pub fn leave_groups(&mut self, groups: &[&Group]) {
         for (name, _) in groups {
             let file = file_name(name);
-            if let Some(place) = self.last_place(&file) {
-                self.held.remove(&place);
+            if let Some(permit) = self.last_permit(&file) {
+                self.held.remove(&permit);
             }
-            if self.last_place(&file).is_none() {
+            if self.last_permit(&file).is_none() {
                 self.held.remove(&file);
             }
         }

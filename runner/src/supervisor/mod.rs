@@ -19,7 +19,7 @@ mod trial;
 mod unsupervised;
 mod worker;
 
-pub use binary::{Binary, Memory, NativeNames, Program, Selected};
+pub use binary::{Binary, NativeNames, PendingHistory, Program, Selected};
 pub use helpers::{list, skip_reasons};
 pub use supervision::Supervisor;
 pub use trial::trial;

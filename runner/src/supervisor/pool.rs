@@ -1,4 +1,4 @@
-//! The workers of one round: it starts them, gives them work, and sees them off.
+//! The workers of one round: it starts them, gives them work, and shuts them down.
 
 use std::io;
 use std::time::Instant;
@@ -35,7 +35,7 @@ pub struct Pool<'a> {
 #[derive(Default)]
 struct Workers {
     all: Vec<Worker>,
-    /// Work that was handed out, and waits for a private worker to make way.
+    /// Work that was handed out, and waits for a private worker to exit.
     pending: Vec<Work>,
     failed_starts: usize,
     /// For each binary.
@@ -212,7 +212,8 @@ impl Workers {
         }
         let private = || self.all.iter().filter(|worker| !worker.is_shared());
         if work.placement() != Placement::Shared && private().count() >= context.run.workers {
-            // Those that are leaving make room for as much work. Idle ones must make it for the rest.
+            // Each exiting worker frees a slot for pending work. Idle workers are dismissed for the
+            // rest.
             let leaving =
                 private().filter(|worker| !worker.is_idle() && !worker.has_work()).count();
             let idle = self.all.iter_mut().filter(|worker| !worker.is_shared() && worker.is_idle());
@@ -230,7 +231,8 @@ impl Workers {
                 self.all.push(worker);
             }
             Err(error) => {
-                // The system may have no room for so many, but those there are can do the work.
+                // The system may refuse more processes. The workers that exist can still do the
+                // work.
                 if self.all.is_empty() && self.pending.is_empty() {
                     self.fail_start(binary, Failure::new(error.to_string()), Vec::new(), context);
                 } else if let Some(idle) =
@@ -256,7 +258,7 @@ impl Workers {
         let mut config = program.config.clone();
         (config.queue, config.runs_user_code) = (work.queue(), runs_user_code);
         config.role = if placement == Placement::Shared { Role::Shared } else { Role::Private };
-        // Where tests share a process, any other has a start-up of its own.
+        // Where tests share a process, each further process would run the constructors again.
         config.template = !context.run.binaries[binary].shares
             && (config.isolate || self.retirements[binary] >= RETIREMENTS_BEFORE_FORKING);
         // The header, at least, must come before anything that a test prints.

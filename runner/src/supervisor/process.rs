@@ -12,7 +12,7 @@ use crate::wire::Wire;
 use crate::worker::channel::{self, ALL_OUTPUT, Channel, Flag, Frame, SlotFlag, Stacks, Status};
 use crate::worker::protocol::{Notice, Role, WorkerConfig};
 
-/// As much as one turn reads, so that a flood starves no other worker.
+/// The most that one poll reads, so that a flood of output starves no other worker.
 const CHUNK: usize = 256 * 1024;
 /// After the exit, reading stops here, in case something that left the group is still writing.
 const LAST_CHUNKS: usize = 16;
@@ -33,7 +33,7 @@ pub enum Report {
     Notice(Notice),
 }
 
-/// What one look at a process found.
+/// What one poll of a process found.
 pub struct Activity {
     pub has_reported: bool,
     pub printed: usize,
@@ -45,7 +45,7 @@ struct Reader {
     unsent: Vec<u64>,
     words: Vec<u64>,
     decoded: usize,
-    /// Whether descriptors 1 and 2 concern it now.
+    /// Whether output on descriptors 1 and 2 may now be its test's.
     is_listening: bool,
     output: Excerpt,
     /// How much of the stream it has taken or passed over.
@@ -123,7 +123,7 @@ impl Process {
         &self.child
     }
 
-    /// Never blocks: what does not fit goes at later turns.
+    /// Never blocks: what does not fit is sent at later polls.
     pub fn send(&mut self, channel: usize, value: &impl Wire) {
         let reader = &mut self.readers[channel];
         reader.unsent.extend(channel::value(value));
@@ -184,7 +184,7 @@ impl Process {
             let is_listening = self.has_started() && (self.is_shared || ask());
             let time = if is_listening { time.max(KILL_DELAY) } else { Duration::ZERO };
             self.shutdown = Shutdown::Quitting { asked: now, time, until: now + time };
-            self.go_on_shutting_down(now);
+            self.continue_shutdown(now);
         }
     }
 
@@ -197,7 +197,7 @@ impl Process {
         !matches!(self.shutdown, Shutdown::NotAsked)
     }
 
-    fn go_on_shutting_down(&mut self, now: Instant) {
+    fn continue_shutdown(&mut self, now: Instant) {
         match self.shutdown {
             Shutdown::Quitting { asked, time, .. }
                 if self.status.get(Flag::Stacks) == Stacks::Taking as u64
@@ -247,7 +247,7 @@ impl Process {
     /// The order matters. A worker that has exited has written all it will; and a test reports its
     /// start before it prints, so every boundary within the chunk is among the frames.
     pub fn gather(&mut self, now: Instant) -> Activity {
-        self.go_on_shutting_down(now);
+        self.continue_shutdown(now);
         match &mut self.exit {
             Some((_, chunks)) => *chunks += 1,
             None => self.exit = self.child.poll_exit().map(|exit| (exit, 0)),
@@ -285,7 +285,8 @@ impl Process {
         if let Frame::Settled { mark, .. } = frame
             && mark > self.read
         {
-            // The mark may be wrong, so it is given up once a later read has found nothing.
+            // The worker's offset may be wrong, so it is ignored once a later read has found
+            // nothing.
             let is_read = self.chunk_length == 0 && (reader.is_waiting || self.exit.is_some());
             if !(is_read || (mark == ALL_OUTPUT && reader.is_waiting)) {
                 reader.is_waiting = true;

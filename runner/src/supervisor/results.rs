@@ -5,7 +5,7 @@ use std::io::Write;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use super::binary::{Binary, Memory};
+use super::binary::{Binary, PendingHistory};
 use super::rounds::Rounds;
 use super::running::Rerun;
 use super::thread_panics;
@@ -36,7 +36,7 @@ enum Stage {
 /// The death of a worker that was traced to no test.
 pub struct Unexplained {
     pub target: u32,
-    /// That of the entry which it becomes, unless a suspect dies in the same way.
+    /// The name of the failed entry that reports it, unless a suspect dies in the same way.
     pub name: String,
     pub failure: Failure,
     pub output: Vec<u8>,
@@ -50,7 +50,7 @@ pub struct Results {
     pub policies: Vec<Policy>,
     /// Judge every test as libtest would, whatever its annotations.
     pub plain: bool,
-    /// For each binary, what ended its last shared worker that did not end in order.
+    /// For each binary, what ended its last shared worker that died.
     pub last_deaths: Vec<Option<String>>,
     /// In a trial, the rank of the test that it is about, and then its result. Nothing is retried.
     pub subject: Option<(usize, Option<Verdict>)>,
@@ -71,7 +71,7 @@ pub struct Results {
     /// The binary and the name of each test that a thread's panic has been reported for.
     panicked: HashSet<(u32, Option<&'static str>)>,
     /// For each binary.
-    memories: Vec<Option<Memory>>,
+    histories: Vec<Option<PendingHistory>>,
     reports: Reports,
     summary: Summary,
     failure_limit: Option<usize>,
@@ -116,7 +116,7 @@ impl Results {
             panicked: HashSet::new(),
             activity: binaries.iter().filter(|_| binaries.len() > 1).map(idle).collect(),
             longest_message: options.max_output.unwrap_or_default().max(LONG_MESSAGE),
-            memories: binaries.iter_mut().map(|binary| binary.memory.take()).collect(),
+            histories: binaries.iter_mut().map(|binary| binary.pending_history.take()).collect(),
             reports,
             summary: Summary { filtered_out, ..Summary::default() },
             failure_limit: options.failure_limit(),
@@ -268,8 +268,8 @@ impl Results {
         {
             *result = Some(verdict.clone());
         }
-        if is_recorded && let Some(memory) = &mut self.memories[test.target as usize] {
-            memory.recording.add(test, verdict, history::reason(test, verdict));
+        if is_recorded && let Some(pending_history) = &mut self.histories[test.target as usize] {
+            pending_history.recording.add(test, verdict, history::reason(test, verdict));
         }
         self.count(test, verdict);
     }
@@ -277,8 +277,8 @@ impl Results {
     /// For a test that may take this process with it: history calls it failed until told otherwise.
     pub fn presume_crash(&mut self, rank: usize) {
         let test = &self.tests[rank];
-        if let Some(memory) = &mut self.memories[test.target as usize] {
-            memory.recording.presume_crash(test);
+        if let Some(pending_history) = &mut self.histories[test.target as usize] {
+            pending_history.recording.presume_crash(test);
         }
     }
 
@@ -355,7 +355,7 @@ impl Results {
         }
     }
 
-    pub fn tell(&mut self, event: &Event) {
+    pub fn emit(&mut self, event: &Event) {
         self.reports.event(event);
     }
 
@@ -386,7 +386,7 @@ impl Results {
         self.summary.stop.map(Stop::ending)
     }
 
-    /// Shows what has happened so far. With nobody to read it, there is no point in going on.
+    /// Writes out the reports so far, and stops the run if they cannot be written.
     pub fn flush(&mut self) {
         self.timeline.tick();
         if self.reports.flush().is_err() {
@@ -438,12 +438,12 @@ impl Results {
 
     fn save_history(&mut self) {
         for (target, name) in &self.strays {
-            if let Some(memory) = &mut self.memories[*target as usize] {
-                memory.recording.involve_in(name);
+            if let Some(pending_history) = &mut self.histories[*target as usize] {
+                pending_history.recording.involve_in(name);
             }
         }
-        let memories = std::mem::take(&mut self.memories);
-        for note in self.timeline.save(memories, self.tests, &self.policies) {
+        let histories = std::mem::take(&mut self.histories);
+        for note in self.timeline.save(histories, self.tests, &self.policies) {
             self.reports.event(&Event::Note(&note));
         }
     }

@@ -1,4 +1,4 @@
-//! A test in progress: what it has said so far, its limits, and what its sudden end means.
+//! A test in progress: its messages so far, its limits, and its result if its process dies.
 
 use std::time::{Duration, Instant};
 
@@ -39,10 +39,10 @@ pub struct Details {
     pub printed: Vec<u8>,
     /// Where its threads were when it crashed or was killed.
     pub stacks: Vec<u8>,
-    /// The supervisor has decided how it ends, whatever it goes on to say.
+    /// The ending that the supervisor has decided on. It overrides the test's own result.
     pub imposed: Option<Ending>,
     pub rerun: Option<Rerun>,
-    /// How it said that it ended, just before it took its process down.
+    /// The ending that it reported just before it ended its process.
     pub aborted: Option<Ending>,
     pub thread_panics: ThreadPanics,
     panics: Vec<Failure>,
@@ -181,7 +181,7 @@ impl Running {
         Some(failure)
     }
 
-    /// What it comes to if it is cut short now, with this ending.
+    /// Its attempt, if it is interrupted now with this ending.
     pub fn cut_short(&mut self, ending: Ending, now: Instant) -> Attempt {
         let (wall, (phase, _)) = (now.saturating_duration_since(self.began), self.phase());
         match (ending, phase, self.details().body.take()) {
@@ -195,7 +195,7 @@ impl Running {
         }
     }
 
-    /// Adds to the death of its process where the test was, and what it had last said.
+    /// Adds the test's phase and its latest panics to the failure of its process.
     pub fn blame(&mut self, mut death: Failure) -> Failure {
         death.message += place(self.phase().0);
         let panics = &mut self.details().panics;
@@ -228,7 +228,7 @@ impl Running {
         }
     }
 
-    /// Adds to `attempt` all that was heard of the test along the way.
+    /// Adds to `attempt` what the test reported while it ran, and applies its time limits.
     pub fn complete(&mut self, attempt: &mut Attempt, policy: &Policy) {
         if let Some(details) = &mut self.rest {
             attempt.output = std::mem::take(&mut details.printed);
@@ -244,7 +244,7 @@ impl Running {
         } else if self.listed.is_plain() && policy.timeout.is_none() {
             return;
         }
-        // Whether it ended just before the supervisor looked, or just after, must not matter.
+        // A test that passed its limit times out, even if it ended before the supervisor noticed.
         if matches!(attempt.ending, Ending::Passed | Ending::Failed(_))
             && let Some(failure) = over(self.limits(policy), attempt.wall, attempt.cpu)
         {

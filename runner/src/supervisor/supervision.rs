@@ -22,7 +22,7 @@ const TRICKLE_POLL: Duration = Duration::from_millis(1);
 /// `timeout` and others signal both a process and its group, which is one request and not two.
 const ECHO: Duration = Duration::from_millis(50);
 
-/// Processes, and what is to be done about them.
+/// A set of processes that the loop polls.
 pub trait Supervised {
     fn processes(&mut self) -> Vec<&mut Process>;
 
@@ -114,7 +114,7 @@ impl Supervisor {
         }
     }
 
-    /// Whether the user has asked twice, and will wait for nothing.
+    /// Whether the user has interrupted twice, which skips teardowns.
     pub fn is_urgent(&mut self) -> bool {
         let Some((_, count)) = self.signals.interrupts() else { return false };
         let (since, first) = self.interrupted.get_or_insert((Instant::now(), count));
@@ -148,7 +148,7 @@ impl Supervisor {
     }
 
     /// Sleeps until a signal comes or a child of any kind ends, and never for long.
-    pub fn doze(&mut self) {
+    pub fn wait_for_signal(&mut self) {
         self.wait(&[], false, QUIET_POLL);
         self.pause_if_asked(&[]);
     }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::binary::Memory;
+use super::binary::PendingHistory;
 use crate::history::{FailedRun, Span, Store, test_key};
 use crate::model::{Policy, Source, Test};
 use crate::sorting;
@@ -50,16 +50,16 @@ impl Timeline {
     /// Records each binary's results, and then what ran around its failures. Returns notes for the user.
     pub fn save(
         &self,
-        memories: Vec<Option<Memory>>,
+        histories: Vec<Option<PendingHistory>>,
         tests: &[Test],
         policies: &[Policy],
     ) -> Vec<String> {
         let (mut stores, mut notes) = (Vec::new(), Vec::new());
-        for memory in memories {
-            let store = memory.as_ref().filter(|_| self.has_failure);
-            let store = store.map(|memory| memory.recording.store.clone());
-            let note = memory.and_then(Memory::save);
-            // A store that gave trouble may be a newer release's.
+        for pending_history in histories {
+            let store = pending_history.as_ref().filter(|_| self.has_failure);
+            let store = store.map(|pending_history| pending_history.recording.store.clone());
+            let note = pending_history.and_then(PendingHistory::save);
+            // A store that could not be written may be a newer release's.
             stores.push(store.filter(|_| note.is_none()));
             notes.extend(note);
         }
@@ -111,7 +111,7 @@ impl Timeline {
 
     fn span(&self, rank: usize, test: &Test, store: &Store) -> Span {
         let span = Span { test: test_key(&store.target, test.name), ..self.spans[rank] };
-        // Another harness tells of a test only once it is over.
+        // Another harness reports a test only once it is over, so its start is not known.
         if test.source == Source::FOREIGN { Span { began: 1, ..span } } else { span }
     }
 }

@@ -14,9 +14,9 @@ pub struct Tracker {
     pub current: Option<Running>,
     /// The ranks of the tests that have begun, in order.
     pub begun: Vec<usize>,
-    /// Ranks of tests that have earned another try, with their delays, for the caller to take.
+    /// Ranks of tests to retry, with their delays, for the caller to take.
     pub retries: Vec<(usize, Duration)>,
-    /// What each failure here should also say.
+    /// A note to add to each failure.
     pub note: Option<String>,
     /// The index of its binary.
     pub target: u32,
@@ -164,7 +164,7 @@ impl Tracker {
             if let Ending::Cancelled(_) = attempt.ending {
                 let (name, stacks) = (results.tests[rank].name, String::from_utf8_lossy(stacks));
                 let note = format!("{name} had been running for {:.1?}\n{stacks}", attempt.wall);
-                results.tell(&Event::Note(note.trim_end()));
+                results.emit(&Event::Note(note.trim_end()));
             }
         }
         if let Some(panics) = running.take_thread_panics()
@@ -189,7 +189,7 @@ impl Tracker {
         if results.conclude(rank, running.annotations(), attempt) {
             self.retries.push((rank, running.annotations().retry_delay.unwrap_or_default()));
         } else if let Some(tallies) = tallies {
-            results.tell(&Event::Tallied { test: &results.tests[rank], tallies });
+            results.emit(&Event::Tallied { test: &results.tests[rank], tallies });
         }
         self.current = None;
     }

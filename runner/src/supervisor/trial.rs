@@ -1,4 +1,4 @@
-//! A run that nobody is told of, to see what becomes of one of its tests.
+//! A run with no report and no history, by which `--diagnose` learns one test's result.
 
 use super::results::Results;
 use super::{Binary, PreparedRun, Supervisor};
@@ -27,7 +27,7 @@ pub fn trial(
             handling: original.handling.clone(),
             decided: Vec::new(),
             run_setups: original.run_setups.clone(),
-            memory: None,
+            pending_history: None,
             has_constructors: false,
             ..*original
         };

@@ -26,7 +26,7 @@ use crate::suites::Native;
 use crate::sys;
 use crate::worker::{Runner, capture};
 
-/// Another run gives no sign when it leaves a serial group.
+/// Serial groups are polled, since another run sends no signal when it leaves one.
 const LOCK_POLL: Duration = Duration::from_millis(10);
 
 struct State {
@@ -193,7 +193,7 @@ fn receive(slot: &Slot, message: Message) {
         slot.begin();
         capture::begin(slot);
     }
-    // A thread that a test left running may speak after the end.
+    // A thread that a test left running may send a message after the run.
     let Some(State { results, trackers, .. }) = &mut *lock(&STATE) else { return };
     let tracker = &mut trackers[slot.index];
     tracker.receive(message, results, Instant::now());

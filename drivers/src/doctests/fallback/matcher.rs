@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Trouble, failure};
+use super::{RustdocError, failure};
 use crate::driver::Recorder;
 use crate::libtest_output::{Reported, Status};
 use crate::model::Ending;
@@ -83,7 +83,7 @@ impl<'a> Matcher<'a> {
             // It is about an ignored namesake, which has a round of its own.
             return;
         }
-        // The last result is held so that a bad exit has a test to fall on.
+        // The last result is held back, so that there is a test to fail if rustdoc exits badly.
         if !failed && (result.doubtful || shares_name || self.round.len() == 1) {
             self.held.push(result);
         } else {
@@ -91,10 +91,11 @@ impl<'a> Matcher<'a> {
         }
     }
 
-    pub fn end_round(&mut self, trouble: Option<Trouble>) {
+    pub fn end_round(&mut self, trouble: Option<RustdocError>) {
         let mut held = std::mem::take(&mut self.held);
         held.retain(|result| self.round.contains(&result.name));
-        let explained = |trouble: &Trouble| self.seen_failure && trouble.follows_from_a_failure;
+        let explained =
+            |trouble: &RustdocError| self.seen_failure && trouble.follows_from_a_failure;
         let blamed = trouble.as_ref().is_some_and(|trouble| !explained(trouble));
         let open: usize = self.round.iter().map(|name| self.entries[name].positions.len()).sum();
         let mut passes_left = open.saturating_sub(usize::from(blamed));

@@ -135,7 +135,7 @@ fn run_named(
 }
 
 /// Why a run of rustdoc cannot be called a success.
-struct Trouble {
+struct RustdocError {
     ending: Ending,
     /// A failed doctest would account for it.
     follows_from_a_failure: bool,
@@ -146,7 +146,7 @@ fn execute(
     ignored: bool,
     filters: &[String],
     report: &mut dyn FnMut(Reported),
-) -> Option<Trouble> {
+) -> Option<RustdocError> {
     let mut arguments = if ignored { vec!["--ignored", UNMERGED] } else { Vec::new() };
     arguments.extend(filters.iter().map(String::as_str));
     let threads = fallback.threads.map(|count| format!("--test-threads={count}"));
@@ -157,7 +157,7 @@ fn execute(
     let cut_short = || Ending::failed("rustdoc's output stopped before its closing line");
     let ending = exit.err().or_else(|| (!complete).then(cut_short))?;
     let crashed = ending.failure().is_some_and(|failure| failure.cause.is_crash());
-    Some(Trouble { ending, follows_from_a_failure: complete && !crashed })
+    Some(RustdocError { ending, follows_from_a_failure: complete && !crashed })
 }
 
 /// Every doctest's name, or only those of the ignored ones.

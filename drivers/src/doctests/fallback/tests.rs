@@ -37,7 +37,7 @@ fn settle(names: &[&str], results: &[(&str, Status, bool)], bad_exit: bool) -> V
     for (name, status, doubtful) in results.iter().cloned() {
         matcher.take(Reported { name: name.into(), status, doubtful });
     }
-    let trouble = Trouble { ending: Ending::failed("exit"), follows_from_a_failure: true };
+    let trouble = RustdocError { ending: Ending::failed("exit"), follows_from_a_failure: true };
     matcher.end_round(bad_exit.then_some(trouble));
     let messages = std::mem::take(&mut *MESSAGES.lock().unwrap());
     assert_eq!(messages.len(), 2 * names.len());

@@ -1,8 +1,8 @@
 //! Finds the tests that reached one of rustc's own attributes, which deleted them without a word.
 //!
-//! Once for each build, its sources are searched for the few spellings that lead there. Text cannot
-//! tell what `cfg` and macros make of a spelling, so a find accuses nobody: the target is then
-//! compiled for libtest, and holds exactly the tests that escaped.
+//! Once for each build, its sources are searched for the few spellings that lead there. A match
+//! proves nothing, because of `cfg` and macros: the target is then compiled for libtest, and holds
+//! exactly the tests that escaped.
 
 mod lexer;
 mod rebuild;
@@ -22,7 +22,7 @@ use crate::entry::Main;
 use crate::fingerprint::fingerprint;
 use crate::model::{Attempt, Ending, Failure};
 use crate::sys::{self, Executable};
-use crate::wire::{Wire, wire};
+use crate::wire::{Wire, load, to_bytes, wire};
 
 const LOST_TEST: &str = "\
 this test cannot run: it has the built-in `#[test]`, which rustc deletes under `harness = false`. \
@@ -165,14 +165,8 @@ fn suspect_in_dependency(
     place
 }
 
-fn load<T: Wire>(path: &Path) -> Option<T> {
-    T::take(&mut &fs::read(path).ok()?[..])
-}
-
 /// A record that is missing or cut short is only made again, so no error matters.
 fn save(path: &Path, record: &impl Wire) {
-    let mut bytes = Vec::new();
-    record.put(&mut bytes);
     let _ = path.parent().map(fs::create_dir_all);
-    let _ = fs::write(path, bytes);
+    let _ = fs::write(path, to_bytes(record));
 }

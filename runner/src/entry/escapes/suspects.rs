@@ -1,6 +1,7 @@
 //! The spellings that may lead to rustc's own `#[test]` or `#[bench]`.
 //!
-//! A false find only costs a compilation. Most files are ruled out as text, and never split.
+//! A false match only costs a compilation. Most files are ruled out by a text search, and never
+//! tokenised.
 
 use super::lexer;
 use crate::sys::occurrences;

@@ -86,7 +86,7 @@ fn the_worst_repeat_stands_and_a_cancelled_test_keeps_its_time() {
         &Verdict { tally: Tally::Failed, ..verdict_of(Slow, 5) },
         None,
     );
-    recording.save(Known { native: &|| vec!["a"], mounted: &[], unlisted: &[] });
+    recording.save(ExistingTests { native: &|| vec!["a"], mounted: &[], unlisted: &[] });
     assert!(store.past().needs_rerun(&Test::named("a")));
 }
 
@@ -114,7 +114,11 @@ fn unavailable_differs_from_filtered_out() {
     for (mounted, unlisted) in [(&["py::a"][..], &[][..]), (&[], &["py"]), (&["py::b"], &[])] {
         let mut recording = store.recording(RunKey { id: None, build });
         recording.add(&Test::named("kept"), &verdict_of(Pass, 1), None);
-        recording.save(Known { native: &|| panic!("this build is known"), mounted, unlisted });
+        recording.save(ExistingTests {
+            native: &|| panic!("this build is known"),
+            mounted,
+            unlisted,
+        });
     }
     assert!(cells(&store, "py::a").ends_with("UNAVAILABLE - - UNAVAILABLE"));
 }
@@ -129,7 +133,11 @@ fn processes_with_one_id_are_one_run_and_a_crash_stays_a_failure() {
         recording.presume_crash(&test);
         if *name != names[5] {
             recording.add(&test, &verdict_of(Pass, 1), None);
-            recording.save(Known { native: &|| names.clone(), mounted: &[], unlisted: &[] });
+            recording.save(ExistingTests {
+                native: &|| names.clone(),
+                mounted: &[],
+                unlisted: &[],
+            });
         }
     }
     let history = store.history().unwrap();
@@ -142,7 +150,7 @@ fn processes_with_one_id_are_one_run_and_a_crash_stays_a_failure() {
     let mut alone = store.recording(RunKey::default());
     alone.presume_crash(&Test::named(names[5]));
     alone.add(&Test::named(names[5]), &verdict_of(Pass, 1), None);
-    alone.save(Known { native: &|| names.clone(), mounted: &[], unlisted: &[] });
+    alone.save(ExistingTests { native: &|| names.clone(), mounted: &[], unlisted: &[] });
     assert_eq!(cells(&store, names[5]), "FAIL PASS");
 }
 
@@ -187,7 +195,7 @@ fn a_reason_stays_with_its_own_result_in_the_journal_and_after_a_fold() {
         let reason = Reason { message: "first try".into(), location: None };
         let reason = (outcome == Fail).then_some(reason);
         recording.add(&Test::named(name), &verdict_of(outcome, 1), reason);
-        recording.save(Known { native: &|| names.clone(), mounted: &[], unlisted: &[] });
+        recording.save(ExistingTests { native: &|| names.clone(), mounted: &[], unlisted: &[] });
     }
     store.recording(RunKey::default()).presume_crash(&Test::named(name));
     let crashed = "its process ended while it was running";

@@ -82,7 +82,8 @@ impl Terminal {
         match *event {
             Event::Started(_) => {}
             Event::Unchanged(tests) => self.unchanged = tests.len(),
-            // A save cancels the rest of a run, and their lines would push its failures away.
+            // Under `watch` a save cancels the rest of a run, whose lines would scroll its failures
+            // away.
             Event::Finished { verdict, .. }
                 if self.watched && verdict.outcome == Outcome::Cancelled => {}
             Event::Finished { test, verdict } => self.finished(out, test, verdict),
@@ -162,7 +163,7 @@ impl Terminal {
         if is_hidden {
             return drop(self.failed_subtests.take(test));
         }
-        if !failed && describe::is_cured_by_retry(test, verdict) {
+        if !failed && describe::passed_on_retry(test, verdict) {
             let (name, label) = (self.names.shown(test), self.style.paint(Hue::Cyan, "rerun:"));
             put!(self.retried, "    {name}\n    {label} {}\n", self.rerun.command(test, verdict));
         }

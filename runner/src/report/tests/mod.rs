@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::style::Style;
-use super::{Reports, RunInfo, Surroundings};
+use super::{ProcessInfo, Reports, RunInfo};
 use crate::event::{Event, Summary};
 use crate::model::{
     Annotations, Attempt, Cause, Ending, Failure, Outcome, Tally, Target, TargetKind, Test, Verdict,
@@ -46,7 +46,7 @@ impl Write for Tape {
 struct Stage {
     options: Options,
     run: RunInfo,
-    around: Surroundings,
+    around: ProcessInfo,
     stdout: Tape,
     stderr: Tape,
 }
@@ -55,7 +55,7 @@ impl Stage {
     fn new(format: Format) -> Self {
         let (mut options, stdout, stderr) = (Options::default(), Tape::default(), Tape::default());
         options.reports.format = format;
-        let around = Surroundings {
+        let around = ProcessInfo {
             stdout: Box::new(stdout.clone()),
             stderr: Box::new(stderr.clone()),
             style: Style::default(),

@@ -1,7 +1,7 @@
 //! What the end of a worker's process means for the tests that it was running.
 //!
-//! A test that the end is traced to gets the blame. The others are run again, with none. If it is
-//! traced to nobody they are suspects, and each runs alone.
+//! A test that the death is traced to fails, and the others run again. If it is traced to no test,
+//! all that were running are suspects, and each runs again alone.
 
 use super::{RunContext, State, Worker};
 use crate::model::{Cause, Ending, Failure};
@@ -15,7 +15,7 @@ pub enum Termination {
     Orderly,
     /// It died before it could run any test.
     FailedToStart(Failure, Vec<u8>),
-    /// It crashed or was killed, through what this names.
+    /// It crashed or was killed, for this cause.
     Died(String),
 }
 
@@ -49,7 +49,7 @@ impl Worker {
         };
         for slot in &mut self.slots {
             let mut claimed = Vec::new();
-            // Only a death can come between claiming a test and saying so.
+            // A test that was claimed and never reported as started was lost to this death.
             if let Some(Work::Claim { queue, .. }) = slot.work {
                 let ranks = context.dispatch.schedule.ranks(queue);
                 let (claimant, rest) =
@@ -65,11 +65,11 @@ impl Worker {
         termination
     }
 
-    /// Returns words for what ended it.
+    /// Returns a description of the cause.
     fn assign_blame(&mut self, exit: Exit, was_ended: bool, context: &mut RunContext) -> String {
         let stray = self.process.status.stray_crash();
         let has_traced_crash = self.crashes().count() > usize::from(stray.is_some());
-        // A shared worker outlives the crashes that it traces, so a death of its own is another.
+        // A shared worker survives the crashes that it traces, so its own death has another cause.
         let is_untraced = !was_ended && (self.is_shared || !has_traced_crash);
         // One that was asked to end for a locked stdout, and then failed in its exit handlers.
         let failed_to_leave =
@@ -91,7 +91,7 @@ impl Worker {
             let slot = &self.slots[index];
             let (channel, crash) = (slot.channel, self.process.status.crash(slot.channel));
             let imposed = slot.tracker.current.as_ref().and_then(|running| running.imposed());
-            // A private worker has but one slot, so whatever happens to it outside a test is that slot's.
+            // A private worker has one slot, so a death outside any test is that slot's.
             let is_slots_trouble = slot.tracker.current.is_none()
                 && (slot.undoing.is_some() || slot.awaits_driver(context.results))
                 && (self.trouble.is_some() || (is_unexplained && !self.is_shared));
@@ -150,7 +150,7 @@ impl Worker {
         output
     }
 
-    /// Blames what a slot was doing: a test, a teardown or a driver. Returns words for it.
+    /// Fails what a slot was running: a test, a teardown or a driver. Returns a description of it.
     fn blame_slot(
         &mut self,
         channel: usize,
@@ -235,7 +235,7 @@ impl Worker {
             let (Some(running), Some(work)) = (slot.tracker.current.take(), &slot.work) else {
                 continue;
             };
-            // One that is cut short twice is not left to a third neighbour.
+            // A test that has been interrupted twice runs alone the third time.
             let placement = match work.placement() {
                 Placement::Shared if !are_suspects && !running.is_rerun() => Placement::Shared,
                 placement => placement.afresh(),

@@ -93,7 +93,7 @@ impl Worker {
         let elapsed = now - running.began;
         if elapsed >= LONG && !std::mem::replace(&mut running.details().named_as_slow, true) {
             let test = &context.results.tests[running.rank];
-            context.results.tell(&Event::StillRunning { test, elapsed });
+            context.results.emit(&Event::StillRunning { test, elapsed });
         }
         let is_quiet = process.status.get_at(slot.channel, SlotFlag::HasBackground) == 0;
         let policy = context.results.policy_of(running.rank);
@@ -128,7 +128,7 @@ impl Worker {
         let grace =
             context.results.policies[self.binary].scale(GRACE).max(2 * longest.unwrap_or_default());
         let until = context.now + grace.min(Duration::from_secs(u32::MAX.into()));
-        // Its slots are then busy with teardowns, and have no work to show for it.
+        // Its slots are then running teardowns, though they hold no work.
         let was_leaving = matches!(self.state, State::Leaving { .. });
         self.slots.iter_mut().for_each(|slot| slot.has_left |= !was_leaving);
         self.enter(State::Draining { until }, context);

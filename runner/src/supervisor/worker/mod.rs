@@ -64,7 +64,8 @@ struct Slot {
     /// The per-worker teardown that it is running.
     undoing: Option<String>,
     has_left: bool,
-    /// Its test ran out of time while the process was draining, perhaps through no fault of its own.
+    /// Its test timed out while the process was draining, so it may have been waiting for the
+    /// culprit.
     is_abandoned: bool,
     /// What its test had printed, if it never finishes.
     salvaged: Vec<u8>,
@@ -85,7 +86,7 @@ pub struct Worker {
     slots: Vec<Slot>,
     /// Tests that its present process has begun.
     tests_begun: usize,
-    /// What the failures of its tests should also say.
+    /// A note to add to each failure of its tests.
     note: Option<String>,
     /// Why it is being ended, if that is no test's doing.
     trouble: Option<Ending>,
@@ -227,7 +228,7 @@ impl Worker {
         self.process.send(slot.channel, &command);
     }
 
-    /// Tells an idle worker to go: for good, or else to make way for a fresh fork of its template.
+    /// Dismisses an idle worker, or has its template replace it with a fresh fork.
     pub fn dismiss(&mut self, for_good: bool, context: &mut RunContext) {
         for slot in &self.slots {
             self.process.listen(slot.channel, true);
@@ -244,7 +245,7 @@ impl Worker {
         }
     }
 
-    /// Goes through what it has reported.
+    /// Handles the worker's new reports.
     pub fn follow(&mut self, context: &mut RunContext) {
         for index in 0..self.slots.len() {
             while let Some(report) = self.process.next(self.slots[index].channel) {
