@@ -19,7 +19,7 @@ pub struct FailedBuild<'a> {
     pub complaint: &'a str,
 }
 
-impl FailedBuild<'_> {
+impl<'a> FailedBuild<'a> {
     pub fn unbuilt(&self) -> Vec<Unbuilt> {
         let metadata = &self.workspace.metadata;
         let packages = metadata.packages.iter();
@@ -27,10 +27,17 @@ impl FailedBuild<'_> {
             packages.filter(|package| self.arguments.packages.selects(package, metadata));
         let targets =
             packages.flat_map(|package| package.targets.iter().map(move |it| (package, it)));
-        targets.filter_map(|(package, target)| self.verdict(package, target)).collect()
+        let mut quoted = HashSet::new();
+        targets.filter_map(|(package, target)| self.verdict(package, target, &mut quoted)).collect()
     }
 
-    fn verdict(&self, package: &Package, target: &Target) -> Option<Unbuilt> {
+    /// `quoted` holds the errors that earlier targets have given in full.
+    fn verdict(
+        &self,
+        package: &Package,
+        target: &Target,
+        quoted: &mut HashSet<&'a str>,
+    ) -> Option<Unbuilt> {
         let identity = identify(package, target)?;
         let own = self.errors(&|error| error.package_id == package.id && error.target == *target);
         let missing = match self.arguments.targets.selects(target, identity.kind) {
@@ -48,9 +55,10 @@ impl FailedBuild<'_> {
         if !missing && (own.is_empty() || !is_wanted) {
             return None;
         }
-        let (errors, mut message) = match own.is_empty() {
-            false => (own, String::new()),
-            true => {
+        let is_at_fault = !own.is_empty();
+        let (errors, mut message) = match is_at_fault {
+            true => (own, String::new()),
+            false => {
                 let errors = self.errors_beneath(package, identity.kind);
                 let mut names: Vec<_> = errors.iter().map(|error| &*error.target.name).collect();
                 names.dedup();
@@ -61,8 +69,14 @@ impl FailedBuild<'_> {
                 (errors, opening)
             }
         };
-        for error in &errors {
-            message += error.message.rendered.as_ref().unwrap_or(&error.message.message);
+        let texts =
+            errors.iter().map(|it| it.message.rendered.as_deref().unwrap_or(&it.message.message));
+        // One mistake in a library would otherwise be printed again for every target that needs it.
+        if is_at_fault || texts.clone().any(|text| !quoted.contains(text)) {
+            quoted.extend(texts.clone());
+            message.extend(texts);
+        } else {
+            message.extend(texts.flat_map(str::lines).take(1));
         }
         let mut spans = errors.iter().flat_map(|error| &error.message.spans);
         let place = spans.find(|span| span.is_primary);
@@ -86,7 +100,7 @@ impl FailedBuild<'_> {
     }
 
     /// A library is compiled twice, and says most things twice.
-    fn errors(&self, keep: &dyn Fn(&CompilerMessage) -> bool) -> Vec<&CompilerMessage> {
+    fn errors(&self, keep: &dyn Fn(&CompilerMessage) -> bool) -> Vec<&'a CompilerMessage> {
         let mut seen = HashSet::new();
         let is_error = |it: &&CompilerMessage| {
             matches!(it.message.level, DiagnosticLevel::Error | DiagnosticLevel::Ice) && keep(it)
@@ -97,7 +111,7 @@ impl FailedBuild<'_> {
 
     /// The errors in all that a target of this kind needs. Packages outside the workspace are not
     /// known well enough to be ruled out.
-    fn errors_beneath(&self, package: &Package, kind: TargetKind) -> Vec<&CompilerMessage> {
+    fn errors_beneath(&self, package: &Package, kind: TargetKind) -> Vec<&'a CompilerMessage> {
         let mut needed = vec![package];
         let mut next = 0;
         while let Some(&user) = needed.get(next) {

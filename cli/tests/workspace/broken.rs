@@ -46,6 +46,9 @@ fn what_does_not_compile_fails_and_the_rest_runs() {
         let message = run.field(&format!("{target} (build)"), "message");
         assert!(message.matches(said).count() == 1 && !message.contains(unsaid), "{message}");
     }
+    // The error is quoted in full only once.
+    let quotes = |target| run.field(&format!("{target} (build)"), "message").contains(MISTYPED);
+    assert_eq!(["cut-base", "cut-user"].map(quotes), [true, false], "{run}");
     let report = Junit::read(&scratch.path("all.xml"));
     assert_eq!(report.0.iter().filter(|case| case.elements == ["error"]).count(), 5);
 
@@ -54,6 +57,8 @@ fn what_does_not_compile_fails_and_the_rest_runs() {
         verdicts(&scratch, &["run", "-p", "cut-fine", "--test=*d", "--features=off", "works"]);
     run.expect_code(101).expect_text("1 passed; 1 failed");
     verdicts(&scratch, &["run", "-p", "cut-fine", "--lib"]).expect_code(0);
+    let run = verdicts(&scratch, &["run", "-p", "cut-user", "--", "--format=json"]);
+    assert!(run.field("cut-user (build)", "message").contains(MISTYPED), "{run}");
     verdicts(&scratch, &["run", "-p", "cut-base", "--", "--list"]).expect_code(101);
     verdicts(&scratch, &["run", "-p", "no-such-package"]).expect_code(101);
 }
