@@ -3,7 +3,7 @@
 use std::path::{self, Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use super::program::{Running, Stream, print, setup_failed};
+use super::subprocess::{Running, Stream, print, setup_failed};
 use crate::excerpt::Excerpt;
 use crate::model::{Ending, Failure};
 

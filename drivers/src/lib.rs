@@ -14,9 +14,9 @@ mod libtest;
 mod libtest_output;
 mod opaque;
 mod per_file;
-mod program;
 mod programs;
 mod python;
+mod subprocess;
 mod tap;
 mod transcript;
 

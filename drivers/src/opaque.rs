@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::Command;
 
-use super::program::{self, Stream};
+use super::subprocess::{self, Stream};
 use crate::driver::{Driver, Node, Recorder};
 use crate::model::Ending;
 
@@ -19,10 +19,13 @@ impl Driver for Opaque {
 
     fn run(&self, _: &Node, recorder: &mut Recorder) {
         let exit =
-            program::run(Command::new(&self.0).args(&self.1), &mut |stream, line| match stream {
-                Stream::Stdout => println!("{line}"),
-                Stream::Stderr => eprintln!("{line}"),
-            });
+            subprocess::run(
+                Command::new(&self.0).args(&self.1),
+                &mut |stream, line| match stream {
+                    Stream::Stdout => println!("{line}"),
+                    Stream::Stderr => eprintln!("{line}"),
+                },
+            );
         recorder.finish(match exit {
             Ok(None) => Ending::Passed,
             Ok(Some(failure)) => Ending::Failed(failure),

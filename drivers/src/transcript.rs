@@ -9,8 +9,8 @@ use std::time::{Duration, Instant};
 
 use crate::driver::{Node, Recorder};
 use crate::model::{Ending, Failure};
-use crate::program::{Received, Running, print};
 use crate::sorting;
+use crate::subprocess::{Received, Running, print};
 
 /// A longer line comes in pieces.
 const LONGEST_LINE: usize = 1 << 20;

@@ -54,7 +54,7 @@ struct Version {
 wire!(struct Version { changed, modified, identity, size });
 
 impl Version {
-    /// `None` while a second write could still get the same time, which comes in ticks.
+    /// `None` while a second write could still get the same timestamp, since the clock is coarse.
     fn settled(file: &Metadata) -> Option<Self> {
         let changed = sys::change_time(file)?;
         let tick = Duration::from_millis(if changed.subsec_nanos() == 0 { 2_100 } else { 50 });
@@ -94,7 +94,7 @@ type Entry = (OsString, (Version, Content));
 
 pub struct Digests {
     file: PathBuf,
-    /// Each with whether this process has met it.
+    /// Each with whether this process has looked it up.
     known: HashMap<OsString, (Version, Content, bool)>,
     is_saved: bool,
 }

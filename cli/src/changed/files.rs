@@ -1,4 +1,4 @@
-//! One look at the files that tests could read.
+//! One scan of the files that tests could read.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::OsString;
@@ -30,7 +30,7 @@ struct Walk {
     variables: BTreeSet<String>,
     mentioned: BTreeSet<PathBuf>,
     is_pinned: bool,
-    /// The folders that links have led to, so that a circle ends.
+    /// The folders that links have led to, so that a cycle of links ends.
     linked: HashSet<PathBuf>,
 }
 

@@ -104,7 +104,7 @@ impl<'a> Keys<'a> {
         Self { context, settings, graph, files, parts, closures, option_variables }
     }
 
-    /// Fails, with the reason, if some input cannot be told.
+    /// Fails, with the reason, if some input cannot be determined.
     pub fn of(&mut self, unit: &Unit) -> Result<Digest> {
         let closure = self.closure(unit)?;
         let mut bytes = Vec::new();

@@ -62,7 +62,7 @@ pub struct Changes<'a> {
 
 impl<'a> Changes<'a> {
     /// Moves the unchanged ones of `units` into the session, if `may_skip`. Returns `None` if
-    /// nothing can be told of any.
+    /// changes cannot be tracked for this run.
     pub fn find(
         context: &'a BuildContext<'a>,
         config: &Config,

@@ -1,4 +1,5 @@
-//! `cargo verdicts` answers, and works, for each target that was not built with verdicts.
+//! For a target that was not built with verdicts, the CLI answers the list request and is the
+//! worker.
 
 use std::path::PathBuf;
 

@@ -84,7 +84,7 @@ impl Tree {
         Ok(())
     }
 
-    /// Returns once the events so far have been told, where the system has already queued them.
+    /// Returns once the events that the system has already queued have been delivered.
     pub fn await_hints(&mut self) {
         // This changes nothing, but the watcher's thread answers it in its turn.
         let _ = self.watcher.configure(notify::Config::default());
@@ -166,7 +166,7 @@ impl Tree {
         let outputs = Arc::clone(&self.outputs);
         let mut walk = WalkBuilder::new(root);
         walk.hidden(false).ignore(false).follow_links(true).max_depth(depth);
-        // Within a repository, a .gitignore above it has no say.
+        // Within a repository, a .gitignore above it does not apply.
         walk.require_git(root.ancestors().any(|folder| folder.join(".git").exists()));
         walk.filter_entry(move |entry| {
             let (path, is_folder) = (entry.path(), entry.file_type().is_some_and(|it| it.is_dir()));

@@ -34,7 +34,7 @@ pub fn config_files(directory: &Path, cargo_home: Option<&OsString>) -> Vec<Path
 /// A command's stdout, or else what went wrong. That is `None` if a signal ended it.
 pub type Printed = Result<String, Option<String>>;
 
-/// Runs a short command to its end. Drivers, whose programs may print without end, have `program`.
+/// Runs a short command to its end. Drivers use their `subprocess`, which bounds the output.
 pub fn stdout(command: &mut Command) -> Printed {
     let program = command.get_program().display().to_string();
     let output = command.stdin(Stdio::null()).output();

@@ -33,7 +33,7 @@ pub fn on_crash(report: fn(Crash), parks: bool) {
     platform::on_exit(exiting);
 }
 
-/// Lets `exit` be, since the worker itself is about to call it.
+/// Stops treating `exit` as a crash, since the worker itself is about to call it.
 pub fn allow_exit() {
     MAY_EXIT.store(1, SeqCst);
 }

@@ -12,7 +12,7 @@ use crate::cargo::tools::locate;
 use crate::file_lock::{Access, FileLock};
 use crate::fingerprint::fingerprint;
 use crate::model::Ending;
-use crate::program::setup_failed;
+use crate::subprocess::setup_failed;
 use crate::wire::{Wire, load, to_bytes, wire};
 
 /// Rustdoc's name for the crate of a doctest.

@@ -12,7 +12,7 @@ use crate::cargo::{Launch, manifest};
 use crate::excerpt;
 use crate::fingerprint::fingerprint;
 use crate::model::{Ending, Failure};
-use crate::program::setup_failed;
+use crate::subprocess::setup_failed;
 use crate::sys::EXE_SUFFIX;
 use crate::wire::load;
 

@@ -14,7 +14,7 @@ use super::{Doctests, cargo};
 use crate::cargo::Launch;
 use crate::fingerprint::fingerprint;
 use crate::model::Ending;
-use crate::program::setup_failed;
+use crate::subprocess::setup_failed;
 use crate::wire::{load, wire};
 
 pub struct Plan {

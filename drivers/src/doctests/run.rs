@@ -16,7 +16,7 @@ use crate::excerpt::Excerpt;
 use crate::fingerprint::fingerprint;
 use crate::libtest_output::failure_in;
 use crate::model::{Cause, Ending, Failure};
-use crate::program::{Received, Running, print, setup_failed};
+use crate::subprocess::{Received, Running, print, setup_failed};
 use crate::sys::{self, Exit};
 
 const PANIC_CODE: i32 = 101;

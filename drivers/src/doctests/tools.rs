@@ -8,7 +8,7 @@ use std::process::{Command, Output, Stdio};
 use crate::cargo::Launch;
 use crate::cargo::tools::{config_files, locate};
 use crate::model::Ending;
-use crate::program::{self, setup_failed};
+use crate::subprocess::{self, setup_failed};
 use crate::wire::wire;
 
 /// How cargo calls rustdoc for one library.
@@ -74,7 +74,7 @@ impl Invocation {
 }
 
 pub fn output(command: &mut Command, input: Option<&str>) -> Result<Output, Ending> {
-    program::output(command, input).map_err(required)
+    subprocess::output(command, input).map_err(required)
 }
 
 /// Turns a program's being MISSING into a failure: doctests must not pass unrun.

@@ -1,7 +1,7 @@
 //! Follows GoogleTest's default printer.
 //!
-//! A test stays open until the next begins, so that what runs between them has a test to fall on:
-//! a suite's set-up on its first, and its tear-down on its last.
+//! A test stays open until the next begins, so that a failure between them belongs to some test: a
+//! suite's set-up to its first, and its tear-down to its last.
 
 use crate::model::{Ending, Failure};
 use crate::transcript::Transcript;

@@ -18,7 +18,7 @@ pub fn without_kind(name: &str) -> Option<&str> {
 /// Reports on `tests`, which are positions and names in the list's order. Says how many ended.
 pub fn follow(transcript: &mut Transcript, tests: &[(usize, &str)]) -> Result<usize, Ending> {
     let (mut begun, mut any_failed, mut closed) = (0, false, false);
-    // The last word stands, so a test gains nothing by printing a result for itself.
+    // A later result replaces an earlier one, so a test cannot fake its own.
     let mut result = None;
     while let Some(line) = transcript.line() {
         let Some(at) = line.rfind(OPENING) else { continue };

@@ -4,10 +4,10 @@ use std::time::{Duration, Instant};
 
 use crate::libtest_output::progress::Progress;
 use crate::model::{Cause, Failure};
-use crate::program::{Received, Running};
+use crate::subprocess::{Received, Running};
 
 const LIBTEST_FAILURE: i32 = 101;
-/// The watch wakes far more often than this, so a longer gap is a Ctrl-Z, and counts as no more.
+/// The loop wakes far more often than this, so a longer gap is a Ctrl-Z, and counts as this long.
 const LONGEST_STEP: Duration = Duration::from_millis(500);
 const EXIT_POLL: Duration = Duration::from_micros(200);
 /// Under `--fail-fast`, how long libtest gets to finish and print the output of its failure.
@@ -24,7 +24,7 @@ pub struct Limits {
 pub enum End {
     /// libtest printed its summary, and its exit code agreed.
     Finished,
-    /// It printed its summary, and then the process failed so.
+    /// It printed its summary, and then the process ended with this failure.
     FailedAtExit(Failure),
     /// It crashed, exited early, or was killed for time.
     Died(Failure),

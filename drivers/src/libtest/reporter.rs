@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use crate::driver::Recorder;
 use crate::model::{Ending, Failure};
-use crate::program::print;
+use crate::subprocess::print;
 
 const KEEP_ALIVE: Duration = Duration::from_millis(250);
 

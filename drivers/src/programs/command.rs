@@ -1,11 +1,11 @@
-//! Commands with places to fill in, and running one to its end.
+//! Commands with placeholders, and running one to its end.
 
 use std::ffi::{OsStr, OsString};
 use std::fmt::Write;
 use std::process::{Command, Stdio};
 
 use crate::model::{Cause, Ending, Failure};
-use crate::program::{Received, Running, print};
+use crate::subprocess::{Received, Running, print};
 use crate::sys;
 
 /// On each stream. Output is compared whole, so all of it must be held.
@@ -28,7 +28,7 @@ impl Template {
         self.0.first().is_some_and(|word| word.to_string_lossy().contains("{out}"))
     }
 
-    /// The words, with each place filled in once: a value is never searched for places.
+    /// The words, with each placeholder filled in once: a value is never searched for placeholders.
     pub fn fill(&self, values: &[(&str, &OsStr)], flags: &[String]) -> Vec<OsString> {
         let mut words = Vec::new();
         for word in &self.0 {

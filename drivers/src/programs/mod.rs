@@ -17,7 +17,7 @@ use super::launcher::{Launcher, launcher_methods};
 use crate::case;
 use crate::driver::{Driver, Node, Recorder};
 use crate::model::{Annotations, Ending, Failure};
-use crate::program::setup_failed;
+use crate::subprocess::setup_failed;
 use command::Template;
 use directives::{Marked, Syntax};
 use source::Source;
@@ -168,7 +168,8 @@ impl Driver for Programs {
         self.nodes("")
     }
 
-    /// A file with a mistake has none of its own, so that it runs and the mistake is told.
+    /// A file with a mistake has no annotations of its own, so that it runs and the mistake is
+    /// reported.
     fn annotations(&self, node: &Node) -> Annotations {
         let file = file_of(node);
         let is_program = node.key() != EXTRA;
@@ -193,7 +194,7 @@ impl Driver for Programs {
                 .finish(Ending::SetupFailed(failure.at(file_of(node).to_string_lossy(), 1)));
         }
         let (source, readable) = Source::read(file_of(node), self);
-        // This stands if the test never gets to say more.
+        // This stands if the test crashes or times out.
         summary::count(&source, Some(summary::Miss::Other));
         match readable {
             Ok(()) => case::run_closure(node, recorder, &|values| {

@@ -31,7 +31,8 @@ impl Siblings {
         self.outputs.iter().any(Option::is_some)
     }
 
-    /// Whether they hold any text. One that cannot be read gets to say so when it is compared.
+    /// Whether they hold any text. One that cannot be read counts, so that comparing it reports the
+    /// error.
     pub fn has_message(&self) -> bool {
         self.outputs
             .iter()

@@ -12,8 +12,8 @@ use super::source::Source;
 use super::summary::{self, Miss};
 use crate::case::Context;
 use crate::model::{Ending, Failure};
-use crate::program::{print, setup_failed};
 use crate::sorting;
+use crate::subprocess::{print, setup_failed};
 use crate::sys::EXE_SUFFIX;
 use crate::{diff, files};
 
@@ -78,7 +78,7 @@ impl Trial<'_> {
                 Ok(()) => Ending::Passed,
                 Err((miss, ending)) => {
                     misses.push(miss);
-                    // What kept a subtest from running is the whole program's trouble.
+                    // Whatever kept a subtest from running ends the whole program's test.
                     is_blocked = !matches!(ending, Ending::Failed(_));
                     if (expression.is_none() || is_blocked) && own_ending.failure().is_none() {
                         own_ending = ending.clone();

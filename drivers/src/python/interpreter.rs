@@ -1,4 +1,4 @@
-//! Starts Python on one of the scripts beside this file, and hears the events that it sends.
+//! Starts Python on one of the scripts beside this file, and reads the events that it sends.
 
 use std::env;
 use std::ffi::OsString;
@@ -12,7 +12,7 @@ use std::time::Duration;
 use crate::driver::{Node, Recorder};
 use crate::launcher::{Launcher, read_listing};
 use crate::model::{Annotations, Ending, Failure};
-use crate::program::{Running, is_bare, setup_failed};
+use crate::subprocess::{Running, is_bare, setup_failed};
 use crate::transcript::{Transcript, end_all, in_listed_order};
 
 /// The scripts come in variables, which keeps them out of lists of processes.

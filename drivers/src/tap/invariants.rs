@@ -2,7 +2,7 @@
 
 use super::document::Reported;
 use super::reader::{Conclusion, Reader};
-use crate::program::Lines;
+use crate::subprocess::Lines;
 
 pub(super) fn read(bytes: &[u8]) -> (Vec<Reported>, Conclusion) {
     let (mut reader, mut lines, mut points) = (Reader::default(), Lines::default(), Vec::new());

@@ -15,7 +15,7 @@ use super::folder::{Folder, file_of, folder_methods};
 use super::launcher::{Launcher, launcher_methods};
 use crate::driver::{Driver, Node, Recorder};
 use crate::model::{Annotations, Ending, Failure};
-use crate::program::{Lines, Received, Running, Stream, head_of, print};
+use crate::subprocess::{Lines, Received, Running, Stream, head_of, print};
 use crate::sys;
 use document::Reported;
 use line::Directive;
@@ -201,7 +201,8 @@ fn interpreter_of(file: &Path) -> Vec<String> {
             words.drain(..own);
         }
     }
-    // As `prove` does, since `#!perl` and `#!/usr/local/bin/perl` are only customs.
+    // As `prove` does, since `#!perl` and `#!/usr/local/bin/perl` are conventions, and need not
+    // exist.
     if let Some(first) = words.first_mut().filter(|first| is_perl(first)) {
         *first = "perl".into();
     }

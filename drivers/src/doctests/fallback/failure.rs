@@ -3,7 +3,7 @@
 use super::{from_first_error, place};
 use crate::libtest_output::{Status, failure_in};
 use crate::model::{Cause, Ending, Failure};
-use crate::program::print;
+use crate::subprocess::print;
 
 /// Prints a failed doctest's output, as the current test's, and gives the ending.
 pub fn conclude(name: &str, status: Status) -> Ending {

@@ -15,7 +15,7 @@ use crate::excerpt::Excerpt;
 use crate::libtest_list;
 use crate::libtest_output::{Reader, Reported};
 use crate::model::{Cause, Ending, Failure};
-use crate::program::{self, Stream};
+use crate::subprocess::{self, Stream};
 use crate::wire::wire;
 use matcher::Matcher;
 
@@ -189,7 +189,7 @@ fn test(
         }
     }
     let (mut complaint, mut seen_tests) = (Excerpt::new(LONGEST_COMPLAINT), false);
-    let exit = program::run(&mut rustdoc, &mut |stream, line| match stream {
+    let exit = subprocess::run(&mut rustdoc, &mut |stream, line| match stream {
         Stream::Stdout => {
             seen_tests |= line.starts_with("running ");
             on_line(line);

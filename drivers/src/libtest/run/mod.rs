@@ -13,13 +13,13 @@ use crate::driver::{Node, Recorder};
 use crate::libtest_output::failure_of;
 use crate::libtest_output::progress::{Progress, Status, Test};
 use crate::model::{self, Cause, Ending, Failure};
-use crate::program::Running;
+use crate::subprocess::Running;
 
 const THREADS: &str = "RUST_TEST_THREADS";
 const OVERLAPPED: &str = "[written while other tests were running too]\n";
 const AFTER_THE_TESTS: &str = "after its last test";
 const DEFAULT_MAX_OUTPUT: usize = 1 << 20;
-/// A pass is reported after this long, so that the true result can still follow an imitation.
+/// A pass is reported only after this long, in case it was a test's output that looked like one.
 const CONFIRMATION: Duration = Duration::from_millis(250);
 /// The least that start-up and exit get under `--timeout`, and a test that runs alone without it.
 const SHORTEST_LIMIT: Duration = Duration::from_secs(60);
@@ -273,7 +273,7 @@ impl<'a> Execution<'a> {
         TestResult { ending, time: test.ended.saturating_sub(test.started), output }
     }
 
-    /// Gives the first the output, and says how many there are.
+    /// Ends these tests alike, and returns their number. The first gets the output.
     fn end_all(&mut self, positions: &[usize], ending: &Ending, mut output: String) -> usize {
         for &position in positions {
             let (ending, output) = (ending.clone(), std::mem::take(&mut output));

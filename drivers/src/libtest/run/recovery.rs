@@ -46,7 +46,8 @@ impl Execution<'_> {
         }
 
         let (mut running, mut output) = (Vec::new(), outside.to_owned());
-        // Which tests ran out of time is known, and a test that has a process to itself is its cause.
+        // With no culprit found, the running tests are still to blame for a hang, or if one ran
+        // alone.
         let blames_running = culprits.is_empty() && (is_hang || was_alone);
         for (position, test, again, is_culprit) in results {
             let was_running = test.status == Status::Running;

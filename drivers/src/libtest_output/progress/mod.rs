@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use super::lines::{CLOSING, DOTS, SHOULD_PANIC, counts, header, output_heading, result_word};
 use crate::excerpt::Excerpt;
-use crate::program::print;
+use crate::subprocess::print;
 use crate::transcript::as_text;
 
 /// A longer line is read in pieces, which leave room for the start of an announcement.

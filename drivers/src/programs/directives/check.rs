@@ -2,8 +2,8 @@
 
 use super::{Marked, Syntax, read};
 
-/// Panics if the reader does, names a line that does not hold what it says, or is swayed by how
-/// the text was saved.
+/// Panics if the reader panics, names a line that does not hold what it says, or depends on line
+/// ends or a byte-order mark.
 pub fn check(text: &str) {
     let text = text.trim_start_matches('\u{feff}').replace('\r', "");
     let saved = format!("\u{feff}{}\r\n", text.replace('\n', "\r\n"));

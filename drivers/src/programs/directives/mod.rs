@@ -117,7 +117,7 @@ impl Syntax {
         if !word.starts_with(char::is_alphabetic) {
             return Ok(None);
         }
-        // Enough to tell a slip from another word, however long the line is.
+        // Enough to tell a typo from another word, however long the line is.
         let word: String = word.chars().take(20).collect();
         let name = nearest(&word, &NAMES);
         let slips = strsim::osa_distance(&word.to_ascii_lowercase(), name);

@@ -33,12 +33,12 @@ pub struct Running {
 }
 
 impl Running {
-    /// Hears whichever of stdout and stderr `command` has piped.
+    /// Reads whichever of stdout and stderr `command` has piped.
     pub fn start(command: &mut Command) -> Result<Self, Ending> {
         Self::with_pipes(command, None)
     }
 
-    /// Hears stdout and stderr as one stream, in the order in which they were written.
+    /// Reads stdout and stderr as one stream, in the order in which they were written.
     pub fn start_merged(mut command: Command) -> Result<Self, Ending> {
         let ends =
             io::pipe().and_then(|(reader, writer)| Ok((reader, writer.try_clone()?, writer)));
