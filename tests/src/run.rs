@@ -81,6 +81,18 @@ impl Run {
         event[field].as_str().unwrap_or_default().into()
     }
 
+    /// Asserts that a text field of a test's final event holds `text`.
+    #[track_caller]
+    pub fn expect_field(&self, test: &str, field: &str, text: &str) -> &Self {
+        assert!(self.field(test, field).contains(text), "no {text:?} in {field} of {test}: {self}");
+        self
+    }
+
+    #[track_caller]
+    pub fn expect_message(&self, test: &str, text: &str) -> &Self {
+        self.expect_field(test, "message", text)
+    }
+
     #[track_caller]
     pub fn outcomes(&self) -> BTreeMap<String, String> {
         let outcome = |(name, event): (_, Value)| (name, event["outcome"].as_str().unwrap().into());

@@ -3,10 +3,9 @@
 
 use std::path::{MAIN_SEPARATOR_STR, Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
-use tests::{Fixture, Junit, Run, clean_command};
+use tests::{Fixture, Junit, Run, clean_command, eventually};
 
 fn wine_fixtures() -> Option<PathBuf> {
     std::env::var_os("WINE_FIXTURES").map(PathBuf::from)
@@ -58,11 +57,7 @@ impl Subject {
     }
 
     fn wait_for(&self, file: &str) {
-        let start = Instant::now();
-        while !self.folder.path().join(file).exists() {
-            assert!(start.elapsed() < Duration::from_secs(60), "no file `{file}`");
-            std::thread::sleep(Duration::from_millis(10));
-        }
+        assert!(eventually(|| self.folder.path().join(file).exists()), "no file `{file}`");
     }
 
     fn expect_child_gone(&self) {
@@ -77,11 +72,6 @@ impl Subject {
     fn report(&self) -> Junit {
         Junit::read(&self.report_path())
     }
-}
-
-#[track_caller]
-fn expect_field(run: &Run, test: &str, field: &str, text: &str) {
-    assert!(run.field(test, field).contains(text), "no {text:?} in {field} of {test}: {run}");
 }
 
 #[test]
@@ -129,8 +119,8 @@ fn crashes_are_named_and_keep_their_output() {
         ("crash::segfaults", "(invalid memory reference)"),
     ] {
         assert_eq!(run.field(test, "outcome"), "FAIL");
-        expect_field(&run, test, "message", words);
-        expect_field(&run, test, "stdout", "last words");
+        run.expect_field(test, "message", words);
+        run.expect_field(test, "stdout", "last words");
     }
     assert_eq!(run.field("crash::then_passes", "outcome"), "PASS");
     let run = Subject::new("portable").json("crash::overflows --main-thread");
@@ -147,7 +137,7 @@ fn exit_zero_fails_however_the_test_is_run() {
     }
     for test in ["exits::in_c", "exits::in_rust"] {
         let run = subject.json(&format!("--exact {test} --nocapture"));
-        expect_field(run.expect_code(101), test, "message", "exited early");
+        run.expect_code(101).expect_field(test, "message", "exited early");
     }
     subject.json("--exact exits::then_passes --nocapture").expect_code(0);
 }
@@ -157,7 +147,7 @@ fn a_hang_is_ended_and_keeps_its_output() {
     let run = Subject::new("portable").json("--under hang");
     run.expect_code(101);
     run.expect_outcomes(&[("hang::sleeps", "TIMEOUT"), ("hang::then_passes", "PASS")]);
-    expect_field(&run, "hang::sleeps", "stdout", "last words");
+    run.expect_field("hang::sleeps", "stdout", "last words");
 }
 
 #[test]
@@ -169,7 +159,7 @@ fn cpu_time_is_counted_and_limited() {
     }
     for isolation in ["shared", "worker"] {
         let run = subject.json(&format!("cpu::spins --isolation {isolation}"));
-        expect_field(run.expect_code(101), "cpu::spins", "message", "of CPU time");
+        run.expect_code(101).expect_field("cpu::spins", "message", "of CPU time");
     }
 }
 
@@ -184,7 +174,7 @@ fn output_from_any_source_stays_with_its_test() {
             "{run}"
         );
         for text in ["from C", "from stderr", "from a thread", "from a child", "no newline"] {
-            expect_field(&run, "output::b_fails", "stdout", text);
+            run.expect_field("output::b_fails", "stdout", text);
         }
         let flood = run.field("output::c_floods", "stdout");
         assert!(flood.starts_with("head\n") && flood.ends_with("tail\n") && flood.len() < 2 << 20);

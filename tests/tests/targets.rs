@@ -71,7 +71,7 @@ fn through(runner: &[&str], fixture: &Fixture) -> Command {
 #[track_caller]
 fn expect_usual_results(run: &Run) {
     run.expect_code(101).expect_outcomes(&[&GOOD[..], &OTHERS].concat());
-    assert!(run.field("bad::b_panics", "stdout").contains("left: 2"), "{run}");
+    run.expect_field("bad::b_panics", "stdout", "left: 2");
 }
 
 /// QEMU looks for a file under `root` first, which shows whether a test is inside it.
@@ -125,7 +125,7 @@ fn wasi_runs_tests_until_one_panics() {
         ("bad::b_panics", "FAIL"),
         ("good::passes", "CANCELLED"),
     ]);
-    assert!(run.field("bad::b_panics", "stdout").contains("said by a failing test"), "{run}");
+    run.expect_field("bad::b_panics", "stdout", "said by a failing test");
     assert_eq!(Junit::read(&folder.path().join("report.xml")).0.len(), 3);
 
     Run::of(wasi().arg("skips_itself")).expect_code(0).expect_outcomes(&[("skips_itself", "SKIP")]);

@@ -58,7 +58,7 @@ fn what_does_not_compile_fails_and_the_rest_runs() {
     run.expect_code(101).expect_text("1 passed; 1 failed");
     verdicts(&scratch, &["run", "-p", "cut-fine", "--lib"]).expect_code(0);
     let run = verdicts(&scratch, &["run", "-p", "cut-user", "--", "--format=json"]);
-    assert!(run.field("cut-user (build)", "message").contains(MISTYPED), "{run}");
+    run.expect_message("cut-user (build)", MISTYPED);
     verdicts(&scratch, &["run", "-p", "cut-base", "--", "--list"]).expect_code(101);
     verdicts(&scratch, &["run", "-p", "no-such-package"]).expect_code(101);
 }

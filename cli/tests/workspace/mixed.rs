@@ -82,7 +82,7 @@ fn every_kind_of_target_runs_on_one_pool() {
     let scratch = workspace();
     let run = verdicts(&scratch, &["run", "--", "--format=json", "--xml", "out/all.xml"]);
     run.expect_code(101).expect_outcomes(&OUTCOMES);
-    assert!(run.field("pool-old parser::wrong", "stdout").contains("two is not three"), "{run}");
+    run.expect_field("pool-old parser::wrong", "stdout", "two is not three");
     assert_eq!(Junit::read(&scratch.path("out/all.xml")).0.len(), OUTCOMES.len());
     assert_eq!(fs::read_to_string(scratch.path("new/starts")).unwrap(), "1\n");
 

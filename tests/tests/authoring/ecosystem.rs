@@ -20,7 +20,7 @@ fn stacked_attributes_make_one_test_in_either_order() {
         let names: Vec<_> = names.split(' ').map(|name| format!("{module}::{name}")).collect();
         run.expect_outcomes(&names.iter().map(|name| (&**name, outcome)).collect::<Vec<_>>());
         for name in names {
-            assert!(run.field(&name, "stdout").contains(&format!("RAN {name}\n")), "{name}: {run}");
+            run.expect_field(&name, "stdout", &format!("RAN {name}\n"));
         }
     }
 }

@@ -13,5 +13,5 @@ use tests::Run;
 #[track_caller]
 fn expect(run: &Run, test: &str, outcome: &str, text: &str) {
     assert_eq!(run.field(test, "outcome"), outcome, "{test}: {run}");
-    assert!(run.field(test, "message").contains(text), "{test} should say {text:?}: {run}");
+    run.expect_message(test, text);
 }

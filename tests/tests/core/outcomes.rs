@@ -83,9 +83,9 @@ fn the_first_rule_that_applies_decides() {
         let wanted = name.rsplit_once("_is_").unwrap().1.to_uppercase().replace('_', "-");
         assert_eq!(outcome, wanted, "{name}: {run}");
     }
-    assert!(run.field("spin_is_timeout", "message").contains("CPU"), "{run}");
-    assert!(run.field("macro_is_skip", "message").contains("not on Sundays"), "{run}");
-    assert!(run.field("broken_teardown::failure_is_fail", "message").contains("in the body"));
+    run.expect_message("spin_is_timeout", "CPU");
+    run.expect_message("macro_is_skip", "not on Sundays");
+    run.expect_message("broken_teardown::failure_is_fail", "in the body");
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::process::Child;
 use std::thread;
 use std::time::Duration;
 
-use tests::{Run, has_program};
+use tests::{Run, eventually, has_program};
 
 use crate::trial::*;
 
@@ -166,7 +166,7 @@ fn workers_that_die_on_start_up_give_one_error() {
         let mut expected = NEIGHBOURS.map(|(name, _)| (name, "CANCELLED")).to_vec();
         expected.push(("starting workers", "SETUP-FAIL"));
         trial.expect_reports(run.expect_code(101), &expected);
-        assert!(run.field("starting workers", "stdout").contains("no licence"), "{run}");
+        run.expect_field("starting workers", "stdout", "no licence");
         assert!((2..10).contains(&trial.pids("start_up").len()), "{:?}", trial.ran());
     }
 }
@@ -229,7 +229,7 @@ fn groups_and_exclusive_tests_hold_between_runs_and_through_a_crash() {
             for (name, outcome) in run.outcomes() {
                 assert_eq!(outcome != "PASS", name.ends_with("serial_2"), "{run}");
             }
-            assert!(run.field("flags::turns::serial_2", "message").contains("SIGABRT"), "{run}");
+            run.expect_message("flags::turns::serial_2", "SIGABRT");
         }
     });
     assert_eq!(trial.ran().len(), 4 * 8);

@@ -63,7 +63,7 @@ fn rust_analyzer_runs_one_test_and_reads_its_events() {
     let explored = only_events(explored);
     assert_eq!(explored.events().len(), whole);
     assert_eq!(explored.field("z::finds_all_in_order", "event"), "ok");
-    assert!(explored.field("z::then_fails", "stdout").contains("as it should"), "{explored}");
+    explored.expect_field("z::then_fails", "stdout", "as it should");
 }
 
 #[test]
@@ -75,7 +75,7 @@ fn intellij_sees_each_test_start_and_end_with_its_output() {
     let expected = ["started", "started", "ok", "started", "failed", "failed"];
     assert_eq!(events, expected.map(|event| format!("{event:?}")));
     assert_eq!(run.field("a::passes", "stdout"), "from before\n");
-    assert!(run.field("crashes::aborts", "stdout").contains("SIGABRT"), "{run}");
+    run.expect_field("crashes::aborts", "stdout", "SIGABRT");
 }
 
 #[test]

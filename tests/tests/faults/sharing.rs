@@ -39,7 +39,7 @@ fn a_running_neighbour_finishes_and_later_failures_name_the_culprit() {
         trial.expect_reports(&run, &[(culprit, outcome), (neighbour, "PASS"), (AFTER, "FAIL")]);
         assert_eq!(trial.pids(neighbour), trial.pids(culprit), "{run}");
         assert_eq!(trial.pids(culprit).len(), 1, "{run}");
-        assert!(run.field(AFTER, "stdout").contains(&format!("of `{culprit}`")), "{run}");
+        run.expect_field(AFTER, "stdout", &format!("of `{culprit}`"));
         let skips_handlers = run.field(culprit, "stdout").contains("exit handlers");
         assert_eq!(skips_handlers, !culprit.ends_with("exits"), "{run}");
     });

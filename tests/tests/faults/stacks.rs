@@ -49,7 +49,7 @@ fn expect_in_order(text: &str, parts: &[&str]) {
 fn expect_stacks(run: &Run, test: &str) {
     let (_, outcome, message, parts) = FAULTS.iter().find(|fault| fault.0 == test).unwrap();
     assert_eq!(run.field(test, "outcome"), *outcome, "{run}");
-    assert!(run.field(test, "message").contains(message), "{run}");
+    run.expect_message(test, message);
     let output = run.field(test, "stdout");
     expect_in_order(&output, parts);
     assert!(output.lines().count() < 30, "{output}");

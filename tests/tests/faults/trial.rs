@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
-use std::time::{Duration, Instant};
 
-use tests::{Fixture, Junit, Run, clean_command};
+use tests::{Fixture, Junit, Run, clean_command, eventually};
 
 pub type Mode = &'static [&'static str];
 pub const SHARED: Mode = &[];
@@ -21,20 +20,6 @@ pub const NONE: Mode = &["--isolation=none"];
 /// They sort around every fault.
 pub const NEIGHBOURS: [(&str, &str); 3] =
     [("a::passes", "PASS"), ("z::finds_all_in_order", "PASS"), ("z::then_fails", "FAIL")];
-
-/// Only a hang takes this long.
-const PATIENCE: Duration = Duration::from_secs(60);
-
-pub fn eventually(mut condition: impl FnMut() -> bool) -> bool {
-    let start = Instant::now();
-    while !condition() {
-        if start.elapsed() > PATIENCE {
-            return false;
-        }
-        std::thread::sleep(Duration::from_millis(2));
-    }
-    true
-}
 
 /// `target` is a child that has not been waited for or, negated, the group that it leads.
 pub fn signal(target: i32, signal: i32) {
@@ -204,7 +189,7 @@ impl Trial {
             );
         }
         assert_eq!(run.field("z::then_fails", "message"), "as it should");
-        assert!(run.field("z::then_fails", "location").contains("main.rs"), "{run}");
+        run.expect_field("z::then_fails", "location", "main.rs");
         assert!(run.field("z::then_fails", "stdout").starts_with("from after\n"), "{run}");
     }
 }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use tests::{Run, has_program, is_available, root, target_dir};
 
-use crate::{Mounted, expect_message};
+use crate::Mounted;
 
 fn mounted() -> Option<Mounted> {
     static PROGRAM: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
@@ -45,14 +45,14 @@ fn each_test_keeps_its_result_and_its_output() {
             ("cpp::Typed/0::Passes", "PASS"),
             ("cpp::odd::Suite::a b::c-d", "PASS"),
         ]);
-        expect_message(&run, "cpp::Basic::Fails", "the reason");
-        expect_message(&run, "cpp::Basic::Aborts", "SIGABRT");
-        expect_message(&run, "cpp::Basic::Skips", "not today");
-        expect_message(&run, "cpp::Basic::Exits", "exited early, with code 0");
-        expect_message(&run, "cpp::BadSetUp::Second", "no database");
-        expect_message(&run, "cpp::BadTearDown::Only", "left a mess");
+        run.expect_message("cpp::Basic::Fails", "the reason");
+        run.expect_message("cpp::Basic::Aborts", "SIGABRT");
+        run.expect_message("cpp::Basic::Skips", "not today");
+        run.expect_message("cpp::Basic::Exits", "exited early, with code 0");
+        run.expect_message("cpp::BadSetUp::Second", "no database");
+        run.expect_message("cpp::BadTearDown::Only", "left a mess");
         assert!(run.field("cpp::Basic::Passes", "stdout").starts_with("no line end"));
-        assert!(run.field("cpp::Basic::Fails", "stdout").contains("Basic.Other"));
+        run.expect_field("cpp::Basic::Fails", "stdout", "Basic.Other");
         assert!(run.field("cpp::Basic::Aborts", "stdout").starts_with("last words"));
     }
 }
@@ -76,7 +76,7 @@ fn a_failed_environment_fails_the_tests_that_it_kept_from_running() {
     let run = Run::of(mounted.command().env("BAD_ENVIRONMENT", "").arg("Even"));
     for test in ["cpp::Small/Even::Is/0", "cpp::Small/Even::Is/1"] {
         assert_eq!(run.field(test, "outcome"), "SETUP-FAIL");
-        expect_message(&run, test, "no licence");
+        run.expect_message(test, "no licence");
     }
 }
 

@@ -1,6 +1,6 @@
 use tests::{Fixture, Run};
 
-use crate::{Mounted, expect_message};
+use crate::Mounted;
 
 fn mounted(binary: &str) -> Mounted {
     Mounted::new("rust", Fixture::new("foreign", binary).executable)
@@ -26,13 +26,13 @@ fn each_test_keeps_its_result_and_its_output() {
             ("rust::k_passes", "PASS"),
             ("rust::l_fails_last", "FAIL"),
         ]);
-        expect_message(&run, "rust::b_panics", "two\nlines");
-        expect_message(&run, "rust::c_returns_an_error", "no luck");
-        expect_message(&run, "rust::d_aborts", "SIGABRT");
-        expect_message(&run, "rust::f_exits", "exited early, with code 0");
-        expect_message(&run, "rust::g_is_ignored", "too slow");
-        expect_message(&run, "rust::i_does_not_panic", "did not panic");
-        expect_message(&run, "rust::l_fails_last", "at the end");
+        run.expect_message("rust::b_panics", "two\nlines");
+        run.expect_message("rust::c_returns_an_error", "no luck");
+        run.expect_message("rust::d_aborts", "SIGABRT");
+        run.expect_message("rust::f_exits", "exited early, with code 0");
+        run.expect_message("rust::g_is_ignored", "too slow");
+        run.expect_message("rust::i_does_not_panic", "did not panic");
+        run.expect_message("rust::l_fails_last", "at the end");
         assert!(run.field("rust::b_panics", "stdout").starts_with("from b\nok\ntest c_"));
         assert!(run.field("rust::d_aborts", "stdout").starts_with("last words"));
     }
@@ -92,9 +92,9 @@ fn libtest_mimic_keeps_its_messages() {
             ("rust::gives up", "SKIP"),
             ("rust::-forges", "FAIL"),
         ]);
-        expect_message(&run, "rust::[kind] fails", "a \"quoted\"\nreason");
-        expect_message(&run, "rust::panics", "boom");
-        expect_message(&run, "rust::-forges", "after all");
+        run.expect_message("rust::[kind] fails", "a \"quoted\"\nreason");
+        run.expect_message("rust::panics", "boom");
+        run.expect_message("rust::-forges", "after all");
         assert!(run.field("rust::with space", "stdout").starts_with("no line end"));
     }
 }

@@ -35,13 +35,6 @@ impl Mounted {
     }
 }
 
-/// Asserts that the test's message holds `text`.
-#[track_caller]
-fn expect_message(run: &Run, test: &str, text: &str) {
-    let message = run.field(test, "message");
-    assert!(message.contains(text), "no {text:?} in {message:?}");
-}
-
 /// Asserts that these subtests ended so, and that there were no others.
 #[track_caller]
 fn expect_subtests(run: &Run, expected: &[(&str, &str)]) {
@@ -61,7 +54,7 @@ fn a_suite_that_is_absent_or_empty_fails() {
     for mount in ["rust", "tap", "cpp", "unit", "py"] {
         let run = Mounted::new(mount, "no/such/suite").run(&[]);
         run.expect_code(101).expect_outcomes(&[(mount, "SETUP-FAIL")]);
-        expect_message(&run, mount, "cannot find no/such/suite");
+        run.expect_message(mount, "cannot find no/such/suite");
     }
     Mounted::new("tap", empty.path()).run(&[]).expect_outcomes(&[("tap", "SETUP-FAIL")]);
     if tests::has_program("python3") {
@@ -111,7 +104,7 @@ fn a_list_with_no_end_fails() {
     let folder = tempfile::tempdir().unwrap();
     script(&folder.path().join("endless"), "exec yes");
     let run = Mounted::new("cpp", folder.path().join("endless")).run(&[]);
-    expect_message(run.expect_code(101), "cpp", "the list is over 1048576 lines or 128 MiB");
+    run.expect_code(101).expect_message("cpp", "the list is over 1048576 lines or 128 MiB");
 }
 
 #[cfg(unix)]
@@ -141,7 +134,7 @@ fn only_a_bare_name_that_is_not_on_the_path_is_missing() {
     ] {
         let mounted = Mounted::new("unit", "unittest");
         let run = Run::of(mounted.command().env("PYTHON", python).env("PATH", folder.path()));
-        expect_message(run.expect_outcomes(&[("unit", outcome)]), "unit", cause);
+        run.expect_outcomes(&[("unit", outcome)]).expect_message("unit", cause);
     }
 }
 
@@ -157,5 +150,5 @@ fn a_binary_without_its_loader_fails() {
     compiler.current_dir(&folder).args(["a.c", "-Wl,--dynamic-linker=/no/such/loader"]);
     Run::of(&mut compiler).expect_code(0);
     let run = Mounted::new("cpp", folder.path().join("a.out")).run(&[]);
-    expect_message(run.expect_code(101), "cpp", "the loader");
+    run.expect_code(101).expect_message("cpp", "the loader");
 }

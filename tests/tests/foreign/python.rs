@@ -2,7 +2,7 @@ use std::process::Command;
 
 use tests::{Run, has_program, is_available};
 
-use crate::{Mounted, expect_message, expect_subtests};
+use crate::{Mounted, expect_subtests};
 
 #[test]
 fn unittest_keeps_each_result_and_output() {
@@ -34,13 +34,13 @@ fn unittest_keeps_each_result_and_output() {
                 (&basic("h_has_subtests::(number=2)"), "PASS"),
             ],
         );
-        expect_message(&run, &basic("b_fails"), r"'a\tb' != 'a\\n'");
-        expect_message(&run, &basic("c_aborts"), "SIGABRT");
-        expect_message(&run, &basic("f_exits"), "exited early, with code 0");
-        expect_message(&run, "unit::test_basic::BadSetUp::test_second", "no database");
-        expect_message(&run, "unit::test_basic::BadTearDown::test_only", "left a mess");
-        expect_message(&run, "unit::test_broken", "no_such_module");
-        expect_message(&run, "unit::package::test_skipped::Net::test_fetches", "no net");
+        run.expect_message(&basic("b_fails"), r"'a\tb' != 'a\\n'");
+        run.expect_message(&basic("c_aborts"), "SIGABRT");
+        run.expect_message(&basic("f_exits"), "exited early, with code 0");
+        run.expect_message("unit::test_basic::BadSetUp::test_second", "no database");
+        run.expect_message("unit::test_basic::BadTearDown::test_only", "left a mess");
+        run.expect_message("unit::test_broken", "no_such_module");
+        run.expect_message("unit::package::test_skipped::Net::test_fetches", "no net");
         assert!(run.field(&basic("a_passes"), "stdout").starts_with("no line end"));
         assert!(run.field(&basic("c_aborts"), "stdout").starts_with("last words"));
     }
@@ -106,10 +106,10 @@ fn pytest_keeps_each_result_and_output() {
         ("py::deep::test_broken", "COMPILE-FAIL"),
         ("py::deep::test_optional", "SKIP"),
     ]);
-    expect_message(&all, "py::test_basic::test_spaces[c::d]", "assert ' ' in 'c::d'");
-    expect_message(&all, "py::test_basic::test_aborts", "SIGABRT");
-    expect_message(&all, "py::test_basic::test_skipped", "not today");
-    expect_message(&all, "py::deep::test_broken", "no_such_module");
+    all.expect_message("py::test_basic::test_spaces[c::d]", "assert ' ' in 'c::d'");
+    all.expect_message("py::test_basic::test_aborts", "SIGABRT");
+    all.expect_message("py::test_basic::test_skipped", "not today");
+    all.expect_message("py::deep::test_broken", "no_such_module");
     assert!(all.field("py::test_basic::test_spaces[c::d]", "stdout").starts_with("about c::d"));
 
     let tagged = run(["--tag", "quick"]);
@@ -131,7 +131,7 @@ fn asking_for_one_test_imports_no_other_file() {
         let one = Run::of(mounted.command().env("PYTHON", python).args(["--exact", &name]));
         one.expect_outcomes(&[(&name, "PASS")]);
         let all = Run::of(mounted.command().env("PYTHON", python));
-        expect_message(all.expect_code(101), mount, "SIGABRT");
+        all.expect_code(101).expect_message(mount, "SIGABRT");
     }
 }
 
@@ -178,7 +178,7 @@ class A(unittest.TestCase):
         ("py::test_py::test_exits", "SETUP-FAIL"),
         ("py::test_py::test_clean", "XFAIL"),
     ]);
-    expect_message(&under_pytest, "py::test_py::test_called", "left a mess");
+    under_pytest.expect_message("py::test_py::test_called", "left a mess");
     run("unit", unittest).expect_outcomes(&[("unit::test_unit::A::test", "SETUP-FAIL")]);
 }
 
@@ -192,5 +192,5 @@ fn an_interpreter_that_is_named_by_its_path_must_have_pytest() {
     let python = mounted.fixture.path("python");
     crate::script(&python, r#"exec python3 -I -S "$@""#);
     let run = Run::of(mounted.command().env("PYTHON", python));
-    expect_message(run.expect_code(101), "py", "pytest is not installed");
+    run.expect_code(101).expect_message("py", "pytest is not installed");
 }

@@ -1,6 +1,6 @@
 use tests::{Run, has_program};
 
-use crate::{Mounted, expect_message, expect_subtests, script};
+use crate::{Mounted, expect_subtests, script};
 
 fn run_scripts(scripts: &[(&str, &str)], arguments: &[&str]) -> Run {
     let folder = tempfile::tempdir().unwrap();
@@ -18,8 +18,8 @@ fn test_more_runs_by_its_first_line_or_by_a_given_interpreter() {
         let [more, taint, skipped] =
             ["more", "nested::taint", "skipped"].map(|name| format!("{mount}::{name}"));
         run.expect_outcomes(&[(&more, "FAIL"), (&taint, "PASS"), (&skipped, "SKIP")]);
-        expect_message(&run, &skipped, "no database");
-        assert!(run.field(&more, "stdout").contains("expected: '2'"), "{run}");
+        run.expect_message(&skipped, "no database");
+        run.expect_field(&more, "stdout", "expected: '2'");
         let points = [
             ("more::use Greeting;", "PASS"),
             ("more::greets #1", "PASS"),
@@ -50,7 +50,7 @@ fn bats_keeps_its_diagnostics() {
             ("tap::shell words::waits", "SKIP"),
         ],
     );
-    expect_message(&run, "tap::shell words", "the reason");
+    run.expect_message("tap::shell words", "the reason");
 }
 
 #[test]
@@ -70,7 +70,7 @@ fn a_program_that_reports_less_than_it_promised_fails() {
     let run = run_scripts(&scripts, &[]);
     for (name, _, message) in cases {
         assert_eq!(run.field(&format!("tap::{name}"), "outcome"), "FAIL", "{name}");
-        expect_message(&run, &format!("tap::{name}"), message);
+        run.expect_message(&format!("tap::{name}"), message);
     }
     assert_eq!(run.expect_code(101).field("tap::sound", "outcome"), "PASS");
 }
@@ -78,11 +78,8 @@ fn a_program_that_reports_less_than_it_promised_fails() {
 #[test]
 fn endless_output_fails_without_a_time_limit() {
     let run = run_scripts(&[("lines", "exec yes")], &[]);
-    expect_message(
-        run.expect_code(101),
-        "tap::lines",
-        "stopped after 1000000 lines or 256 MiB with no test point",
-    );
+    run.expect_code(101)
+        .expect_message("tap::lines", "stopped after 1000000 lines or 256 MiB with no test point");
 }
 
 #[test]

@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 
 use tempfile::TempDir;
-use tests::{Run, clean_command, is_available};
+use tests::{Run, clean_command, eventually, is_available};
 
 use crate::comparison::{Input, compare};
-use crate::trial::{eventually, signal};
+use crate::trial::signal;
 
 const NOBODY: u32 = 65534;
 

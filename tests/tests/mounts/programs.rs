@@ -130,8 +130,8 @@ fn a_file_means_the_same_however_it_was_saved() {
     folder.write("latin.x", b"// caf\xe9\n// #return 1\nout 2");
     folder.write("wide.x", b"\xff\xfe/\0/\0");
     let run = folder.json("");
-    assert!(run.field("p::latin", "message").contains("expected: 1"), "{run}");
-    assert!(run.field("p::wide", "message").contains("UTF-16"), "{run}");
+    run.expect_message("p::latin", "expected: 1");
+    run.expect_message("p::wide", "UTF-16");
 }
 
 #[test]
