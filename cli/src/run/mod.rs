@@ -69,7 +69,8 @@ impl Arguments {
 
     pub fn harness_options(&self) -> Vec<OsString> {
         let only_doctests = self.targets.doc.then(|| "--under=doctests".into());
-        let options = self.filters.iter().cloned().chain(only_doctests);
+        let quiet = self.general.quiet.then(|| "--quiet".into());
+        let options = self.filters.iter().cloned().chain(only_doctests).chain(quiet);
         options.chain(self.harness.iter().cloned()).collect()
     }
 

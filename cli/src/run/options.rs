@@ -114,9 +114,9 @@ pub struct General {
     /// Both --locked and --offline
     #[arg(long)]
     frozen: bool,
-    /// Keep cargo from printing its progress
+    /// Print a character per test, and none of cargo's progress
     #[arg(short, long)]
-    quiet: bool,
+    pub quiet: bool,
     /// Have cargo say more
     #[arg(short, long, action = ArgAction::Count)]
     verbose: u8,

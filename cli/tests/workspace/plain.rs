@@ -178,6 +178,8 @@ fn results_output_and_selections_are_those_of_libtest() {
         assert!(!plain.field(&run, "g_does_not_panic", "stdout").contains("test result"), "{run}");
         assert!(run.finals("test")["plain-results h_sleeps"]["exec_time"].as_f64() > Some(0.1));
     }
+    let quiet = crate::verdicts(&plain.scratch, &["run", "-q", "--lib", "a_passes", "e_panics"]);
+    assert!(!quiet.expect_text("2 passed").stdout.contains("a_passes"), "{quiet}");
     let uncaptured = ["run", "--lib", "--", "--nocapture", "a_passes", "b_panics"];
     crate::verdicts(&plain.scratch, &uncaptured).expect_code(101).expect_text("from a");
 
