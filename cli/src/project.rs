@@ -11,6 +11,7 @@ use cargo_metadata::{Edition, Metadata, Package};
 use verdicts_core::glob::matches_node;
 
 use crate::cargo::Cargo;
+use crate::cargo::workspace::kind_of;
 use crate::manifest::{Manifest, Section};
 use crate::source::{Module, Sources};
 use crate::text;
@@ -139,7 +140,7 @@ impl Project {
             let folder = package.manifest_path.with_file_name("").canonicalize()?;
             let (chosen, package) = (chosen.contains(&package), Rc::new(package.clone()));
             for described in package.targets.iter().filter(|it| !it.is_custom_build()) {
-                let section = Section::of(described);
+                let section = kind_of(described).unwrap_or(Section::Lib);
                 let read = sources.read_crate(described.src_path.as_ref());
                 let unreadable = read.as_ref().err().map(|error| format!("{error:#}"));
                 let modules = read.unwrap_or_default();
@@ -221,7 +222,7 @@ impl Target {
     pub fn option(&self) -> String {
         match self.section {
             Section::Lib => "--lib".into(),
-            section => format!("--{}={}", section.key(), self.described.name),
+            section => format!("--{}={}", section.name(), self.described.name),
         }
     }
 

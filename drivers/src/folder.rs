@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use crate::driver::{Driver, Node};
 use crate::glob::matches_node;
-use crate::model::{Annotations, Ending, Failure, is_within};
+use crate::model::{Annotations, Ending, is_within};
+use crate::subprocess::setup_failed;
 
 /// The extensions of the files that go with a test, and are none themselves.
 pub const SIBLINGS: [&str; 3] = [".stdin", ".stdout", ".stderr"];
@@ -39,11 +40,12 @@ impl Folder {
         only: &str,
         is_extra: &mut dyn FnMut(&Path) -> bool,
     ) -> Result<Vec<Node>, Ending> {
-        let failed = |problem| Ending::SetupFailed(Failure::new(problem));
         if let Some(glob) =
             self.globs.iter().chain(&self.excludes).find(|it| it.contains(['{', '[']))
         {
-            return Err(failed(format!("`{glob}`: the only wildcards are `*`, `**` and `?`")));
+            return Err(setup_failed(format!(
+                "`{glob}`: the only wildcards are `*`, `**` and `?`"
+            )));
         }
         let mut walk = Walk {
             folder: self,
@@ -55,11 +57,11 @@ impl Folder {
             entered: Vec::new(),
             nodes: Vec::new(),
         };
-        walk.enter(&self.root, "").map_err(failed)?;
+        walk.enter(&self.root, "").map_err(setup_failed)?;
         if walk.nodes.is_empty() && only.is_empty() {
             let like = if self.globs.is_empty() { "" } else { " like " };
             let (globs, root) = (self.globs.join(" or "), self.root.display());
-            return Err(failed(format!("there is no file{like}{globs} to test in {root}")));
+            return Err(setup_failed(format!("there is no file{like}{globs} to test in {root}")));
         }
         Ok(walk.nodes)
     }

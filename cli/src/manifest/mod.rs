@@ -6,49 +6,18 @@ use std::fmt;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use cargo_metadata::TargetKind;
 use toml_edit::{ArrayOfTables, DocumentMut, InlineTable, Item, Table, TableLike, Value};
+/// Each kind of target has a section of its own.
+pub use verdicts_core::model::TargetKind as Section;
 
 use crate::text;
 
 const NAME: &str = "verdicts";
 const MARK: &str = " # only helpers, found by `cargo verdicts init`";
 
-/// The kinds of target, by the table that describes them.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Section {
-    Lib,
-    Bin,
-    Test,
-    Bench,
-    Example,
-}
-
-impl Section {
-    pub fn of(target: &cargo_metadata::Target) -> Self {
-        match target.kind.first() {
-            Some(TargetKind::Bin) => Self::Bin,
-            Some(TargetKind::Test) => Self::Test,
-            Some(TargetKind::Bench) => Self::Bench,
-            Some(TargetKind::Example) => Self::Example,
-            _ => Self::Lib,
-        }
-    }
-
-    pub fn key(self) -> &'static str {
-        match self {
-            Self::Lib => "lib",
-            Self::Bin => "bin",
-            Self::Test => "test",
-            Self::Bench => "bench",
-            Self::Example => "example",
-        }
-    }
-
-    /// The key under `[package]` that has cargo discover such targets.
-    fn discovery_key(self) -> String {
-        format!("auto{}{}", self.key(), if self == Self::Bench { "es" } else { "s" })
-    }
+/// The key under `[package]` that has cargo discover such targets.
+fn discovery_key(section: Section) -> String {
+    format!("auto{}{}", section.name(), if section == Section::Bench { "es" } else { "s" })
 }
 
 #[derive(Clone)]
@@ -98,7 +67,7 @@ impl Manifest {
     }
 
     fn target(&self, section: Section, name: &str) -> Option<&Item> {
-        let tables = self.0.get(section.key())?;
+        let tables = self.0.get(section.name())?;
         if section == Section::Lib { Some(tables) } else { tables.get(position(tables, name)?) }
     }
 
@@ -110,10 +79,10 @@ impl Manifest {
         is_2015: bool,
         keys: Vec<(&str, Value)>,
     ) {
-        if !self.0.contains_key(section.key()) {
+        if !self.0.contains_key(section.name()) {
             self.declare(section, is_2015);
         }
-        let mut table = &mut self.0[section.key()];
+        let mut table = &mut self.0[section.name()];
         if section != Section::Lib {
             let index = position(table, name).unwrap_or_else(|| push_named(table, name));
             table = &mut table[index];
@@ -126,9 +95,9 @@ impl Manifest {
             self.0["lib"] = toml_edit::table();
             return;
         }
-        self.0[section.key()] = ArrayOfTables::new().into();
+        self.0[section.name()] = ArrayOfTables::new().into();
         // In that edition, one declared target would hide all the others of its kind.
-        let key = section.discovery_key();
+        let key = discovery_key(section);
         if let Some(package) = self.0.get_mut("package")
             && is_2015
             && package.get(&key).is_none()

@@ -2,7 +2,7 @@
 
 use toml_edit::{Item, TableLike};
 
-use super::{Manifest, NAME, Section, position};
+use super::{Manifest, NAME, Section, discovery_key, position};
 
 impl Manifest {
     /// Removes keys of a target, and its table if cargo would discover what is left.
@@ -10,16 +10,16 @@ impl Manifest {
         if section == Section::Lib {
             return keys.iter().for_each(|key| remove(self.0.as_item_mut(), &["lib", key]));
         }
-        let index = self.0.get(section.key()).and_then(|tables| position(tables, name));
+        let index = self.0.get(section.name()).and_then(|tables| position(tables, name));
         let Some(index) = index.filter(|_| !keys.is_empty()) else { return };
-        let key = section.discovery_key();
+        let key = discovery_key(section);
         let setting = self.0.get("package").and_then(|it| it.get(&key)?.as_bool());
-        let table = &mut self.0[section.key()][index];
+        let table = &mut self.0[section.name()][index];
         keys.iter().for_each(|key| remove(table, &[key]));
         let has_only_name = table.as_table_like().is_some_and(|it| it.len() == 1);
         if has_only_name && !has_comment(table) && setting.unwrap_or(!is_2015) {
             self.remove_table(section, index);
-            if is_2015 && !self.0.contains_key(section.key()) {
+            if is_2015 && !self.0.contains_key(section.name()) {
                 remove(&mut self.0["package"], &[&key]);
             }
         }
@@ -32,14 +32,14 @@ impl Manifest {
     }
 
     fn remove_table(&mut self, section: Section, index: usize) {
-        let tables = &mut self.0[section.key()];
+        let tables = &mut self.0[section.name()];
         if let Some(array) = tables.as_array_mut() {
             array.remove(index);
         } else if let Some(array) = tables.as_array_of_tables_mut() {
             array.remove(index);
         }
         if Item::get(tables, 0).is_none() {
-            self.0.remove(section.key());
+            self.0.remove(section.name());
         }
     }
 

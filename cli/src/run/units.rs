@@ -14,7 +14,7 @@ use verdicts_runner::entry::list_request::{Due, ROLE as MARK};
 use super::Arguments;
 use crate::cargo::BuildContext;
 use crate::cargo::workspace::{identify, kind_of};
-use crate::manifest::{Manifest, Section};
+use crate::manifest::Manifest;
 use crate::session::{Harness, Unit};
 use crate::source::Sources;
 
@@ -60,9 +60,7 @@ pub fn gather(context: &BuildContext, arguments: &Arguments) -> Result<Vec<Unit>
         }
         let harness = if !artifact.profile.test {
             Harness::Absent
-        } else if manifests[&package.id]
-            .uses_libtest(Section::of(&artifact.target), &artifact.target.name)
-        {
+        } else if manifests[&package.id].uses_libtest(target.kind, &target.name) {
             Harness::Libtest
         } else {
             recognise(&file).with_context(|| format!("cannot read {}", file.display()))?

@@ -50,7 +50,7 @@ wire!(struct StandIn { artifact, built_in, has_doctests, manifest_dir, features,
 pub fn serve_if_asked() {
     if list_request::is_asked(&verdicts_runner::entry::serve_if_worker(Some(open))) {
         verdicts_core::sys::exit(list_request::answer(&mut |request, mut rest| {
-            StandIn::take(&mut rest).ok_or("the question names no target")?.respond(request)
+            StandIn::take(&mut rest).ok_or("the request names no target")?.respond(request)
         }));
     }
 }

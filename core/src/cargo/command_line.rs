@@ -11,7 +11,7 @@ struct BuildOption {
     chooses: bool,
 }
 
-const fn known(
+const fn option(
     name: &'static str,
     letter: Option<char>,
     takes_value: bool,
@@ -21,26 +21,26 @@ const fn known(
 }
 
 const SHAPING: [BuildOption; 20] = [
-    known("--workspace", None, false, true),
-    known("--all", None, false, true),
-    known("--package", Some('p'), true, true),
-    known("--exclude", None, true, true),
-    known("--features", Some('F'), true, true),
-    known("--all-features", None, false, true),
-    known("--no-default-features", None, false, true),
-    known("--release", Some('r'), false, true),
-    known("--profile", None, true, true),
-    known("--target", None, true, true),
-    known("--target-dir", None, true, true),
-    known("--manifest-path", Some('m'), true, true),
-    known("--lockfile-path", None, true, false),
-    known("--config", None, true, false),
-    known("--offline", None, false, false),
-    known("--locked", None, false, false),
-    known("--frozen", None, false, false),
-    known("--ignore-rust-version", None, false, false),
-    known("--jobs", Some('j'), true, false),
-    known("-Z", Some('Z'), true, false),
+    option("--workspace", None, false, true),
+    option("--all", None, false, true),
+    option("--package", Some('p'), true, true),
+    option("--exclude", None, true, true),
+    option("--features", Some('F'), true, true),
+    option("--all-features", None, false, true),
+    option("--no-default-features", None, false, true),
+    option("--release", Some('r'), false, true),
+    option("--profile", None, true, true),
+    option("--target", None, true, true),
+    option("--target-dir", None, true, true),
+    option("--manifest-path", Some('m'), true, true),
+    option("--lockfile-path", None, true, false),
+    option("--config", None, true, false),
+    option("--offline", None, false, false),
+    option("--locked", None, false, false),
+    option("--frozen", None, false, false),
+    option("--ignore-rust-version", None, false, false),
+    option("--jobs", Some('j'), true, false),
+    option("-Z", Some('Z'), true, false),
 ];
 const SWITCHES: [&str; 5] =
     ["no-fail-fast", "quiet", "verbose", "timings", "future-incompat-report"];
@@ -54,7 +54,7 @@ pub struct CommandLine {
     pub targets: Vec<String>,
     /// Nothing was built for it: nextest was given an archive or a list of binaries.
     reuses_build: bool,
-    /// The options that shape the build, each with whether it [`chooses`](Known::chooses).
+    /// The options that shape the build, each with whether it [`chooses`](BuildOption::chooses).
     options: Vec<(String, bool)>,
 }
 
