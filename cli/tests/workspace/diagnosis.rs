@@ -4,6 +4,14 @@ use tests::{Run, Scratch};
 
 use crate::{command, converted, manifest};
 
+/// Makes sure of the failures in the run that is to be diagnosed.
+const STAGING: &str = r#"
+fn await_when_staged(condition: impl Fn() -> bool) {
+    while std::env::var_os("STAGED").is_some() && !condition() {
+        std::thread::sleep(std::time::Duration::from_millis(2));
+    }
+}"#;
+
 const PLAIN: &str = r#"
     use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
     static IS_MARKED: AtomicBool = AtomicBool::new(false);
@@ -11,21 +19,27 @@ const PLAIN: &str = r#"
     #[test] fn b_marks() { IS_MARKED.store(true, SeqCst) }
     #[test] fn c() {}
     #[test] fn d_minds_the_mark() {
-        std::thread::sleep(std::time::Duration::from_millis(20));
+    await_when_staged(|| IS_MARKED.load(SeqCst));
         assert!(!IS_MARKED.load(SeqCst));
     }
     #[test] fn e_holds_a_file() {
         std::fs::write("held", "").unwrap();
-        std::thread::sleep(std::time::Duration::from_millis(200));
+        await_when_staged(|| std::path::Path::new("seen").exists());
+    std::thread::sleep(std::time::Duration::from_millis(300));
         std::fs::remove_file("held").unwrap();
     }"#;
 
 const CONVERTED: &str = r#"
     #[test] fn idle() {}
     #[test] fn minds_the_file() {
+    let is_held = || std::path::Path::new("held").exists();
+    await_when_staged(is_held);
         for _ in 0..20 {
             std::thread::sleep(std::time::Duration::from_millis(5));
-            assert!(!std::path::Path::new("held").exists());
+            if is_held() {
+            std::fs::write("seen", "").unwrap();
+            panic!("it is held");
+        }
         }
     }"#;
 
@@ -33,12 +47,14 @@ const CONVERTED: &str = r#"
 fn a_culprit_is_found_on_libtest_and_in_another_target() {
     let scratch = Scratch::new(&[
         ("Cargo.toml", &manifest("diagnosed", "[[test]]\nname = 'new'\nharness = false")),
-        ("tests/old.rs", PLAIN),
-        ("tests/new.rs", &converted("", CONVERTED)),
+        ("tests/old.rs", &format!("{PLAIN}{STAGING}")),
+        ("tests/new.rs", &converted("", &format!("{CONVERTED}{STAGING}"))),
     ]);
     let run =
         |arguments: &[&str]| Run::of(command(scratch.root()).args(["run", "--"]).args(arguments));
-    assert!((0..20).any(|_| run(&["--test-threads=4"]).stdout.contains("5 passed; 2 failed")));
+    let staged = ["run", "--", "--test-threads=4"];
+    Run::of(command(scratch.root()).args(staged).env("STAGED", "1"))
+        .expect_text("5 passed; 2 failed");
 
     let after = run(&["--diagnose", "d_minds_the_mark"]);
     after.expect_code(101).expect_text("fails after this test:\n    diagnosed::old b_marks\n");

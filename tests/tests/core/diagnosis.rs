@@ -11,6 +11,8 @@ fn diagnose(cause: &str, arguments: &str) -> (Fixture, Run) {
     let fixture = hunted();
     // A race may need several.
     assert!((0..20).any(|_| run(&fixture, cause, arguments).stdout.contains("victim ... FAILED")));
+    // The log of its runs then has one line that is not the diagnosis's.
+    fs::write(fixture.path("victim"), "failed\n").unwrap();
     let diagnosis = run(&fixture, cause, "--diagnose small::victim");
     assert!(!diagnosis.stdout.contains("note:"), "{diagnosis}");
     (fixture, diagnosis)
@@ -101,7 +103,7 @@ fn a_pass_on_retry_points_to_the_diagnosis_which_does_not_retry() {
 #[test]
 fn it_has_a_time_limit_and_keeps_the_timeout_of_the_failed_run() {
     let fixture = hunted();
-    let hung = run(&fixture, "hangs", "--diagnose victim --run-timeout=300ms");
+    let hung = run(&fixture, "hangs", "--diagnose victim --run-timeout=1s");
     hung.expect_code(101).expect_text("the time ran out").expect_text("in order of name");
     hung.expect_text("had not ended");
     run(&fixture, "hangs", "small --timeout=20ms").expect_code(101);
