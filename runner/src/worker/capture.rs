@@ -20,6 +20,10 @@ const TRIM_TIMEOUT: Duration = Duration::from_millis(1);
 const READ_TIMEOUT: Duration = Duration::from_millis(200);
 const FLUSH_TIMEOUT: Duration = Duration::from_millis(200);
 
+/// A flood fills fresh pages ten times as slowly as used ones. With only this much kept, far less
+/// piles up when a trim comes late.
+const KEPT_CAPACITY: usize = 12 << 20;
+
 struct Settings {
     hooks: &'static StdHooks,
     limit: usize,
@@ -165,7 +169,11 @@ impl Sink {
     }
 
     fn trim(&self, bytes: &mut Vec<u8>, limit: usize) {
-        self.cut.fetch_add(excerpt::trim_if_doubled(bytes, limit), SeqCst);
+        let cut = excerpt::trim_if_doubled(bytes, limit);
+        if cut > 0 {
+            self.cut.fetch_add(cut, SeqCst);
+            bytes.shrink_to(KEPT_CAPACITY);
+        }
     }
 }
 
