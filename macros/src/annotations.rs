@@ -2,7 +2,7 @@
 
 use proc_macro::{Delimiter, Span, TokenStream, TokenTree};
 
-use crate::arguments::{self, Argument, Value};
+use crate::arguments::{self, Argument, Value, label};
 use crate::serial;
 use crate::tokens::{
     Errors, Items, as_group, as_written, code, flatten, optional, split, stream, string,
@@ -249,20 +249,6 @@ fn duration(argument: &Argument, errors: &mut Errors) -> Option<(TokenStream, Op
         Err(error) => error.to_string(),
     };
     errors.add(span, format!(r#"bad duration {text:?}: {problem}; try "250ms", "1.5s" or "2m""#));
-    None
-}
-
-/// The name of a tag or a serial group.
-pub fn label(value: &[TokenTree], key: Span, errors: &mut Errors) -> Option<TokenStream> {
-    let span = value.first().map_or(key, TokenTree::span);
-    match string_value(value) {
-        None => errors.add(span, r#"expected a string, such as "db""#),
-        // The command line could not name it.
-        Some(text) if text.is_empty() || text.trim() != text || text.contains(',') => {
-            errors.add(span, "expected a name that has no comma, and no space around it");
-        }
-        Some(_) => return Some(stream(value)),
-    }
     None
 }
 

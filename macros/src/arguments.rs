@@ -96,3 +96,17 @@ impl Argument {
         None
     }
 }
+
+/// The name of a tag or a serial group.
+pub fn label(value: &[TokenTree], key: Span, errors: &mut Errors) -> Option<TokenStream> {
+    let span = value.first().map_or(key, TokenTree::span);
+    match string_value(value) {
+        None => errors.add(span, r#"expected a string, such as "db""#),
+        // The command line could not name it.
+        Some(text) if text.is_empty() || text.trim() != text || text.contains(',') => {
+            errors.add(span, "expected a name that has no comma, and no space around it");
+        }
+        Some(_) => return Some(stream(value)),
+    }
+    None
+}

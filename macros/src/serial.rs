@@ -4,8 +4,7 @@
 
 use proc_macro::{Delimiter, TokenStream, TokenTree};
 
-use crate::annotations::label;
-use crate::arguments::{self, Argument, Value};
+use crate::arguments::{self, Argument, Value, label};
 use crate::function::{Attribute, Function};
 use crate::tokens::{Errors, Items, as_group, code, flatten, split, stream, string, string_value};
 

@@ -166,10 +166,10 @@ fn binaries_overlap_unless_told_not_to_and_a_failure_says_when_they_did() {
             "#[test] fn alone() {{
                 std::fs::write({own:?}, []).unwrap();
                 std::thread::sleep(std::time::Duration::from_secs(2));
-                let has_company = std::fs::exists({other:?}).unwrap();
+                let overlapped = std::fs::exists({other:?}).unwrap();
                 std::thread::sleep(std::time::Duration::from_secs(1));
                 std::fs::remove_file({own:?}).unwrap();
-                assert!(!has_company);
+                assert!(!overlapped);
             }}"
         )
     };

@@ -85,7 +85,7 @@ impl Executable {
 }
 
 /// How to start a worker.
-pub struct Launch<'a> {
+pub struct WorkerCommand<'a> {
     pub executable: &'a Executable,
     pub arguments: &'a [OsString],
     /// What the executable does with its token, for a worker that is a fork of this process.
@@ -102,7 +102,7 @@ pub struct Launch<'a> {
 }
 
 #[allow(dead_code, reason = "some platforms have no workers")]
-impl Launch<'_> {
+impl WorkerCommand<'_> {
     pub(super) fn memories(&self) -> [&SharedMemory; 2] {
         [&self.channels.memory, self.queues]
     }

@@ -63,7 +63,7 @@ pub use conventions::*;
 pub use crash::{Crash, allow_exit, complete_crash, mark_pending_kill, on_crash, park};
 pub use executable::is_executable;
 pub use exit::Exit;
-pub use launch::{Executable, Launch, PROFILE_STARTED, own_path, take_token};
+pub use launch::{Executable, PROFILE_STARTED, WorkerCommand, own_path, take_token};
 pub use paths::{create_private_dir, is_device_name, is_refusal, real_path};
 pub use platform::*;
 pub use print_buffer::PrintBuffer;

@@ -27,7 +27,7 @@ pub const FENCE: &[u8] = b"\0verdicts answer\0";
 const PROTOCOL: u32 = 2;
 /// A checksum of the types that are sent, which a test keeps true. It follows the [`Stamp`], and
 /// tells apart builds between releases, whose protocols have one number.
-const LAYOUT: u32 = 861448281;
+const LAYOUT: u32 = 3089778542;
 
 /// The release and protocol that wrote a request or a response.
 pub struct Stamp {

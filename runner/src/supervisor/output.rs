@@ -5,7 +5,7 @@
 pub struct Written {
     pub bytes: Vec<u8>,
     /// Whether other tests of its process ran meanwhile.
-    pub had_company: bool,
+    pub overlapped: bool,
 }
 
 impl Written {
@@ -13,7 +13,7 @@ impl Written {
         if self.bytes.is_empty() {
             return;
         }
-        if self.had_company {
+        if self.overlapped {
             add_line(output, "[written to stdout or stderr directly, perhaps by another test:]");
         } else if !output.is_empty() {
             add_line(output, "[written to stdout or stderr directly:]");

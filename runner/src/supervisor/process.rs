@@ -302,12 +302,12 @@ impl Process {
                 Report::Message(Message::Finished(attempt))
             }
             Frame::Printed(channel, bytes) => Report::Printed(channel, bytes),
-            Frame::Settled { had_company, .. } if self.read == 0 => {
-                Report::Settled(Vec::new(), had_company)
+            Frame::Settled { overlapped, .. } if self.read == 0 => {
+                Report::Settled(Vec::new(), overlapped)
             }
-            Frame::Settled { mark, had_company } => {
+            Frame::Settled { mark, overlapped } => {
                 self.keep_until(channel, mark);
-                Report::Settled(self.readers[channel].output.take_bytes(), had_company)
+                Report::Settled(self.readers[channel].output.take_bytes(), overlapped)
             }
             Frame::Notice(notice) => match *notice {
                 Notice::Message(message) => Report::Message(message),

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use super::binary::Program;
 use super::process::Process;
 use crate::event::Stop;
-use crate::sys::{self, Child, Launch, Reaper, Signals};
+use crate::sys::{self, Child, Reaper, Signals, WorkerCommand};
 use crate::worker::protocol::{Role, WorkerConfig};
 use crate::worker::queues::Queues;
 use crate::worker::{self, channel};
@@ -89,7 +89,7 @@ impl Supervisor {
         {
             variables.push((sys::PROFILE_STARTED.into(), sys::PROFILE_STARTED.into()));
         }
-        let launch = Launch {
+        let launch = WorkerCommand {
             executable: &program.executable,
             arguments: &program.arguments,
             serve: worker::serve,

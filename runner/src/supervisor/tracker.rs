@@ -218,7 +218,7 @@ impl Tracker {
     ) {
         for rank in self.take_unbegun() {
             self.begin(rank, results, now);
-            let written = Written { bytes: std::mem::take(&mut bytes), had_company: false };
+            let written = Written { bytes: std::mem::take(&mut bytes), overlapped: false };
             self.cut_short(ending.clone(), written, results, now);
         }
     }

@@ -244,7 +244,7 @@ const KIND_BITS: u32 = 8;
 const STARTED: u64 = 1;
 const PASSED: u64 = 2;
 const SETTLED: u64 = 3;
-const SETTLED_IN_COMPANY: u64 = 4;
+const SETTLED_OVERLAPPED: u64 = 4;
 const VALUE: u64 = 5;
 const PRINTED: u64 = 6;
 
@@ -265,7 +265,7 @@ pub enum Frame {
     /// Follows each finish: the test's part of descriptors 1 and 2 ends at this many bytes.
     Settled {
         mark: u64,
-        had_company: bool,
+        overlapped: bool,
     },
     Notice(Box<Notice>),
     /// A test has written over the ring.
@@ -280,8 +280,8 @@ pub fn passed(wall: Duration, cpu: Duration) -> [u64; 3] {
     [PASSED, wall.as_nanos() as u64, cpu.as_nanos() as u64]
 }
 
-pub fn settled(mark: u64, had_company: bool) -> u64 {
-    (if had_company { SETTLED_IN_COMPANY } else { SETTLED }) | mark << KIND_BITS
+pub fn settled(mark: u64, overlapped: bool) -> u64 {
+    (if overlapped { SETTLED_OVERLAPPED } else { SETTLED }) | mark << KIND_BITS
 }
 
 pub fn printed(channel: usize, bytes: &[u8]) -> Vec<u64> {
@@ -326,8 +326,8 @@ pub fn decode(words: &[u64], at: usize) -> Option<(Frame, usize)> {
             let wall = Duration::from_nanos(words[at + 1]);
             (Frame::Passed { wall, cpu: Duration::from_nanos(words[at + 2]) }, 3)
         }
-        SETTLED | SETTLED_IN_COMPANY => {
-            (Frame::Settled { mark: value, had_company: kind == SETTLED_IN_COMPANY }, 1)
+        SETTLED | SETTLED_OVERLAPPED => {
+            (Frame::Settled { mark: value, overlapped: kind == SETTLED_OVERLAPPED }, 1)
         }
         PRINTED => {
             let (bytes, length) = payload(&words[at..])?;

@@ -169,7 +169,7 @@ impl Port {
             sys::park();
         }
         let test_counts = self.test_counts.load(Relaxed);
-        let had_company = was_running
+        let overlapped = was_running
             && (TEST_COUNTS.fetch_sub(1, Relaxed) != test_counts || test_counts % BEGUN > 1);
         if connection.status.get(Flag::Paused) != 0 {
             let paused = connection.paused() - Duration::from_nanos(self.paused.load(Relaxed));
@@ -198,15 +198,15 @@ impl Port {
         } else if connection.link.is_captured() && (has_failed || !capture::is_enabled()) {
             capture::flush_stdout();
         }
-        self.push(&[self.settled(had_company)]);
+        self.push(&[self.settled(overlapped)]);
     }
 
-    fn settled(&self, had_company: bool) -> u64 {
+    fn settled(&self, overlapped: bool) -> u64 {
         let mark = connection::get().output_mark();
         if mark.is_none() {
             self.traces.fetch_or(trace::LINK_BROKEN, Relaxed);
         }
-        channel::settled(mark.unwrap_or(ALL_OUTPUT), had_company)
+        channel::settled(mark.unwrap_or(ALL_OUTPUT), overlapped)
     }
 }
 

@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind::Unsupported};
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::sys::{Exit, Launch, Obstacle};
+use crate::sys::{Exit, Obstacle, WorkerCommand};
 
 pub fn obstacle(_: &dyn Fn() -> usize) -> Option<Obstacle> {
     Some(Obstacle::Platform)
@@ -56,7 +56,7 @@ pub struct SharedMemory {
 }
 
 impl Child {
-    pub fn spawn(_: Launch, reaper: &Arc<Reaper>) -> io::Result<Self> {
+    pub fn spawn(_: WorkerCommand, reaper: &Arc<Reaper>) -> io::Result<Self> {
         match **reaper {}
     }
 }

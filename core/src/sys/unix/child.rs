@@ -9,7 +9,7 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use super::{Reaper, Signals, blank, check, descriptors, os, process, signals};
-use crate::sys::{self, Exit, Launch, startup};
+use crate::sys::{self, Exit, WorkerCommand, startup};
 
 /// A number that changes when the file does.
 pub(in crate::sys) fn file_version(path: &Path) -> Option<u64> {
@@ -26,7 +26,7 @@ pub struct Child {
 }
 
 impl Child {
-    pub fn spawn(launch: Launch, reaper: &Arc<Reaper>) -> io::Result<Self> {
+    pub fn spawn(launch: WorkerCommand, reaper: &Arc<Reaper>) -> io::Result<Self> {
         let pipe = launch.capture.then(io::pipe).transpose()?;
         let (output, far_output) = pipe.unzip();
         if let Some(output) = &output {
@@ -179,7 +179,7 @@ pub(super) fn can_start_own() -> bool {
 }
 
 fn execute(
-    launch: &Launch,
+    launch: &WorkerCommand,
     token: &str,
     output: Option<io::PipeWriter>,
 ) -> io::Result<libc::pid_t> {
@@ -194,7 +194,7 @@ fn execute(
 
 /// The child is left as `exec` would have left it.
 fn fork(
-    launch: &Launch,
+    launch: &WorkerCommand,
     token: &str,
     output: Option<io::PipeWriter>,
     inherited: &[RawFd],

@@ -16,7 +16,7 @@ use windows_sys::Win32::System::Threading::{
 use super::job::{self, Job};
 use super::link::Ties;
 use super::{Reaper, Signals, event, pipe, set_inheritable, signals};
-use crate::sys::{Exit, Launch};
+use crate::sys::{Exit, WorkerCommand};
 
 pub(in crate::sys) const OWN_EXECUTABLE: Option<&str> = None;
 
@@ -40,7 +40,7 @@ pub struct Child {
 }
 
 impl Child {
-    pub fn spawn(launch: Launch, _: &Arc<Reaper>) -> io::Result<Self> {
+    pub fn spawn(launch: WorkerCommand, _: &Arc<Reaper>) -> io::Result<Self> {
         let (job, request_to_end) = (Job::new()?, event()?);
         let (output, far_output) = launch.capture.then(pipe::new).transpose()?.unzip();
         let ties = Ties {

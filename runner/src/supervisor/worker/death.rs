@@ -139,13 +139,13 @@ impl Worker {
     }
 
     fn written(&mut self, channel: usize) -> Written {
-        let had_company = self.slots.len() > 1 && self.tests_begun > 1;
-        Written { bytes: self.process.take_output(channel), had_company }
+        let overlapped = self.slots.len() > 1 && self.tests_begun > 1;
+        Written { bytes: self.process.take_output(channel), overlapped }
     }
 
     fn all_output(&mut self) -> Vec<u8> {
         let mut output = std::mem::take(&mut self.stray_output);
-        Written { bytes: self.process.take_output(0), had_company: false }.append_to(&mut output);
+        Written { bytes: self.process.take_output(0), overlapped: false }.append_to(&mut output);
         add_lines(&mut output, &self.process.stacks(0));
         output
     }

@@ -285,9 +285,9 @@ impl Worker {
             }
             Report::Message(message) => slot.tracker.receive(message, context.results, now),
             Report::Printed(_, bytes) => slot.tracker.printed(bytes),
-            Report::Settled(bytes, had_company) => {
+            Report::Settled(bytes, overlapped) => {
                 slot.since = now;
-                slot.tracker.settle(Written { bytes, had_company }, context.results);
+                slot.tracker.settle(Written { bytes, overlapped }, context.results);
                 if !slot.tracker.retries.is_empty() {
                     slot.submit_retries(context);
                 }
