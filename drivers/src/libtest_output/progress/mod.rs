@@ -178,8 +178,16 @@ impl<'a> Progress<'a> {
         self.unread = unread;
     }
 
-    /// Reads an unfinished line, for when no more is coming for now.
+    /// Reads an unfinished line, for when no more is coming for now. One that may be libtest's is
+    /// left: it writes its lines in pieces, and a busy machine can hold it up between any two.
     pub fn flush(&mut self) {
+        let line = &self.unread;
+        if !(line.starts_with(b"test ") || line.ends_with(b"ok") || line.ends_with(b"FAILED")) {
+            self.read_unfinished();
+        }
+    }
+
+    fn read_unfinished(&mut self) {
         let unread = std::mem::take(&mut self.unread);
         self.read_piece(&as_text(&unread));
     }
@@ -187,7 +195,7 @@ impl<'a> Progress<'a> {
     /// Takes in the end of the output. Gives the number of failures, if libtest's summary came.
     /// `succeeded` is `None` unless the exit code is one that libtest gives.
     pub fn close(&mut self, succeeded: Option<bool>) -> Option<usize> {
-        self.flush();
+        self.read_unfinished();
         self.release_held();
         for &index in &self.running {
             self.tests[index].ended = self.now;

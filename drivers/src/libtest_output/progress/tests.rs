@@ -31,7 +31,9 @@ fn writes(random: &mut Rng, threads: usize, failed: &[&str]) -> [Vec<String>; 2]
         let mode = if random.bool() { SHOULD_PANIC } else { "" };
         let word = if failed.contains(&name) { "FAILED" } else { "ok" };
         results.extend([format!("test {name}{mode} ... "), word.into(), "\n".into()]);
-        results.extend(random.bool().then(|| "test lazy ... ignored, slow\n".into()));
+        if random.bool() {
+            results.extend(["test lazy ... ", "ignored, slow", "\n"].map(String::from));
+        }
     }
     let mut summary = Vec::new();
     if !failed.is_empty() {
@@ -68,12 +70,18 @@ fn random_run(random: &mut Rng) -> (usize, Vec<&'static str>, [Vec<String>; 2]) 
 }
 
 #[test]
-fn results_and_captured_output_are_exact() {
+fn results_and_captured_output_are_exact_wherever_libtest_pauses() {
     let mut random = Rng::with_seed(1);
-    for _ in 0..500 {
+    for _ in 0..1000 {
         let (threads, failed, writes) = random_run(&mut random);
-        let text = writes.concat().concat();
-        let mut progress = read(&mut random, threads, &text);
+        let (text, pauses) = (writes.concat().concat(), random.bool());
+        let mut progress = read(&mut random, threads, if pauses { "" } else { &text });
+        for write in writes.concat().iter().filter(|_| pauses) {
+            progress.read(write.as_bytes());
+            if random.bool() {
+                progress.flush();
+            }
+        }
         assert_eq!(progress.passes.len(), NAMES.len() - failed.len(), "{text}");
         assert_eq!(progress.close(Some(failed.is_empty())), Some(failed.len()), "{text}");
         assert_eq!(with_status(&progress, Status::Failed), failed, "{text}");
