@@ -133,6 +133,7 @@ fn results_output_and_selections_are_those_of_libtest() {
         #[test] fn b_panics() {
             log("b");
             println!("from b\nfailures:");
+            if std::fs::exists("late").unwrap() { wait_for("h") }
             if std::env::var_os("QUIET").is_none() { raw("from C\n") }
             panic!("two\nlines")
         }
@@ -166,7 +167,12 @@ fn results_output_and_selections_are_those_of_libtest() {
         assert_eq!(processes.len(), outcomes(&run).values().filter(|it| *it != "SKIP").count());
     }
     for threads in ["--test-threads=1", "--test-threads=3"] {
+        // Raw output inside the line of an ignored test could not be told from its reason.
+        if threads.ends_with('3') {
+            plain.scratch.write("late", "");
+        }
         let run = plain.run(&[threads, "--show-output", "--report-time"]);
+        let _ = fs::remove_file(plain.scratch.path("late"));
         plain.expect(&run, "a_passes", "stdout", "from a");
         assert_eq!(plain.field(&run, "b_panics", "message"), "two\nlines");
         plain.expect(&run, "b_panics", "stdout", "from b\nfailures:\n");
