@@ -195,7 +195,7 @@ def main() -> None:
     parts = {"unedited": unedited, "rebuild": rebuild, "watching": watching, "many": many}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("names", nargs="*", default=[*CRATES, *parts])
-    parser.add_argument("--rounds", type=int, default=2)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--cli", help="a cargo-verdicts that is built already")
     options = parser.parse_args()
     if unknown := set(options.names) - {*CRATES, *parts}:

@@ -67,7 +67,6 @@ fn an_awkward_workspace_keeps_every_test_and_a_second_init_changes_nothing() {
         ),
         ("old/Cargo.toml", &package("init-old", "2015", "# Kept.\n").replace('\n', "\r\n")),
         ("old/src/lib.rs", library),
-        ("ci/miri.sh", "cargo miri test\n"),
         ("ci/test.sh", "cargo test\n"),
         (
             "macros/Cargo.toml",
@@ -98,14 +97,11 @@ fn an_awkward_workspace_keeps_every_test_and_a_second_init_changes_nothing() {
     run(&scratch, &["init", "--dry-run"]).expect_code(0).expect_text("+verdicts.workspace = true");
     run(&scratch, &["init", "--dry-run", "-p", "init-old", "--git", "file:///v"])
         .expect_text("+verdicts = { git = \"file:///v\" }");
-    let keeping = run(&scratch, &["init", "--dry-run", "--keep-doctests"]);
-    assert!(!keeping.expect_code(0).stdout.contains("Miri"), "{keeping}");
     assert_eq!(snapshot(scratch.root()), original);
 
     let first = run(&scratch, &["init"]);
     first.expect_code(0).expect_text("init-app --test gated: converted, with the same 1 test");
     assert!(!first.stdout.contains("stays"), "{first}");
-    first.expect_text("with `--doc` in ci/miri.sh; or");
     // There, `cargo install` would warn that it matches no package.
     assert!(!read(&scratch, "Cargo.toml").contains("profile"));
     let converted = snapshot(scratch.root());
@@ -228,12 +224,23 @@ fn an_interrupted_init_leaves_every_file_as_it_was() {
 }
 
 #[test]
-fn doctests_can_be_left_to_cargo() {
+fn doctests_are_left_to_cargo_when_asked_or_when_a_job_needs_rustdoc() {
     let scratch = Scratch::new(&[
         ("Cargo.toml", &package("init-kept", "2021", "")),
         ("src/lib.rs", "/// ```\n/// init_kept::f();\n/// ```\npub fn f() {}\n#[test] fn t() {}\n"),
     ]);
-    run(&scratch, &["init", "--keep-doctests"]).expect_code(0);
+    let takes = |options: &[&str]| {
+        let plan = run(&scratch, &[&["init", "--dry-run"], options].concat());
+        plan.expect_code(0).stdout.contains("doctests = true")
+    };
+    assert!(takes(&[]) && !takes(&["--keep-doctests"]));
+    scratch.write("ci/miri.sh", "cargo miri test\n");
+    assert!(takes(&["--take-doctests"]));
+    scratch.write("Cargo.toml.orig", "");
+    assert!(takes(&[]), "a published copy has no CI");
+    fs::remove_file(scratch.path("Cargo.toml.orig")).unwrap();
+
+    run(&scratch, &["init"]).expect_code(0).expect_text("as in ci/miri.sh.");
     let run = scratch.cargo(&["test"]);
     run.expect_code(0).expect_text("Doc-tests").expect_text("test src/lib.rs - f (line 1) ... ok");
     assert!(run.stdout.contains("outcomes: 1 PASS") && !run.stdout.contains("doctests::"), "{run}");

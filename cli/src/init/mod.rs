@@ -45,8 +45,11 @@ pub struct Arguments {
     /// Leave doctests to cargo and rustdoc
     #[arg(long)]
     keep_doctests: bool,
+    /// Run doctests with verdicts even if CI has a job under Miri or WASI, which then needs `--doc`
+    #[arg(long, conflicts_with = "keep_doctests")]
+    take_doctests: bool,
     /// Take out all that init put in, and name the tests that still need verdicts
-    #[arg(long, conflicts_with_all = ["keep_doctests", "path", "git"])]
+    #[arg(long, conflicts_with_all = ["keep_doctests", "take_doctests", "path", "git"])]
     undo: bool,
     #[command(flatten)]
     origin: Origin,
@@ -107,7 +110,9 @@ fn take_out(project: &Project, arguments: &Arguments) -> Result<String> {
 
 fn set_up(mut project: Project, arguments: &Arguments) -> Result<String> {
     let originals = undo::Originals::of(&project)?;
-    if arguments.keep_doctests {
+    let is_chosen = arguments.keep_doctests || arguments.take_doctests;
+    let kept_for_jobs = if is_chosen { None } else { sandboxes::reason_to_keep_doctests(&project) };
+    if arguments.keep_doctests || kept_for_jobs.is_some() {
         // Nothing is planned for the doctests of a library that seems to have none.
         project.targets.iter_mut().for_each(|target| target.described.doctest = false);
     }
@@ -118,9 +123,10 @@ fn set_up(mut project: Project, arguments: &Arguments) -> Result<String> {
     }
     // Read now, since a later plan would find the file as an earlier one left it.
     let profile = profile::add(&project.root).into_iter().collect();
+    let kept_for_jobs = summary::notes(kept_for_jobs.as_slice());
     if arguments.dry_run {
         let plan = Plan::new(project, origin, &profile, &decisions)?;
-        let summary = summary::render(project, origin, &decisions, &plan, None);
+        let summary = summary::render(project, origin, &decisions, &plan, None) + &kept_for_jobs;
         return Ok(summary::join(&files.diff(project, &plan.texts)?, &summary));
     }
 
@@ -135,7 +141,8 @@ fn set_up(mut project: Project, arguments: &Arguments) -> Result<String> {
         }
         eprintln!("Some targets need other edits, or must stay on libtest: comparing again");
     };
-    let mut summary = summary::render(project, origin, &decisions, &plan, Some(&baseline));
+    let mut summary =
+        summary::render(project, origin, &decisions, &plan, Some(&baseline)) + &kept_for_jobs;
     if plan.texts.is_empty() {
         let is_set_up = decisions.values().any(|it| *it == Decision::SetUpAlready);
         return if is_set_up {

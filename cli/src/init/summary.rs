@@ -7,7 +7,6 @@ use super::baseline::Baseline;
 use super::decisions::{Decision, Decisions};
 use super::origin::Origin;
 use super::plan::Plan;
-use super::sandboxes;
 use crate::project::Project;
 
 const REJECTS_FLAGS: &str = "\
@@ -60,7 +59,6 @@ pub fn render(
     all.extend(has_leftovers.then(|| REJECTS_FLAGS.into()));
     let has_left = decisions.values().any(|it| matches!(it, Decision::Left(_)));
     all.extend(has_left.then(|| FAILS_CHECK.into()));
-    all.extend(skipped_doctests(project, decisions));
     all.extend(old_compilers(&adopters, origin));
     all.extend(publishing(&adopters).filter(|_| !origin.is_registry()));
     lines + &notes(&all)
@@ -80,22 +78,6 @@ fn outcome(decision: &Decision, count: Option<usize>) -> String {
         (Decision::Converted(_), Some(1)) => "converted, with the same 1 test".into(),
         (Decision::Converted(_), Some(count)) => format!("converted, with the same {count} tests"),
     }
-}
-
-fn skipped_doctests(project: &Project, decisions: &Decisions) -> Option<String> {
-    decisions.iter().find(|&(&index, decision)| {
-        matches!(decision, Decision::Converted(_)) && project.targets[index].described.doctest
-    })?;
-    let jobs = sandboxes::jobs(&project.root);
-    let files: Vec<_> = jobs.iter().map(|file| project.shown(file).to_string()).collect();
-    (!files.is_empty()).then(|| {
-        format!(
-            "under Miri and on WASI, `cargo test` now skips doctests, since a test binary can start \
-             no program there. Repeat those commands with `--doc` in {}; or use `init --undo`, and \
-             then `init --keep-doctests`",
-            files.join(", ")
-        )
-    })
 }
 
 fn old_compilers(packages: &[&Package], origin: &Origin) -> Option<String> {
