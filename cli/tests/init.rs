@@ -234,6 +234,9 @@ fn doctests_are_left_to_cargo_when_asked_or_when_a_job_needs_rustdoc() {
         plan.expect_code(0).stdout.contains("doctests = true")
     };
     assert!(takes(&[]) && !takes(&["--keep-doctests"]));
+    fs::write(scratch.path("Justfile"), b"# Caf\xe9\nmiri:\n  cargo miri t\n").unwrap();
+    assert!(!takes(&[]), "the file is not UTF-8, and abbreviates the command");
+    fs::remove_file(scratch.path("Justfile")).unwrap();
     scratch.write("ci/miri.sh", "cargo miri test\n");
     assert!(takes(&["--take-doctests"]));
     scratch.write("Cargo.toml.orig", "");

@@ -3,20 +3,26 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use memchr::memmem::find;
+
 use crate::project::Project;
 
 /// Where CI is usually described: files, and folders of files.
-const PLACES: [&str; 8] = [
+const PLACES: [&str; 11] = [
     ".cargo",
     ".circleci",
     ".cirrus.yml",
     ".github/workflows",
     ".gitlab-ci.yml",
     "ci",
+    "Justfile",
     "justfile",
     "Makefile",
+    "makefile",
+    "scripts",
 ];
-const SIGNS: [&str; 2] = ["miri test", "wasm32-wasi"];
+/// Broad, since a false alarm only costs speed, and a miss takes doctests out of a job.
+const SIGNS: [&str; 2] = ["miri", "wasm32-wasi"];
 
 /// A note for the user, if converting doctests would take them out of such a job.
 pub fn reason_to_keep_doctests(project: &Project) -> Option<String> {
@@ -46,7 +52,7 @@ fn jobs(root: &Path) -> Vec<PathBuf> {
     }
     files.sort();
     files.dedup();
-    let has_sign = |text: String| SIGNS.iter().any(|sign| text.contains(sign));
-    files.retain(|file| file.is_file() && fs::read_to_string(file).is_ok_and(has_sign));
+    let has_sign = |bytes: Vec<u8>| SIGNS.iter().any(|it| find(&bytes, it.as_bytes()).is_some());
+    files.retain(|file| file.is_file() && fs::read(file).is_ok_and(has_sign));
     files
 }
